@@ -1,0 +1,1 @@
+"""Learn readable logic rules from images."""

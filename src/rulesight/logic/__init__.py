@@ -1,0 +1,1 @@
+"""Syntax and checks of the rule language. Nothing here needs torch."""

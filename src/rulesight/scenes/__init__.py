@@ -1,0 +1,1 @@
+"""Objects, their attributes, and the folders and files that hold them."""
