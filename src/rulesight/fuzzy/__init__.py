@@ -1,0 +1,1 @@
+"""Fuzzy connectives and aggregators on plain tensors, and the training loop."""

@@ -1,0 +1,69 @@
+"""Aggregators: the truth of "for all" or "there exists" from the truths of the instances.
+
+``dim`` names the axes to reduce (None: all). ``mask`` broadcasts against the values and marks
+those that count; the others have no effect on the result or its gradient. Over no values at
+all, a universal aggregator gives 1 and an existential one 0.
+"""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+Axes = int | Sequence[int] | None
+
+
+def mean(values: Tensor, dim: Axes = None, mask: Tensor | None = None) -> Tensor:
+    """The mean, or 0 where nothing counts."""
+    axes = _axes(dim)
+    if mask is None:
+        return values.mean(axes) if values.numel() else values.sum(axes)
+    values, mask = torch.broadcast_tensors(values, mask)
+    return values.where(mask, 0).sum(axes) / mask.sum(axes).clamp(min=1)
+
+
+def root(power: Tensor, p: float) -> Tensor:
+    """The p-th root, with a gradient of 0 in place of infinity at 0."""
+    if p == 1:
+        return power
+    zero = power == 0
+    return power.masked_fill(zero, 1).pow(1 / p).masked_fill(zero, 0)
+
+
+def p_mean(values: Tensor, p: float, dim: Axes = None, mask: Tensor | None = None) -> Tensor:
+    """Existential: from the mean at p = 1 towards the maximum as p grows."""
+    if mask is not None:
+        values = values.where(mask, 1)  # else a masked NaN would reach the gradient through pow
+    return root(mean(values.pow(p), dim, mask), p)
+
+
+def p_mean_error(values: Tensor, p: float, dim: Axes = None, mask: Tensor | None = None) -> Tensor:
+    """Universal: from the mean at p = 1 towards the minimum as p grows."""
+    return 1 - p_mean(1 - values, p, dim, mask)
+
+
+def maximum(values: Tensor, dim: Axes = None, mask: Tensor | None = None) -> Tensor:
+    """Existential: the best instance."""
+    if mask is not None:
+        values = values.where(mask, 0)
+    return values.amax(_axes(dim) or ()) if values.numel() else values.sum(_axes(dim))
+
+
+def minimum(values: Tensor, dim: Axes = None, mask: Tensor | None = None) -> Tensor:
+    """Universal: the worst instance."""
+    if mask is not None:
+        values = values.where(mask, 1)
+    return values.amin(_axes(dim) or ()) if values.numel() else values.sum(_axes(dim)) + 1
+
+
+def satisfaction(truths: Tensor, weights: Tensor | None = None, p: float = 2) -> Tensor:
+    """One truth for a vector of axioms' truths. An axiom of weight 2 counts as two of weight 1."""
+    if weights is None:
+        return p_mean_error(truths, p)
+    return 1 - root(((1 - truths).pow(p) * weights).sum() / weights.sum(), p)
+
+
+def _axes(dim: Axes) -> tuple[int, ...] | None:
+    if dim is None:
+        return None
+    return (dim,) if isinstance(dim, int) else tuple(dim)
