@@ -1,0 +1,73 @@
+"""Runs a user's own ultralytics checkpoint."""
+
+import math
+import threading
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+
+from rulesight.perception import yolo
+from rulesight.perception.checkpoint_config import CheckpointConfig
+from rulesight.perception.images import blank_image, scale_image
+from rulesight.perception.sighting import Sighting, distinct_boxes
+
+_PADDING = (114, 114, 114)  # What ultralytics pads with in training.
+_SAME_OBJECT = 0.6  # IoU.
+_STEEPNESS = 4
+
+
+class CheckpointNetwork:
+    """Turns a YOLO's independent class scores into attribute probabilities and an objectness."""
+
+    def __init__(self, config: CheckpointConfig, device: str) -> None:
+        model = yolo.load_checkpoint(config.checkpoint)
+        labels = config.classes.labels_of([str(name) for name in model.names.values()])
+        self._listed = labels[:, 0] >= 0
+        # (classes, attribute values): whether the class has the value.
+        self._membership = np.hstack(
+            [
+                column[:, None] == np.arange(len(values))
+                for column, values in zip(labels.T, config.vocabulary.values(), strict=True)
+            ]
+        )
+        self._model = yolo.to_device(model, device)
+        self._stride = int(model.stride.max())
+        self._config = config
+        self._device = device
+        self._head_lock = threading.Lock()  # The head remembers the grid of its last input.
+
+    def __call__(self, images: Iterable[np.ndarray]) -> list[Sighting]:
+        return [self._sight(image) for image in images]
+
+    def _sight(self, image: np.ndarray) -> Sighting:
+        side, threshold = self._config.image_size, self._config.confidence
+        scaled = scale_image(image, side)
+        height, width = scaled.shape[:2]
+        boxes, scores = self._predict(scaled)
+        best = scores.max(axis=1)
+        hints = np.flatnonzero((best > threshold) & self._listed[scores.argmax(axis=1)])
+        kept = hints[distinct_boxes(boxes[hints], best[hints], _SAME_OBJECT)]
+        shares = scores[kept] * self._listed
+        shares /= shares.sum(axis=1, keepdims=True)
+        # Scores are scaled by the box's overlap, so a clear object has about 0.9. Sharpening
+        # their odds about the threshold keeps a product of many objects above a half.
+        odds_against = (1 - best[kept]) / best[kept] * threshold / (1 - threshold)
+        objectness = 1 / (1 + odds_against**_STEEPNESS)
+        boxes = boxes[kept].clip(0, [width, height] * 2) / side
+        vectors = np.column_stack([boxes, (shares @ self._membership).clip(0, 1), objectness])
+        return Sighting(vectors.astype(np.float32), unfamiliar=False)
+
+    def _predict(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each anchor's corners in pixels, and its class scores."""
+        height, width = (math.ceil(side / self._stride) * self._stride for side in image.shape[:2])
+        padded = blank_image(height, width, _PADDING)
+        padded[: image.shape[0], : image.shape[1]] = image
+        head = self._model.model[-1]
+        with torch.inference_mode(), self._head_lock:
+            raw = self._model(yolo.to_tensor(padded[None], self._device))[1]
+            # An end-to-end head's own output has only the top class, and 300 boxes at most.
+            raw = raw.get("one2one" if head.end2end else "one2many", raw)
+            head.xyxy = True
+            boxes = head._get_decode_boxes(raw)
+        return boxes[0, :4].T.cpu().numpy(), raw["scores"][0].sigmoid().T.cpu().numpy()

@@ -1,0 +1,157 @@
+"""From images to object vectors: through the cache, else through the network on every core."""
+
+import functools
+import hashlib
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rulesight.errors import RulesightError
+from rulesight.perception.cache import DetectionCache
+from rulesight.perception.checkpoint_config import CheckpointConfig, read_checkpoint_config
+from rulesight.perception.examples import Vocabulary
+from rulesight.perception.folder import SHIPPED, SavedDetector, read_folder
+from rulesight.perception.images import as_rgb, decode_image, read_image_bytes
+from rulesight.perception.opencv import cv2
+from rulesight.perception.sighting import Network, Sighting
+from rulesight.progress import progress
+
+_BATCH = 16
+_SAVE_EVERY = 512  # Images; an interrupted run loses no more than these.
+_MOST_THREADS = 8  # More would only wait for the interpreter's lock.
+
+
+@dataclass(frozen=True)
+class Detections:
+    """What was found, with one entry for each image."""
+
+    vectors: list[np.ndarray]
+    """(objects, 4 + attribute values + 1) float32: box, probabilities, objectness."""
+    unfamiliar: np.ndarray
+    """Whether the image holds things outside the detector's vocabulary."""
+    digests: list[str]
+    """A hash of the image's content."""
+
+
+class Detector:
+    """Finds objects and their attributes. `load_detector` makes one."""
+
+    def __init__(self, source: SavedDetector | CheckpointConfig, device: str) -> None:
+        self.vocabulary: Vocabulary = source.vocabulary
+        self.fingerprint: str = source.fingerprint
+        self._source = source
+        self._device = device
+
+    def detect(self, images: Sequence[Path | np.ndarray]) -> Detections:
+        """The objects in image files or RGB arrays. Each result depends on its image alone."""
+        cache = DetectionCache(self.fingerprint, 5 + sum(map(len, self.vocabulary.values())))
+        with progress("Detecting objects", len(images)) as advance:
+            digests = [_digest(_content(image)) for image in images]
+            known = cache.get(digests)
+            missing = {
+                digest: image
+                for digest, image in zip(digests, images, strict=True)
+                if digest not in known
+            }
+            advance(len(images) - len(missing))
+            if missing:
+                known |= self._detect_new(list(missing.items()), cache, advance)
+        return Detections(
+            [known[digest].vectors for digest in digests],
+            np.array([known[digest].unfamiliar for digest in digests], bool),
+            digests,
+        )
+
+    def _detect_new(
+        self,
+        images: list[tuple[str, Path | np.ndarray]],
+        cache: DetectionCache,
+        advance: Callable[[float], None],
+    ) -> dict[str, Sighting]:
+        network = self._network
+
+        def look(batch: list[tuple[str, Path | np.ndarray]]) -> dict[str, Sighting]:
+            sightings = network(_decode(image, digest) for digest, image in batch)
+            return {digest: seen for (digest, _), seen in zip(batch, sightings, strict=True)}
+
+        batches = [images[start : start + _BATCH] for start in range(0, len(images), _BATCH)]
+        found: dict[str, Sighting] = {}
+        unsaved: dict[str, Sighting] = {}
+        try:
+            with _workers(len(batches)) as pool:
+                for sightings in pool.map(look, batches):
+                    found |= sightings
+                    unsaved |= sightings
+                    advance(len(sightings))
+                    if len(unsaved) >= _SAVE_EVERY:
+                        cache.put(unsaved)
+                        unsaved.clear()
+        finally:
+            cache.put(unsaved)
+        return found
+
+    @functools.cached_property
+    def _network(self) -> Network:
+        from rulesight.perception.checkpoint import CheckpointNetwork
+        from rulesight.perception.network import TrainedNetwork
+
+        if isinstance(self._source, SavedDetector):
+            return TrainedNetwork(self._source, self._device)
+        return CheckpointNetwork(self._source, self._device)
+
+
+def load_detector(path: Path | None = None, device: str = "cpu") -> Detector:
+    """The shipped detector, a folder that training wrote, or a YAML file naming a checkpoint."""
+    path = Path(path or SHIPPED)
+    if path.is_dir():
+        return Detector(read_folder(path), device)
+    if not path.exists():
+        raise RulesightError(f"There is no detector at {path}.")
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        raise RulesightError(
+            f"{path} is not a detector. Give a folder that train-detector wrote, or a YAML file "
+            "with a line such as 'checkpoint: best.pt'."
+        )
+    return Detector(read_checkpoint_config(path), device)
+
+
+def _content(image: Path | np.ndarray) -> bytes | np.ndarray:
+    return as_rgb(image) if isinstance(image, np.ndarray) else read_image_bytes(Path(image))
+
+
+def _digest(content: bytes | np.ndarray) -> str:
+    if isinstance(content, np.ndarray):
+        content = f"{content.shape}".encode() + content.tobytes()
+    return hashlib.sha256(content).hexdigest()
+
+
+def _decode(image: Path | np.ndarray, digest: str) -> np.ndarray:
+    if isinstance(image, np.ndarray):
+        return as_rgb(image)
+    content = read_image_bytes(Path(image))
+    if _digest(content) != digest:
+        raise RulesightError(f"{image} changed while it was being read. Run the command again.")
+    return decode_image(content, image)
+
+
+@contextmanager
+def _workers(jobs: int) -> Iterator[ThreadPoolExecutor]:
+    """Threads that each decode and detect whole batches, in place of the libraries' own."""
+    import torch
+
+    torch_threads, opencv_threads = torch.get_num_threads(), cv2.getNumThreads()
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    threads = min(jobs, cores or 1, _MOST_THREADS)
+    pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+    cv2.setNumThreads(1)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(torch_threads)
+        cv2.setNumThreads(opencv_threads)
