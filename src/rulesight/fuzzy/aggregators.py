@@ -15,7 +15,7 @@ Axes = int | Sequence[int] | None
 
 def mean(values: Tensor, dim: Axes = None, mask: Tensor | None = None) -> Tensor:
     """The mean, or 0 where nothing counts."""
-    axes = _axes(dim)
+    axes = as_axes(dim)
     if mask is None:
         return values.mean(axes) if values.numel() else values.sum(axes)
     values, mask = torch.broadcast_tensors(values, mask)
@@ -46,14 +46,14 @@ def maximum(values: Tensor, dim: Axes = None, mask: Tensor | None = None) -> Ten
     """Existential: the best instance."""
     if mask is not None:
         values = values.where(mask, 0)
-    return values.amax(_axes(dim) or ()) if values.numel() else values.sum(_axes(dim))
+    return values.amax(as_axes(dim) or ()) if values.numel() else values.sum(as_axes(dim))
 
 
 def minimum(values: Tensor, dim: Axes = None, mask: Tensor | None = None) -> Tensor:
     """Universal: the worst instance."""
     if mask is not None:
         values = values.where(mask, 1)
-    return values.amin(_axes(dim) or ()) if values.numel() else values.sum(_axes(dim)) + 1
+    return values.amin(as_axes(dim) or ()) if values.numel() else values.sum(as_axes(dim)) + 1
 
 
 def satisfaction(truths: Tensor, weights: Tensor | None = None, p: float = 2) -> Tensor:
@@ -63,7 +63,7 @@ def satisfaction(truths: Tensor, weights: Tensor | None = None, p: float = 2) ->
     return 1 - root(((1 - truths).pow(p) * weights).sum() / weights.sum(), p)
 
 
-def _axes(dim: Axes) -> tuple[int, ...] | None:
+def as_axes(dim: Axes) -> tuple[int, ...] | None:
     if dim is None:
         return None
     return (dim,) if isinstance(dim, int) else tuple(dim)
