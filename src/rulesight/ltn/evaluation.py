@@ -51,7 +51,8 @@ _GUARD_SEMANTICS = Semantics(
 class World(Protocol):
     """Results broadcast like the positions of the arguments."""
 
-    device: torch.device
+    @property
+    def device(self) -> torch.device: ...
 
     def size(self, domain: str) -> int: ...
 

@@ -41,11 +41,11 @@ def sum_pieces(pieces: Pieces) -> Tensor:
     gradients: dict[Tensor, Tensor] = {}
     for piece in pieces(share):
         totals.append(piece.detach())
-        leaves = _leaves(piece)
-        # The graph is kept for the parts that a predicate's closure shares with other pieces.
-        found = torch.autograd.grad(piece, leaves, retain_graph=True) if leaves else ()
-        for leaf, gradient in zip(leaves, found, strict=True):
-            gradients[leaf] = gradients[leaf] + gradient if leaf in gradients else gradient
+        if leaves := _leaves(piece):
+            # The graph is kept for the parts that a predicate's closure shares with other pieces.
+            found = torch.autograd.grad(piece, leaves, retain_graph=True, materialize_grads=True)
+            for leaf, gradient in zip(leaves, found, strict=True):
+                gradients[leaf] = gradients[leaf] + gradient if leaf in gradients else gradient
         del piece
     origins = {stand_in: tensor for tensor, stand_in in stand_ins.items()}
     inputs = [origins.get(leaf, leaf) for leaf in gradients]
