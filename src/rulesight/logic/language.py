@@ -1,0 +1,49 @@
+"""The predicates, types and background knowledge that rules are written in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from rulesight.errors import Location
+from rulesight.logic.syntax import Clause
+
+OBJECT = "object"
+IMAGE = "image"
+IN = "in"
+DEFAULT_TARGET = "kp"
+
+
+@dataclass(frozen=True)
+class Signature:
+    """A predicate's argument types. A neural one gets its truth from a valuation function."""
+
+    name: str
+    types: tuple[str, ...]
+    neural: bool = False
+    where: Location | None = field(default=None, compare=False)
+
+    @property
+    def objects(self) -> int:
+        """How many of its arguments are objects."""
+        return self.types.count(OBJECT)
+
+    @property
+    def constant_types(self) -> tuple[str, ...]:
+        return tuple(type_ for type_ in self.types if type_ not in (OBJECT, IMAGE))
+
+    def __str__(self) -> str:
+        return f"{self.name}:{len(self.types)}:{','.join(self.types)}"
+
+
+@dataclass(frozen=True)
+class Language:
+    """``domains`` holds the constants of each type other than ``object`` and ``image``.
+
+    ``defaults`` are definitions that hold unless the background or the program has its own.
+    ``unregistered`` neural predicates are declared but have no valuation function.
+    """
+
+    signatures: Mapping[str, Signature]
+    domains: Mapping[str, tuple[str, ...]]
+    background: tuple[Clause, ...] = ()
+    defaults: tuple[Clause, ...] = ()
+    unregistered: frozenset[str] = frozenset()

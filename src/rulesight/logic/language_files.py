@@ -1,0 +1,117 @@
+"""Reads a folder of alphaILP language files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from rulesight.errors import Location, RulesightError, suggest
+from rulesight.files import read_text
+from rulesight.logic.clauses import parse_clauses
+from rulesight.logic.language import IMAGE, OBJECT, Signature
+from rulesight.logic.modes import Mode, parse_modes
+from rulesight.logic.parsing import unquote
+from rulesight.logic.syntax import Clause
+
+NEURAL_PREDS, PREDS, CONSTS = "neural_preds.txt", "preds.txt", "consts.txt"
+FACTS, RULES, CLAUSES, MODES = "bk.txt", "bk_clauses.txt", "clauses.txt", "modes.txt"
+FILE_NAMES = (NEURAL_PREDS, PREDS, CONSTS, FACTS, RULES, CLAUSES, MODES)
+
+_NAME = re.compile(r"\w[\w -]*|-\d+|'[^'\\]+'")
+
+
+@dataclass(frozen=True)
+class LanguageFiles:
+    """The text of each file that is there, by its standard name, and what it declares."""
+
+    texts: Mapping[str, str] = field(default_factory=dict)
+    sources: Mapping[str, str] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def read(cls, folder: Path) -> LanguageFiles:
+        if not folder.is_dir():
+            raise RulesightError(f"There is no language folder {folder}.")
+        present = {path.name.lower(): path for path in folder.iterdir()}
+        files = cls()
+        for name in FILE_NAMES:
+            if name in present:
+                files = files.with_file(name, present[name])
+        if not files.texts:
+            raise RulesightError(f"{folder} holds none of {', '.join(FILE_NAMES)}.")
+        for name in sorted(present.keys() - {*FILE_NAMES, "vars.txt"}):
+            if name.removesuffix(".txt") in FILE_NAMES or f"{name}.txt" in FILE_NAMES:
+                raise RulesightError(f"{present[name]} is misnamed. {suggest(name, FILE_NAMES)}")
+        return files
+
+    def with_file(self, name: str, path: Path) -> LanguageFiles:
+        return self.with_text(name, read_text(path), str(path))
+
+    def with_text(self, name: str, text: str, source: str) -> LanguageFiles:
+        return LanguageFiles({**self.texts, name: text}, {**self.sources, name: source})
+
+    @cached_property
+    def signatures(self) -> dict[str, Signature]:
+        found: dict[str, Signature] = {}
+        for file in (NEURAL_PREDS, PREDS):
+            for line, where in self._lines(file):
+                signature = _signature(line, file == NEURAL_PREDS, where)
+                earlier = found.setdefault(signature.name, signature)
+                if earlier != signature:
+                    problem = f"'{signature.name}' is declared differently at {earlier.where}."
+                    raise RulesightError(f"{problem} Keep one declaration.", where)
+        return found
+
+    @cached_property
+    def constants(self) -> dict[str, tuple[str, ...]]:
+        """Constants by type. Those of objects and images set no limit, and are left out."""
+        found: dict[str, tuple[str, ...]] = {}
+        for line, where in self._lines(CONSTS):
+            type_, colon, listed = line.partition(":")
+            names = _names(listed)
+            if not (colon and names and _NAME.fullmatch(type_ := type_.strip())):
+                raise RulesightError(f"write 'type:a,b,c', not {line[:80]!r}.", where)
+            if type_ not in (OBJECT, IMAGE):
+                found[type_] = tuple(dict.fromkeys((*found.get(type_, ()), *names)))
+        return found
+
+    @cached_property
+    def background(self) -> tuple[Clause, ...]:
+        return self._clauses(FACTS) + self._clauses(RULES)
+
+    @cached_property
+    def clauses(self) -> tuple[Clause, ...]:
+        return self._clauses(CLAUSES)
+
+    @cached_property
+    def modes(self) -> tuple[Mode, ...]:
+        return parse_modes(self.texts[MODES], self._source(MODES)) if MODES in self.texts else ()
+
+    def _source(self, name: str) -> str:
+        return self.sources.get(name, name)
+
+    def _clauses(self, name: str) -> tuple[Clause, ...]:
+        return parse_clauses(self.texts[name], self._source(name)) if name in self.texts else ()
+
+    def _lines(self, name: str) -> Iterator[tuple[str, Location]]:
+        for number, line in enumerate(self.texts.get(name, "").split("\n"), start=1):
+            if content := re.split(r"[%#]", line)[0].strip().removesuffix("."):
+                yield content, Location(self._source(name), number)
+
+
+def _names(listed: str) -> tuple[str, ...]:
+    """The comma-separated names, or none if one of them is malformed."""
+    names = [name for part in listed.split(",") if (name := part.strip())]
+    return tuple(map(unquote, names)) if all(map(_NAME.fullmatch, names)) else ()
+
+
+def _signature(line: str, neural: bool, where: Location) -> Signature:
+    fields = [part.strip() for part in line.split(":")]
+    if len(fields) != 3 or not _NAME.fullmatch(fields[0]) or not (types := _names(fields[2])):
+        raise RulesightError(f"write 'name:arity:type,type', not {line[:80]!r}.", where)
+    if fields[1] != str(len(types)):
+        problem = f"the arity of '{fields[0]}' is given as {fields[1]!r}"
+        raise RulesightError(f"{problem}, but {len(types)} types follow. Make them agree.", where)
+    return Signature(unquote(fields[0]), types, neural, where)

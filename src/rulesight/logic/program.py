@@ -1,0 +1,184 @@
+"""Checks clauses and brings them into the flat, stratified form that the reasoner runs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from rulesight.errors import RulesightError
+from rulesight.logic.checks import check_defined, infer_signatures, variable_types
+from rulesight.logic.language import OBJECT, Language, Signature
+from rulesight.logic.syntax import (
+    Atom,
+    Clause,
+    Count,
+    Differ,
+    Literal,
+    Not,
+    Variable,
+    atoms,
+    variables,
+)
+
+MAX_PREDICATES = 2000
+MAX_OBJECT_VARIABLES = 16
+
+
+@dataclass(frozen=True)
+class Condition:
+    """An atom or inequality that must hold, or with ``negated`` must fail.
+
+    ``written`` is the literal that it stands for.
+    """
+
+    test: Atom | Differ
+    negated: bool
+    written: Literal
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """A clause with no nested goal. ``candidate`` is its place among the weighted clauses."""
+
+    head: Atom
+    conditions: tuple[Condition, ...]
+    types: Mapping[Variable, str]
+    clause: Clause
+    candidate: int | None = None
+
+    @property
+    def objects(self) -> list[Variable]:
+        return [variable for variable, type_ in self.types.items() if type_ == OBJECT]
+
+    @property
+    def uses(self) -> set[str]:
+        return {c.test.predicate for c in self.conditions if isinstance(c.test, Atom)}
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Defines a predicate by counting along the last argument of ``source``."""
+
+    count: Count
+    source: str
+
+
+class Program:
+    """Background, ``clauses`` and weighted ``candidates``, checked against a language.
+
+    A negated or counted goal becomes a predicate of its own, with ``#`` in its name.
+    """
+
+    def __init__(
+        self, language: Language, clauses: Sequence[Clause], candidates: Sequence[Clause] = ()
+    ) -> None:
+        self.clauses, self.candidates = tuple(clauses), tuple(candidates)
+        heads = {clause.head.predicate for clause in (*language.background, *clauses, *candidates)}
+        defaults = [clause for clause in language.defaults if clause.head.predicate not in heads]
+        fixed = (*defaults, *language.background, *clauses)
+        if len(heads) > MAX_PREDICATES:
+            raise RulesightError(f"The rules define more than {MAX_PREDICATES} predicates.")
+        check_defined((*fixed, *candidates), language)
+        self.signatures = infer_signatures((*fixed, *candidates), language)
+        self.language = replace(language, signatures=self.signatures)
+
+        self.rules: dict[str, list[Rule]] = defaultdict(list)
+        self.tallies: dict[str, Tally] = {}
+        places = [None] * len(fixed) + list(range(len(candidates)))
+        for clause, place in zip((*fixed, *candidates), places, strict=True):
+            self._add(clause, variable_types(clause, self.language), place)
+        self.rules = dict(self.rules)
+        self._needs = {name: self._reach(name) for name in (*self.rules, *self.tallies)}
+        self._check_stratified()
+
+    def needs(self, predicates: Iterable[str]) -> set[str]:
+        """These predicates, and all that they depend on."""
+        return {need for name in predicates for need in (name, *self._needs.get(name, ()))}
+
+    def is_recursive(self, predicate: str) -> bool:
+        return predicate in self._needs.get(predicate, ())
+
+    def strata(self, predicate: str) -> list[tuple[str, ...]]:
+        """The derived predicates that a query needs, in groups, each after those that it uses."""
+        groups: dict[frozenset[str], list[str]] = defaultdict(list)
+        for name in sorted(self.needs([predicate]) & self._needs.keys()):
+            groups[self._needs[name] | {name}].append(name)
+        return [tuple(groups[reach]) for reach in sorted(groups, key=len)]
+
+    def _add(self, clause: Clause, types: Mapping[Variable, str], place: int | None = None) -> None:
+        plain = [literal for literal in clause.body if isinstance(literal, Atom | Differ)]
+        own = variables((clause.head, *plain))
+        conditions = tuple(
+            self._condition(literal, own, types) for literal in dict.fromkeys(clause.body)
+        )
+        rule = Rule(clause.head, conditions, {name: types[name] for name in own}, clause, place)
+        if len(rule.objects) > MAX_OBJECT_VARIABLES:
+            raise RulesightError(
+                f"this clause is over the limit of {MAX_OBJECT_VARIABLES} object variables. "
+                "Count with at_least(N, O, Goal) instead.",
+                clause.head.where,
+            )
+        self.rules[clause.head.predicate].append(rule)
+
+    def _condition(
+        self, literal: Literal, outer: tuple[Variable, ...], types: Mapping[Variable, str]
+    ) -> Condition:
+        if isinstance(literal, Atom | Differ):
+            return Condition(literal, False, literal)
+        inner = variables(literal.body)
+        shared = tuple(variable for variable in inner if variable in outer)
+        if isinstance(literal, Not):
+            only, *others = literal.body
+            if not others and isinstance(only, Atom | Differ) and shared == inner:
+                return Condition(only, True, literal)
+            return Condition(self._define(literal, shared, types), True, literal)
+
+        counted = literal.counted
+        if counted in outer or counted not in inner or types[counted] != OBJECT:
+            raise RulesightError(
+                f"in {literal}, {counted} must be an object that occurs only in the count's goal.",
+                next((atom.where for atom in atoms(literal.body)), None),
+            )
+        source = self._define(literal, (*shared, counted), types)
+        tally = self._declare(literal, shared, types)
+        self.tallies[tally.predicate] = Tally(literal, source.predicate)
+        return Condition(tally, False, literal)
+
+    def _declare(
+        self, goal: Not | Count, terms: tuple[Variable, ...], types: Mapping[Variable, str]
+    ) -> Atom:
+        name = f"goal#{len(self.signatures)}"
+        self.signatures[name] = Signature(name, tuple(types[term] for term in terms))
+        return Atom(name, terms, next((atom.where for atom in atoms(goal.body)), None))
+
+    def _define(
+        self, goal: Not | Count, terms: tuple[Variable, ...], types: Mapping[Variable, str]
+    ) -> Atom:
+        head = self._declare(goal, terms, types)
+        self._add(Clause(head, goal.body), types)
+        return head
+
+    def _reach(self, start: str) -> frozenset[str]:
+        found: set[str] = set()
+        pending = [start]
+        while pending:
+            name = pending.pop()
+            used = {use for rule in self.rules.get(name, ()) for use in rule.uses}
+            if name in self.tallies:
+                used.add(self.tallies[name].source)
+            pending.extend(used - found)
+            found |= used
+        return frozenset(found)
+
+    def _check_stratified(self) -> None:
+        for name, rules in self.rules.items():
+            for condition in (condition for rule in rules for condition in rule.conditions):
+                test = condition.test
+                nested = isinstance(condition.written, Not | Count)
+                if nested and isinstance(test, Atom) and name in self.needs([test.predicate]):
+                    raise RulesightError(
+                        f"{condition.written} depends on the predicate that its own clause "
+                        "defines. Recursion cannot pass through a negation or a count.",
+                        test.where,
+                    )

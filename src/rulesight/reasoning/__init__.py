@@ -1,0 +1,1 @@
+"""Differentiable forward chaining, soft rule weights and proofs."""

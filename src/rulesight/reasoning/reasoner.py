@@ -1,0 +1,118 @@
+"""The differentiable reasoner, as a module."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rulesight.errors import RulesightError, suggest
+from rulesight.logic.clauses import parse_clauses
+from rulesight.logic.language import DEFAULT_TARGET, IMAGE
+from rulesight.logic.program import Program
+from rulesight.logic.syntax import Clause
+from rulesight.reasoning.chaining import Chaining
+from rulesight.scenes.scenes import Scenes
+from rulesight.valuation.batch import Batch, batch_indexes
+from rulesight.valuation.grounding import Grounding, Valuation
+
+Rules = str | Sequence[str | Clause]
+
+
+def as_clauses(rules: Rules) -> tuple[Clause, ...]:
+    parts = [rules] if isinstance(rules, str) else rules
+    return tuple(
+        clause
+        for part in parts
+        for clause in (parse_clauses(part) if isinstance(part, str) else [part])
+    )
+
+
+def find_targets(program: Program) -> tuple[str, ...]:
+    """``kp``, or else the predicates about an image that no other clause uses."""
+    clauses = (*program.clauses, *program.candidates)
+    heads = dict.fromkeys(clause.head.predicate for clause in clauses)
+    if DEFAULT_TARGET in heads:
+        return (DEFAULT_TARGET,)
+    used = {need for head in heads for need in program.needs([head]) - {head}}
+    scene_heads = [head for head in heads if program.signatures[head].types == (IMAGE,)]
+    return tuple(head for head in scene_heads if head not in used)
+
+
+class Reasoner(nn.Module):
+    """Maps object vectors to the truth of the targets.
+
+    ``rules`` always hold. Each of ``slots`` slots is a softmax over the ``candidates`` and an
+    empty clause, and the slots combine by soft or. In training mode, ``sharpness`` smooths the
+    maximum over bindings.
+    """
+
+    def __init__(
+        self,
+        rules: Rules = (),
+        candidates: Rules = (),
+        *,
+        slots: int = 1,
+        grounding: Grounding | None = None,
+        targets: Sequence[str] | None = None,
+        sharpness: float | None = None,
+    ) -> None:
+        super().__init__()
+        self.grounding = Grounding() if grounding is None else grounding
+        self.program = Program(self.grounding.language, as_clauses(rules), as_clauses(candidates))
+        self.targets = find_targets(self.program) if targets is None else tuple(targets)
+        self.sharpness = sharpness
+        for target in self.targets:
+            if target not in self.program.signatures:
+                hint = suggest(target, self.program.rules)
+                raise RulesightError(f"No rule defines the target '{target}'. {hint}")
+            if self.program.signatures[target].types != (IMAGE,):
+                raise RulesightError(f"The target '{target}' must have the image as its argument.")
+
+        count = len(self.program.candidates)
+        logits = torch.zeros(slots, count + 1, device=self.grounding.device)
+        for slot in range(slots if slots > 1 else 0):  # equal slots would stay equal
+            logits[slot, slot:count:slots] = 0.5
+        self.logits = nn.Parameter(logits, requires_grad=count > 0)
+
+    @property
+    def weights(self) -> Tensor:
+        """(slots, candidates); what is missing from 1 in a slot belongs to the empty clause."""
+        return self.logits.softmax(1)[:, :-1]
+
+    def chosen(self) -> dict[Clause, float]:
+        """The clause that each slot favours, with its weight."""
+        weights, indexes = self.logits.detach().softmax(1).max(1)
+        ranked = sorted(zip(indexes.tolist(), weights.tolist(), strict=True))
+        candidates = self.program.candidates
+        return {candidates[index]: weight for index, weight in ranked if index < len(candidates)}
+
+    def chain(self, objects: Tensor | Batch | Valuation, mask: Tensor | None = None) -> Chaining:
+        """Gives access to the truths of every predicate, through ``block`` and ``matrix``."""
+        valuation = objects if isinstance(objects, Valuation) else self.grounding(objects, mask)
+        weights = self.weights if self.program.candidates else None
+        return Chaining(self.program, valuation, weights, self.sharpness if self.training else None)
+
+    def forward(self, objects: Tensor | Batch | Valuation, mask: Tensor | None = None) -> Tensor:
+        """(scenes, objects, width) -> (scenes,), or (scenes, targets) for several targets."""
+        if not self.targets:
+            raise RulesightError(f"The rules have no target. Define {DEFAULT_TARGET}(X).")
+        return self.read(self.chain(objects, mask)).squeeze(1)
+
+    def read(self, chaining: Chaining) -> Tensor:
+        """(scenes, targets)."""
+        return torch.stack([chaining.block(target) for target in self.targets], 1)
+
+    @torch.no_grad()
+    def truths(self, scenes: Scenes) -> np.ndarray:
+        """(scenes, targets) for any number of scenes, in batches of bounded memory."""
+        needed = self.program.needs(self.targets) & self.program.rules.keys()
+        arity = max([2, *(self.program.signatures[name].objects for name in needed)])
+        truths = np.zeros((len(scenes), len(self.targets)), dtype=np.float32)
+        for part in batch_indexes(scenes.counts, arity):
+            batch = Batch.of(scenes[part], self.grounding.device)
+            truths[part] = self.read(self.chain(batch)).cpu().numpy()
+        return truths
+
+    def extra_repr(self) -> str:
+        return "\n".join(map(str, (*self.program.clauses, *self.program.candidates)))

@@ -1,0 +1,83 @@
+"""Finds the images in a folder, with the label and split that their place gives them."""
+
+import os
+import unicodedata
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from rulesight.errors import RulesightError, RulesightWarning, abridge
+from rulesight.scenes.labels import SPLIT_NAMES, UNLABELLED
+
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
+_OTHER_IMAGES = (".gif", ".heic", ".heif", ".avif", ".svg", ".jfif", ".ppm", ".psd", ".pdf")
+
+
+class Example(NamedTuple):
+    path: Path
+    label: str | None = None
+    split: str | None = None
+
+
+def list_images(folder: Path) -> list[Example]:
+    """Every image below ``folder``, in a fixed order."""
+    splits = {part: SPLIT_NAMES.get(part.name.lower()) for part in _subfolders(folder)}
+    if any(splits.values()):
+        examples = [Example(path) for path in _images(folder, deep=False)]
+        for part, split in splits.items():
+            if split:
+                examples += _list_classes(part, split)
+            elif (found := list(_images(part))) and part.name.lower() not in UNLABELLED:
+                raise RulesightError(
+                    f"{part} holds images, but stands beside split folders. "
+                    "Rename it to train, val, test or unlabelled, or move it."
+                )
+            else:
+                examples += map(Example, found)
+    else:
+        examples = _list_classes(folder, None)
+    if not examples:
+        raise RulesightError(
+            f"{folder} holds no images ({', '.join(IMAGE_SUFFIXES)}). "
+            "Put them in train/true, train/false and so on."
+        )
+    return examples
+
+
+def _list_classes(folder: Path, split: str | None) -> list[Example]:
+    examples = [Example(path, None, split) for path in _images(folder, deep=False)]
+    for part in _subfolders(folder):
+        label = None if part.name.lower() in UNLABELLED else unicodedata.normalize("NFC", part.name)
+        found = [Example(path, label, split) for path in _images(part)]
+        if label and not found:
+            warnings.warn(f"The class folder {part} holds no images.", RulesightWarning, 2)
+        examples += found
+    return examples
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as found:
+        visible = [entry for entry in found if not entry.name.startswith((".", "__MACOSX"))]
+    return sorted(visible, key=lambda entry: entry.name)
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    return [folder / entry.name for entry in _entries(folder) if entry.is_dir()]
+
+
+def _images(folder: Path, deep: bool = True, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    if (real := folder.resolve()) in above:  # a link back to a folder that is being read
+        return
+    above = above | {real, *(() if above else real.parents)}
+    unsupported = []
+    for entry in _entries(folder):
+        if entry.is_dir():
+            yield from _images(folder / entry.name, deep, above) if deep else ()
+        elif entry.name.lower().endswith(IMAGE_SUFFIXES):
+            yield folder / entry.name
+        elif entry.name.lower().endswith(_OTHER_IMAGES):
+            unsupported.append(entry.name)
+    if unsupported:
+        message = f"Not read from {folder}: {abridge(unsupported)}. Convert them to PNG or JPEG."
+        warnings.warn(message, RulesightWarning, 2)

@@ -1,0 +1,151 @@
+"""A set of scenes: the object vectors of each, with labels, splits and names."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from rulesight.errors import RulesightError
+from rulesight.scenes.labels import TRAIN
+from rulesight.scenes.schema import BOX, KANDINSKY, OBJECTNESS, Schema
+
+MAX_OBJECTS = 2000
+_PER_SCENE = ("labels", "splits", "names", "images")
+
+
+def column(values: Sequence[Any]) -> np.ndarray:
+    """One Python value per scene, as an array that can be indexed like the others."""
+    return np.fromiter(values, dtype=object, count=len(values))
+
+
+def spans(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The ranges ``start .. start + count``, one after another."""
+    before = np.cumsum(counts) - counts
+    return np.repeat(starts - before, counts) + np.arange(counts.sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Scenes:
+    """``vectors`` is (objects, schema.width), scene after scene, with ``counts`` in each.
+
+    A relation is an (n, 2) array of rows of ``vectors``. A label or a split is a string or None,
+    and an image is a path, an array or None.
+    """
+
+    schema: Schema
+    vectors: np.ndarray
+    counts: np.ndarray
+    labels: np.ndarray
+    splits: np.ndarray
+    names: np.ndarray
+    images: np.ndarray
+    relations: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.counts.max(initial=0) > MAX_OBJECTS:
+            raise RulesightError(
+                f"{self.names[self.counts.argmax()]} has {self.counts.max()} objects, "
+                f"over the limit of {MAX_OBJECTS} in a scene."
+            )
+
+    @classmethod
+    def of(
+        cls, vectors: np.ndarray, counts: Any, schema: Schema = KANDINSKY, **per_scene: Sequence[Any]
+    ) -> Scenes:
+        """From flat vectors; ``labels``, ``splits``, ``names`` and ``images`` are optional."""
+        counts = np.asarray(counts, dtype=np.int64)
+        if "names" not in per_scene:
+            per_scene["names"] = [f"scene {i}" for i in range(len(counts))]
+        columns: dict[str, Any] = {
+            key: column(per_scene[key]) if key in per_scene else np.full(len(counts), None)
+            for key in _PER_SCENE
+        }
+        return cls(schema, np.asarray(vectors, dtype=np.float32), counts, **columns)
+
+    @classmethod
+    def from_padded(cls, vectors: np.ndarray, schema: Schema = KANDINSKY) -> Scenes:
+        """From (scenes, objects, width), where an objectness of 0 marks padding."""
+        real = vectors[..., OBJECTNESS] > 0
+        flat = vectors.reshape(-1, schema.width)
+        return cls.of(flat if real.all() else flat[real.ravel()], real.sum(1), schema)
+
+    @classmethod
+    def join(cls, parts: Sequence[Scenes]) -> Scenes:
+        """The scenes of all parts, in a schema that holds them all."""
+        schema = reduce(Schema.union, (part.schema for part in parts), parts[0].schema)
+        parts = [part.conform(schema) for part in parts]
+        if len(parts) == 1:
+            return parts[0]
+        firsts = np.cumsum([0] + [len(part.vectors) for part in parts])
+        relations = {
+            name: np.concatenate([part.relations[name] + firsts[i] for i, part in enumerate(parts)])
+            for name in schema.relations
+        }
+        joined = {
+            key: np.concatenate([getattr(part, key) for part in parts])
+            for key in ("vectors", "counts", *_PER_SCENE)
+        }
+        return cls(schema, relations=relations, **joined)
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        """The first row of each scene."""
+        return np.cumsum(self.counts) - self.counts
+
+    @cached_property
+    def labelled(self) -> np.ndarray:
+        return np.array([label is not None for label in self.labels], dtype=bool)
+
+    def objects(self, scene: int) -> np.ndarray:
+        return self.vectors[self.starts[scene] :][: self.counts[scene]]
+
+    def __getitem__(self, which: Any) -> Scenes:
+        """The scenes at these distinct indexes, in this slice, or where this mask is true."""
+        counts = self.counts[which]
+        per_scene = {key: getattr(self, key)[which] for key in _PER_SCENE}
+        return self._with_rows(spans(self.starts[which], counts), counts=counts, **per_scene)
+
+    def split(self, name: str) -> Scenes:
+        """The labelled scenes of a split. Those with no split are for training."""
+        return self[self.labelled & self.in_split(name)]
+
+    def in_split(self, name: str) -> np.ndarray:
+        return np.array([(split or TRAIN) == name for split in self.splits], dtype=bool)
+
+    def with_objects(self, keep: np.ndarray) -> Scenes:
+        """The same scenes with only the objects where ``keep`` is true."""
+        owners = np.repeat(np.arange(len(self)), self.counts)[keep]
+        return self._with_rows(np.flatnonzero(keep), counts=np.bincount(owners, minlength=len(self)))
+
+    def _with_rows(self, rows: np.ndarray, **changes: Any) -> Scenes:
+        relations = {}
+        if self.relations:
+            moved = np.full(len(self.vectors), -1)
+            moved[rows] = np.arange(len(rows))
+            for name, pairs in self.relations.items():
+                pairs = moved[pairs]
+                relations[name] = pairs[(pairs >= 0).all(1)]
+        return replace(self, vectors=self.vectors.take(rows, 0), relations=relations, **changes)
+
+    def conform(self, schema: Schema) -> Scenes:
+        """In another schema's layout. Attributes go by name; what it lacks is left out."""
+        if schema == self.schema:
+            return self
+        vectors = np.zeros((len(self.vectors), schema.width), dtype=np.float32)
+        vectors[:, BOX], vectors[:, OBJECTNESS] = self.vectors[:, BOX], self.vectors[:, OBJECTNESS]
+        for attribute in self.schema.attributes:
+            name = attribute.name
+            keys = [f"{name}.{value}" for value in attribute.values]
+            for key in keys if attribute.kind == "name" else (name, f"{name}.known"):
+                if key in schema.columns:
+                    vectors[:, schema.columns[key]] = self.vectors[:, self.schema.columns[key]]
+        none = np.zeros((0, 2), dtype=np.int64)
+        relations = {name: self.relations.get(name, none) for name in schema.relations}
+        return replace(self, schema=schema, vectors=vectors, relations=relations)

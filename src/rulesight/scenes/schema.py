@@ -1,0 +1,116 @@
+"""Which attributes objects have, and where each stands in the object vector."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+from rulesight.errors import RulesightError
+
+STANDARD_VALUES = {"color": ("red", "yellow", "blue"), "shape": ("square", "circle", "triangle")}
+BOX = slice(0, 4)
+OBJECTNESS = -1
+
+Kind = Literal["name", "truth value", "number", "list of numbers"]
+Columns = Mapping[str, int | slice]
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A name takes one column per value. Other kinds take ``size`` columns, then a column that
+    is 1 where the object has the attribute. A number's ``values`` are its constants, if few.
+    """
+
+    name: str
+    kind: Kind = "name"
+    values: tuple[str, ...] = ()
+    size: int = 1
+
+    @property
+    def width(self) -> int:
+        return len(self.values) if self.kind == "name" else self.size + 1
+
+    def including(self, values: Iterable[str]) -> Attribute:
+        """With these values too, in the standard order."""
+        every = {*self.values, *values}
+        standard = STANDARD_VALUES.get(self.name, ()) if self.kind == "name" else ()
+        return replace(self, values=standard if every <= {*standard} else tuple(sorted(every)))
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The object vector is the box, the attributes in this order, and objectness."""
+
+    attributes: tuple[Attribute, ...]
+    relations: tuple[str, ...] = ()
+    boxes: bool = True
+
+    @classmethod
+    def of(
+        cls, attributes: Iterable[Attribute], relations: Iterable[str] = (), boxes: bool = True
+    ) -> Schema:
+        """In the standard order: color, shape, then the others by name."""
+        ordered = sorted(attributes, key=lambda one: (one.name not in STANDARD_VALUES, one.name))
+        return cls(tuple(ordered), tuple(sorted(set(relations))), boxes)
+
+    @classmethod
+    def from_vocabulary(cls, vocabulary: Mapping[str, Iterable[str]]) -> Schema:
+        """Named attributes, with attributes and values in just the order given."""
+        return cls(tuple(Attribute(name, "name", (*values,)) for name, values in vocabulary.items()))
+
+    @classmethod
+    def from_json(cls, saved: Mapping[str, Any]) -> Schema:
+        attributes = (Attribute(**{**one, "values": (*one["values"],)}) for one in saved["attributes"])
+        return cls(tuple(attributes), tuple(saved["relations"]), saved["boxes"])
+
+    @cached_property
+    def by_name(self) -> dict[str, Attribute]:
+        return {attribute.name: attribute for attribute in self.attributes}
+
+    @cached_property
+    def width(self) -> int:
+        return BOX.stop + sum(attribute.width for attribute in self.attributes) + 1
+
+    @cached_property
+    def columns(self) -> dict[str, Any]:
+        """Indexes by name: ``box``, ``color``, ``color.red``, ``mass``, ``mass.known``, ..."""
+        found: dict[str, Any] = {"box": BOX, "x1": 0, "y1": 1, "x2": 2, "y2": 3}
+        start = BOX.stop
+        for attribute in self.attributes:
+            name, stop = attribute.name, start + attribute.width
+            if attribute.kind == "name":
+                found[name] = slice(start, stop)
+                found |= {f"{name}.{value}": i for i, value in enumerate(attribute.values, start)}
+            else:
+                found[name] = slice(start, stop - 1) if attribute.kind == "list of numbers" else start
+                found[f"{name}.known"] = stop - 1
+            start = stop
+        return found | {"objectness": start}
+
+    def union(self, other: Schema) -> Schema:
+        """The schema, in the standard order, that holds the objects of both."""
+        merged = {attribute.name: attribute.including(()) for attribute in self.attributes}
+        for attribute in other.attributes:
+            mine = merged.setdefault(attribute.name, attribute)
+            if (mine.kind, mine.size) != (attribute.kind, attribute.size):
+                raise RulesightError(
+                    f"The attribute '{mine.name}' is a {mine.kind} in one place and a "
+                    f"{attribute.kind} of another kind or length in another. Make them agree."
+                )
+            merged[mine.name] = mine.including(attribute.values)
+        relations = self.relations + other.relations
+        return Schema.of(merged.values(), relations, self.boxes or other.boxes)
+
+    def including(self, constants: Mapping[str, Iterable[str]]) -> Schema:
+        """With more values for its named attributes."""
+        added = (
+            Attribute(name, "name", tuple(values))
+            for name, values in constants.items()
+            if name in self.by_name and self.by_name[name].kind == "name"
+        )
+        return self.union(Schema(tuple(added), boxes=False))
+
+
+KANDINSKY = Schema.from_vocabulary(STANDARD_VALUES)

@@ -1,0 +1,1 @@
+"""Valuation functions, their registry, and the valuation tensor that they fill."""

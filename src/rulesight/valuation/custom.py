@@ -1,0 +1,138 @@
+"""The user's own valuation functions: marking, collecting and calling them."""
+
+from __future__ import annotations
+
+import importlib.util
+import inspect
+import sys
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from rulesight.errors import Location, RulesightError
+from rulesight.scenes.schema import Columns
+
+_MARK = "__neural_predicate__"
+_ROUNDING = 1e-5
+Marked = TypeVar("Marked")
+
+
+@dataclass(frozen=True)
+class Mark:
+    name: str
+    types: tuple[str, ...]
+
+
+def neural_predicate(name: str, *types: str) -> Callable[[Marked], Marked]:
+    """Marks a function, a module class or a module as the valuation function of ``name``.
+
+    It gets one (B, D) tensor per object, one (B, k) one-hot tensor per constant and None for the
+    image, and returns (B,) truths. Without ``types`` they come from ``neural_preds.txt``, or else
+    every argument is an object. A parameter called ``columns`` receives the vector's layout.
+    """
+    if not all(isinstance(word, str) and word for word in (name, *types)):
+        raise RulesightError('Name the predicate: @neural_predicate("near", "object", "object").')
+
+    def mark(target: Marked) -> Marked:
+        setattr(target, _MARK, Mark(name, types))
+        return target
+
+    return mark
+
+
+def mark_of(target: Any) -> Mark:
+    if not isinstance(mark := getattr(target, _MARK, None), Mark):
+        raise RulesightError(f"{target!r} is not marked. Decorate it with @neural_predicate(...).")
+    return mark
+
+
+class LogisticRegression(nn.Module):
+    """(B, input_dim) -> (B, output_dim) probabilities."""
+
+    def __init__(self, input_dim: int, output_dim: int = 1) -> None:
+        super().__init__()
+        self.linear = nn.Linear(input_dim, output_dim)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.sigmoid(self.linear(x))
+
+
+class Custom(nn.Module):
+    """Calls a marked function or module, and checks what it returns."""
+
+    def __init__(self, target: Any, columns: Columns, device: torch.device) -> None:
+        super().__init__()
+        self.name = mark_of(target).name
+        if isinstance(target, type):
+            options = _asked_for(target, columns=columns, device=device)
+            target = self._guarded(target, **options)
+        self.function = target
+        self._called = target.forward if isinstance(target, nn.Module) else target
+        self._options = _asked_for(self._called, columns=columns)
+
+    @property
+    def arity(self) -> int:
+        """How many arguments the function needs."""
+        parameters = inspect.signature(self._called).parameters.values()
+        needed = [one for one in parameters if one.default is one.empty]
+        return len(needed) - sum(one.name in self._options for one in needed)
+
+    def forward(self, *arguments: Tensor | None) -> Tensor:
+        first = next(argument for argument in arguments if argument is not None)
+        truths = self._guarded(self.function, *arguments, **self._options)
+        shape = getattr(truths, "shape", None)
+        if not isinstance(truths, Tensor) or not (
+            shape == (len(first),) or (shape == () and len(first) == 1)
+        ):
+            found = f"shape {tuple(truths.shape)}" if isinstance(truths, Tensor) else type(truths)
+            raise self._error(f"returned {found} for {len(first)} rows. Return a tensor of (B,).")
+        truths = truths.reshape(-1).to(first.dtype)
+        outside = ~((truths - 0.5).abs() <= 0.5 + _ROUNDING)
+        if outside.any():
+            raise self._error(f"returned {truths[outside][0]:.3g}. Return truths from 0 to 1.")
+        return truths.clamp(0, 1)
+
+    def _guarded(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        try:
+            return function(*arguments, **options)
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            own = [frame for frame in frames[1:] if not frame.filename.startswith(_TORCH)]
+            where = Location(own[0].filename, own[0].lineno or 1) if own else None
+            raise self._error(f"raised {type(error).__name__}: {error}", where) from error
+
+    def _error(self, problem: str, where: Location | None = None) -> RulesightError:
+        return RulesightError(f"The valuation function of '{self.name}' {problem}", where)
+
+
+_TORCH = str(Path(torch.__file__).parent)
+
+
+def _asked_for(function: Callable[..., Any], **offered: Any) -> dict[str, Any]:
+    parameters = inspect.signature(function).parameters
+    return {name: value for name, value in offered.items() if name in parameters}
+
+
+def load_plugin(path: Path) -> list[Any]:
+    """Runs a Python file, and collects what it marks."""
+    spec = importlib.util.spec_from_file_location(f"rulesight_plugin_{path.stem}", path)
+    if not path.is_file() or spec is None or spec.loader is None:
+        raise RulesightError(f"There is no Python file {path} to use as a plug-in.")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == spec.origin]
+        where = Location(str(path), (lines[-1] if lines else getattr(error, "lineno", 1)) or 1)
+        raise RulesightError(f"the plug-in raised {type(error).__name__}: {error}", where) from error
+    # A mark that an instance or a subclass merely inherits does not make a second predicate.
+    marked = {id(one): one for one in vars(module).values() if _MARK in getattr(one, "__dict__", ())}
+    if not marked:
+        raise RulesightError(f"{path} marks nothing. Decorate a function with @neural_predicate.")
+    return list(marked.values())

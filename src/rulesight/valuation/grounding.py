@@ -1,0 +1,222 @@
+"""Grounds neural predicates on a batch of scenes, into the valuation tensor."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import torch
+from torch import Tensor, nn
+
+from rulesight.errors import RulesightError, suggest
+from rulesight.logic.language import IMAGE, OBJECT, Language, Signature
+from rulesight.logic.language_files import LanguageFiles
+from rulesight.logic.syntax import Atom, Constant
+from rulesight.scenes.schema import KANDINSKY, OBJECTNESS, Schema
+from rulesight.valuation.batch import Batch
+from rulesight.valuation.functions import Builtin, Logistic, Relationship
+from rulesight.valuation.registry import assemble
+
+CALL_ROWS = 2**17
+MAX_BLOCK_CELLS = 2**28
+
+
+class Grounding(nn.Module):
+    """One model's registry of valuation functions. Calling it gives the valuation tensor.
+
+    ``lang`` is a folder of language files, and ``predicates`` are marked by ``neural_predicate``.
+    """
+
+    _anchor: Tensor
+
+    def __init__(
+        self,
+        schema: Schema = KANDINSKY,
+        lang: LanguageFiles | Path | str | None = None,
+        predicates: Sequence[Any] = (),
+        device: torch.device | str = "cpu",
+    ) -> None:
+        super().__init__()
+        files = LanguageFiles.read(Path(lang)) if isinstance(lang, Path | str) else lang
+        self.files = files or LanguageFiles()
+        self.schema, self.predicates = schema, tuple(predicates)
+        self.language, self.functions = assemble(
+            schema, self.files, predicates, torch.device(device)
+        )
+        for name, function in self.functions.items():
+            self.add_module(module_name(name), function)
+        self.register_buffer("_anchor", torch.zeros(()), persistent=False)
+        self.to(device)
+
+    @property
+    def device(self) -> torch.device:
+        return self._anchor.device
+
+    def __getitem__(self, predicate: str) -> nn.Module:
+        if predicate not in self.functions:
+            hint = suggest(predicate, self.functions)
+            raise RulesightError(f"There is no neural predicate '{predicate}'. {hint}")
+        return self.functions[predicate]
+
+    @property
+    def learnable(self) -> dict[str, nn.Module]:
+        """The valuation functions that have parameters to train."""
+        return {
+            name: function
+            for name, function in self.functions.items()
+            if any(parameter.requires_grad for parameter in function.parameters())
+        }
+
+    def set_thresholds(self, thresholds: Mapping[str, float]) -> None:
+        for name, threshold in thresholds.items():
+            if not isinstance(function := self[name], Logistic):
+                raise RulesightError(f"The predicate '{name}' has no threshold to set.")
+            function.set_threshold(threshold * getattr(function, "sign", 1))
+
+    def forward(self, vectors: Tensor | Batch, mask: Tensor | None = None) -> Valuation:
+        """``vectors`` is (scenes, objects, width). With no mask, objectness 0 marks padding."""
+        if isinstance(vectors, Batch):
+            return Valuation(self, vectors)
+        if vectors.dim() != 3 or vectors.shape[-1] != self.schema.width:
+            expected = f"(scenes, objects, {self.schema.width})"
+            raise RulesightError(f"Object vectors must be {expected}, not {tuple(vectors.shape)}.")
+        if vectors.shape[1] == 0:
+            vectors, mask = nn.functional.pad(vectors, (0, 0, 0, 1)), None
+        mask = vectors[..., OBJECTNESS] > 0 if mask is None else mask.bool()
+        return Valuation(self, Batch(vectors.masked_fill(~mask[..., None], 0), mask))
+
+
+def module_name(predicate: str) -> str:
+    """``v_closeby`` for ``closeby``: the name of its parameters in a state dictionary."""
+    return "v_" + quote(predicate, errors="surrogatepass").replace(".", "%2E")
+
+
+class Valuation:
+    """The valuation tensor: one block per predicate, computed when it is first needed.
+
+    A block is (*constant arguments, scenes, *object arguments), and 0 on padding.
+    """
+
+    def __init__(self, grounding: Grounding, batch: Batch) -> None:
+        self.grounding, self.batch = grounding, batch
+        self.language: Language = grounding.language
+        self._blocks: dict[str, Tensor] = {}
+
+    def block(self, predicate: str) -> Tensor:
+        if predicate not in self._blocks:
+            self._blocks[predicate] = self._compute(predicate)
+        return self._blocks[predicate]
+
+    def forget(self, predicates: Iterable[str]) -> None:
+        """Drops the blocks of predicates whose parameters changed."""
+        for predicate in predicates:
+            self._blocks.pop(predicate, None)
+
+    def shape(self, signature: Signature) -> tuple[int, ...]:
+        scenes, objects = self.batch.mask.shape
+        sizes = (len(self.language.domains[type_]) for type_ in signature.constant_types)
+        shape = (*sizes, scenes, *[objects] * signature.objects)
+        if math.prod(shape) > MAX_BLOCK_CELLS:
+            raise RulesightError(
+                f"'{signature.name}' has {math.prod(shape):,} ground atoms on scenes of {objects} "
+                f"objects, over the limit of {MAX_BLOCK_CELLS:,}. Give it fewer arguments."
+            )
+        return shape
+
+    def rows(
+        self,
+        predicate: str,
+        scene: Tensor,
+        objects: Sequence[Tensor],
+        through: Callable[..., Tensor] | None = None,
+    ) -> Tensor:
+        """The truths of just these tuples of real objects: (*constant arguments, rows).
+
+        ``through`` is called in place of the valuation function.
+        """
+        function, signature = self.grounding[predicate], self.language.signatures[predicate]
+        vectors = self.batch.vectors.flatten(0, 1)
+        sizes = [len(self.language.domains[type_]) for type_ in signature.constant_types]
+        choices = torch.tensor([*itertools.product(*map(range, sizes))], device=vectors.device)
+        cells = torch.stack(list(objects)) + scene * self.batch.mask.shape[1]
+        parts = [vectors.new_zeros(len(choices), 0)]
+        for part in cells.split(CALL_ROWS // len(choices) + 1, dim=1) if len(scene) else ():
+            z = [vectors.index_select(0, one.repeat(len(choices))) for one in part]
+            a = [
+                self._one_hots(size)[choices[:, i]].repeat_interleave(part.shape[1], 0)
+                for i, size in enumerate(sizes)
+            ]
+            truths = (through or function)(*_arguments(signature, z, a))
+            parts.append(truths.to(vectors.dtype).view(len(choices), -1))
+        truths = torch.cat(parts, 1)
+        if getattr(function, "geometric", False) and through is None:
+            truths = truths * self.batch.placed.flatten()[cells].all(0)
+        return truths.view(*sizes, len(scene))
+
+    def _one_hots(self, size: int) -> Tensor:
+        return torch.eye(size, dtype=self.batch.vectors.dtype, device=self.batch.vectors.device)
+
+    def _compute(self, predicate: str) -> Tensor:
+        function, batch = self.grounding[predicate], self.batch
+        signature = self.language.signatures[predicate]
+        shape = self.shape(signature)
+        if isinstance(function, Relationship):
+            return batch.relations.get(predicate, batch.vectors.new_zeros(shape))
+
+        mask = batch.placed if getattr(function, "geometric", False) else batch.mask
+        if isinstance(function, Builtin) and signature.objects <= 2:
+            z = spread(batch.by_column, signature.objects)
+            a = [self._one_hots(size)[:, None, None] for size in shape[: -1 - signature.objects]]
+            truths = function(*_arguments(signature, z, a)).to(batch.vectors.dtype)
+            return truths if mask.all() else truths * math.prod(spread(mask, signature.objects))
+
+        real = torch.stack(torch.broadcast_tensors(*spread(mask, signature.objects))).all(0)
+        scene, *objects = real.nonzero(as_tuple=True)
+        block = batch.vectors.new_zeros(shape)
+        block[(..., scene, *objects)] = self.rows(predicate, scene, objects)
+        return block
+
+    def matrix(self, predicates: Iterable[str] | None = None) -> tuple[Tensor, list[str]]:
+        """alphaILP's (scenes, ground atoms) form, and the atoms' names.
+
+        By default it holds the neural predicates of up to two objects.
+        """
+        signatures = self.language.signatures
+        if predicates is None:
+            predicates = [name for name in self.grounding.functions if signatures[name].objects < 3]
+        return ground_atoms(self.block, [signatures[name] for name in predicates], self)
+
+
+def spread(per_object: Tensor, arity: int) -> list[Tensor]:
+    """Views of a (scenes, objects, ...) tensor that broadcast to all tuples of objects."""
+    return [
+        per_object[(slice(None), *(slice(None) if j == i else None for j in range(arity)))]
+        for i in range(arity)
+    ]
+
+
+def _arguments(signature: Signature, objects: Iterable[Any], constants: Iterable[Any]) -> list[Any]:
+    """Puts object and constant arguments into the signature's order, with None for the image."""
+    sources = {OBJECT: iter(objects), IMAGE: itertools.repeat(None)}
+    others = iter(constants)
+    return [next(sources.get(type_, others)) for type_ in signature.types]
+
+
+def ground_atoms(
+    block: Callable[[str], Tensor], signatures: Iterable[Signature], valuation: Valuation
+) -> tuple[Tensor, list[str]]:
+    """Lays blocks side by side as (scenes, ground atoms), and names the atoms."""
+    objects = [f"obj{i}" for i in range(valuation.batch.mask.shape[1])]
+    columns, names = [], []
+    for signature in signatures:
+        domains = [valuation.language.domains[type_] for type_ in signature.constant_types]
+        columns.append(block(signature.name).movedim(len(domains), 0)[..., None].flatten(1))
+        for choice in itertools.product(*domains, *[objects] * signature.objects):
+            terms = _arguments(signature, choice[len(domains) :], choice[: len(domains)])
+            constants = tuple(Constant("img" if term is None else term) for term in terms)
+            names.append(str(Atom(signature.name, constants)))
+    return torch.cat(columns, 1), names

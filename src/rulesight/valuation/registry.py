@@ -1,0 +1,146 @@
+"""Gathers the predicates of a schema, of language files and of the user into one language."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import torch
+from torch import nn
+
+from rulesight.errors import RulesightError, suggest
+from rulesight.logic.language import IMAGE, IN, OBJECT, Language, Signature
+from rulesight.logic.language_files import NEURAL_PREDS, PREDS, LanguageFiles
+from rulesight.logic.syntax import Clause, Differ, Variable, atom
+from rulesight.scenes.schema import Attribute, Schema
+from rulesight.valuation import functions
+from rulesight.valuation.custom import Custom, mark_of
+
+ONE, TWO = (OBJECT,), (OBJECT, OBJECT)
+
+
+class Entry(NamedTuple):
+    name: str
+    types: tuple[str, ...]
+    function: nn.Module
+
+
+def builtin_entries(schema: Schema) -> Iterator[Entry]:
+    """The default neural predicates of a schema. A later one replaces an earlier namesake."""
+    if schema.boxes:
+        yield Entry("closeby", TWO, functions.Closeby())
+        yield Entry("online", ONE * 5, functions.Online())
+        yield Entry("left_of", TWO, functions.Before(axis=0))
+        yield Entry("above", TWO, functions.Before(axis=1))
+        yield Entry("larger", TWO, functions.Larger())
+        yield Entry("same_row", TWO, functions.Aligned(axis=1))
+        yield Entry("same_column", TWO, functions.Aligned(axis=0))
+        yield Entry("same_size", TWO, functions.SameSize())
+    for attribute in schema.attributes:
+        yield from _attribute_entries(attribute, schema.columns[attribute.name])
+    for name in schema.relations:
+        yield Entry(name, TWO, functions.Relationship())
+    yield Entry(IN, (OBJECT, IMAGE), functions.In())
+
+
+def value_type(attribute: Attribute) -> str:
+    """The type of an attribute's values: its name, unless that is a built-in type."""
+    return f"{attribute.name}_value" if attribute.name in (OBJECT, IMAGE) else attribute.name
+
+
+def _attribute_entries(attribute: Attribute, column: Any) -> Iterator[Entry]:
+    name, types = attribute.name, (OBJECT, value_type(attribute))
+    if attribute.kind == "name" and attribute.values:
+        yield Entry(name, types, functions.HasValue(column))
+    elif attribute.kind == "truth value":
+        yield Entry(name, ONE, functions.Flag(column, True))
+        yield Entry(f"not_{name}", ONE, functions.Flag(column, False))
+    elif attribute.kind == "number":
+        if attribute.values:
+            yield Entry(name, types, functions.HasNumber(column, [*map(float, attribute.values)]))
+        yield Entry(f"same_{name}_pair", TWO, functions.Compare(column, equal=True))
+        yield Entry(f"less_{name}", TWO, functions.Compare(column, equal=False))
+        yield Entry(f"low_{name}", ONE, functions.Level(name, column, sign=1))
+        yield Entry(f"high_{name}", ONE, functions.Level(name, column, sign=-1))
+
+
+def pair_rules(name: str) -> tuple[Clause, Clause]:
+    """``same_color_pair`` and ``diff_color_pair``, for any named attribute."""
+    a, b, v, w = map(Variable, "ABVW")
+    same = (atom(name, a, v), atom(name, b, v))
+    different = (atom(name, a, v), atom(name, b, w), Differ((v, w)))
+    return Clause(atom(f"same_{name}_pair", a, b), same), Clause(
+        atom(f"diff_{name}_pair", a, b), different
+    )
+
+
+def assemble(
+    schema: Schema, files: LanguageFiles, predicates: Sequence[Any], device: torch.device
+) -> tuple[Language, dict[str, nn.Module]]:
+    """The language, and the valuation function of each of its neural predicates."""
+    declared = files.signatures
+    entries = {entry.name: entry for entry in builtin_entries(schema)}
+    own = _custom_entries(predicates, schema, declared, entries, device)
+    ruled = {clause.head.predicate for clause in files.background + files.clauses}
+    ruled |= {name for name, signature in declared.items() if not signature.neural}
+    wanted = declared if NEURAL_PREDS in files.texts else entries
+    entries = {
+        name: entry
+        for name, entry in entries.items()
+        if name == IN or (name in wanted and name not in ruled)
+    } | own
+
+    signatures = {name: Signature(name, entry.types, True) for name, entry in entries.items()}
+    for name, signature in declared.items():
+        if name not in entries:
+            signatures[name] = signature
+        elif signature.types != entries[name].types and not _fits(entries[name], signature):
+            problem = f"the valuation function of '{name}' takes other types."
+            raise RulesightError(f"{problem} Write {signatures[name]}.", signature.where)
+        else:
+            signatures[name] = Signature(name, signature.types, True, signature.where)
+
+    defaults = []
+    for attribute in schema.attributes:
+        source = signatures.get(attribute.name)
+        if attribute.kind == "name" and source and source.types == (OBJECT, value_type(attribute)):
+            defaults += [
+                rule
+                for rule in pair_rules(attribute.name)
+                if attribute.name in entries
+                and not getattr(signatures.get(rule.head.predicate), "neural", False)
+                and (PREDS not in files.texts or rule.head.predicate in declared)
+            ]
+    domains = files.constants | {value_type(one): one.values for one in schema.attributes if one.values}
+    for name, entry in own.items():
+        for type_ in set(entry.types) - {OBJECT, IMAGE, *domains}:
+            hint = suggest(type_, (OBJECT, IMAGE, *domains))
+            raise RulesightError(f"The predicate '{name}' has the unknown type '{type_}'. {hint}")
+    unregistered = frozenset(name for name, one in signatures.items() if one.neural) - {*entries}
+    language = Language(signatures, domains, files.background, tuple(defaults), unregistered)
+    return language, {name: entry.function for name, entry in entries.items()}
+
+
+def _fits(entry: Entry, signature: Signature) -> bool:
+    """``online`` works for any number of objects from three up."""
+    return isinstance(entry.function, functions.Online) and signature.objects == len(
+        signature.types
+    ) > len(TWO)
+
+
+def _custom_entries(
+    predicates: Sequence[Any],
+    schema: Schema,
+    declared: dict[str, Signature],
+    builtins: dict[str, Entry],
+    device: torch.device,
+) -> dict[str, Entry]:
+    entries: dict[str, Entry] = {}
+    for target in predicates:
+        mark, function = mark_of(target), Custom(target, schema.columns, device)
+        if mark.name in entries:
+            raise RulesightError(f"Two valuation functions are named '{mark.name}'. Keep one.")
+        known = declared.get(mark.name) or builtins.get(mark.name)
+        types = mark.types or (known.types if known else ONE * function.arity)
+        if OBJECT not in types:
+            raise RulesightError(f"The predicate '{mark.name}' needs an argument of type 'object'.")
+        entries[mark.name] = Entry(mark.name, types, function)
+    return entries
