@@ -1,0 +1,1 @@
+"""Proposes candidate clauses, by a search over crisp facts packed into bits."""

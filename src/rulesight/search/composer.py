@@ -1,0 +1,232 @@
+"""Local search over whole programs: add a clause, add a test to one, or swap a test."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+
+
+from rulesight.search.budget import INTERRUPTED, Budget
+from rulesight.search.evaluation import Evaluator
+from rulesight.search.facts import Facts
+from rulesight.search.lattice import LADDER_SLACK, OFFERS, Lattice
+from rulesight.search.patterns import ABSENT, EXISTS, Hypothesis, Pattern, Test
+from rulesight.search.pool import Offer, Pool
+from rulesight.search.quantified import count_pool, helper_pools, scene_pool
+from rulesight.search.scoring import Scorer, Slot
+from rulesight.search.tables import TooManyBindings
+from rulesight.search.vocabulary import CLAUSE
+
+WIDTHS = (4, 12, 32)
+NOISES = (None, 0.01, 0.12)
+MAX_TESTS = 5
+AMPLE_EVIDENCE = 60.0
+GAIN = 1e-3
+
+
+class Composer:
+    """Finds short programs that fit. With ``starts``, each clause refines one of them."""
+
+    def __init__(self, facts: Facts, budget: Budget, starts: Sequence[Pattern] = ()) -> None:
+        self.facts, self.budget, self.starts = facts, budget, starts
+        self.vocabulary, self.limits = facts.vocabulary, facts.vocabulary.limits
+        self.evaluator = Evaluator(facts)
+        self.found: dict[Hypothesis, None] = {Hypothesis(): None}
+        self._climbed: dict[tuple[Hypothesis, int, float | None, int], Hypothesis] = {}
+        self._thorough = False
+        self._open_lattices()
+        # Each pool, and whether the absence of its tests is a test too.
+        self._pools: list[tuple[Pool, bool]] = [(count_pool(facts), False), (scene_pool(facts), True)]
+
+    def _open_lattices(self) -> None:
+        self.free = self.rooted = Lattice(self.facts, self.budget, self._thorough)
+        if self.starts:
+            self.rooted = Lattice(self.facts, self.budget, self._thorough, self.starts)
+
+    def _widen_language(self) -> None:
+        """Brings in helper predicates and negated geometry."""
+        self._thorough = True
+        lacking, counted = helper_pools(self.facts)
+        self._pools += [(lacking, True), (counted, False)]
+        self._climbed.clear()
+
+    def score(self, hypothesis: Hypothesis, scorer: Scorer) -> float:
+        return scorer.score(self.evaluator.verdicts(hypothesis), self.vocabulary.cost(hypothesis))
+
+    def errors(self, hypothesis: Hypothesis, scorer: Scorer) -> int:
+        return int(scorer.errors(self.evaluator.verdicts(hypothesis)))
+
+    def ranking(self, scorer: Scorer) -> list[Hypothesis]:
+        """Every program that was tried, best first."""
+        return sorted(self.found, key=lambda hypothesis: self.score(hypothesis, scorer))
+
+    def run(self, scorer: Scorer) -> Hypothesis:
+        """Searches ever wider, until a program settles the matter or widening stops helping."""
+        try:
+            self._run(scorer)
+        except KeyboardInterrupt:
+            self.budget.clock.stopped = INTERRUPTED
+        return self.ranking(scorer)[0]
+
+    def _run(self, scorer: Scorer) -> None:
+        best = Hypothesis()
+        for width in WIDTHS:
+            before = self.score(best, scorer)
+            if width != WIDTHS[0]:
+                best = self.climb(best, scorer, width)
+            for noise in NOISES:
+                if self._is_settled(best, scorer) or (self.budget.exhausted and best.rules):
+                    return
+                if noise and not self.errors(best, scorer):
+                    break
+                found = self.climb(Hypothesis(), scorer.assuming(noise), width)
+                found = self.climb(found, scorer, width)
+                best = min(best, found, key=lambda hypothesis: self.score(hypothesis, scorer))
+                if noise and not self._thorough and not self._is_settled(best, scorer):
+                    self._widen_language()
+                    found = self.climb(Hypothesis(), scorer, width)
+                    best = min(best, found, key=lambda hypothesis: self.score(hypothesis, scorer))
+            if not self._thorough and not self._is_settled(best, scorer):
+                self._widen_language()
+            if width == WIDTHS[0] and not self._is_settled(best, scorer):
+                self._open_lattices()
+            elif not self.errors(best, scorer) and self.score(best, scorer) > before - GAIN:
+                return
+
+    def _is_settled(self, hypothesis: Hypothesis, scorer: Scorer) -> bool:
+        """An exact fit, each part of which explains far more than it costs, is no accident."""
+        if not hypothesis.rules or self.errors(hypothesis, scorer):
+            return False
+        score = self.score(hypothesis, scorer)
+        rivals = [Hypothesis(), *self._with_less(hypothesis, literals=False)]
+        margins = [self.score(rival, scorer) - score for rival in rivals]
+        return margins[0] > AMPLE_EVIDENCE and min(margins) > AMPLE_EVIDENCE / 2
+
+    def climb(
+        self,
+        start: Hypothesis,
+        scorer: Scorer,
+        width: int,
+        admits: Callable[[Hypothesis], bool] = lambda hypothesis: True,
+    ) -> Hypothesis:
+        """Takes the best improving move, the cheap kinds first, until there is none."""
+        current, path = self.evaluator.tuned(start, scorer), []
+        while (key := (current, hash(scorer.totals), scorer.noise, width)) not in self._climbed:
+            self.found[current] = None
+            path.append(key)
+            bound = self.score(current, scorer)
+            for moves in self._moves(current, scorer, width, bound):
+                scores = self._scores(filter(admits, moves), scorer)
+                better = min(scores, key=scores.__getitem__, default=current)
+                if scores.get(better, bound) < bound - GAIN:
+                    current = better
+                    break
+            else:
+                self._climbed[key] = current
+        self._climbed |= dict.fromkeys(path, self._climbed[key])
+        return self._climbed[key]
+
+    def _scores(self, hypotheses: Iterable[Hypothesis], scorer: Scorer) -> dict[Hypothesis, float]:
+        scores = {hypothesis: self.score(hypothesis, scorer) for hypothesis in hypotheses}
+        self.found |= dict.fromkeys(scores)
+        return scores
+
+    def _moves(
+        self, current: Hypothesis, scorer: Scorer, width: int, bound: float
+    ) -> Iterator[Iterable[Hypothesis]]:
+        def fill(rule: int, place: int, width: int) -> list[Hypothesis]:
+            nonlocal bound
+            filled = self._fill(current, rule, place, scorer, width, bound)
+            bound = min([bound, *(self.score(one, scorer) for one in filled)] if width else [bound])
+            return filled
+
+        yield self._tuned(self._with_less(current, literals=True), scorer)
+        if self.budget.clock.over and current.rules:
+            return
+        for rule, place in current.places():
+            test = current.rules[rule][place]
+            if _in_lattice(test):
+                self._lattice(place).explore_around(test.pattern, current.thresholds)
+            yield fill(rule, place, 0)
+
+        hits, false_alarms = scorer.tally(self.evaluator.verdicts(current))
+        growth = []
+        if hits < scorer.totals[0] and len(current.rules) < self.limits.clauses:
+            growth += fill(len(current.rules), 0, width)
+        for rule, tests in enumerate(current.rules if false_alarms else ()):
+            growth += fill(rule, len(tests), width) if len(tests) < MAX_TESTS else []
+        yield growth
+        if width and len(current.tests) > 1 and (false_alarms or hits < scorer.totals[0]):
+            for rule, place in current.places():
+                yield fill(rule, place, width)
+
+    def _lattice(self, place: int) -> Lattice:
+        return self.free if place else self.rooted
+
+    def _with_less(self, hypothesis: Hypothesis, literals: bool) -> Iterator[Hypothesis]:
+        """Without one clause, one test, or one literal."""
+        for rule, place in hypothesis.places():
+            tests = hypothesis.rules[rule]
+            if not place:
+                yield hypothesis.with_rules([one for one in hypothesis.rules if one is not tests])
+            if len(tests) > 1 and (place or not self.starts):
+                yield hypothesis.put(rule, place, None)
+            if literals and _in_lattice(tests[place]):
+                for pattern in self._lattice(place).generalisations(tests[place].pattern):
+                    yield hypothesis.put(rule, place, tests[place]._replace(pattern=pattern))
+
+    def _tuned(self, hypotheses: Iterable[Hypothesis], scorer: Scorer) -> list[Hypothesis]:
+        tuned = []
+        for hypothesis in hypotheses:
+            with suppress(TooManyBindings):
+                self.evaluator.verdicts(hypothesis)
+                tuned.append(self.evaluator.tuned(hypothesis, scorer))
+        return tuned
+
+    def slot(self, hypothesis: Hypothesis, rule: int, place: int, scorer: Scorer) -> Slot:
+        rules, thresholds = [*hypothesis.rules, ()], hypothesis.thresholds
+        own = rules[rule][:place] + rules[rule][place + 1 :]
+        others = Hypothesis(hypothesis.rules[:rule] + hypothesis.rules[rule + 1 :], thresholds)
+        cost = self.vocabulary.cost(hypothesis.put(rule, place, None))
+        cost += CLAUSE * (bool(others.rules) and not own)
+        return Slot(scorer, self.evaluator.verdicts(others), self.evaluator.passing(own, thresholds), cost)
+
+    def _fill(
+        self, current: Hypothesis, rule: int, place: int, scorer: Scorer, width: int, bound: float
+    ) -> list[Hypothesis]:
+        """The program with each of the best tests for one place."""
+        slot, offers = self.slot(current, rule, place, scorer), list[Offer]()
+        if not (slot.positives and (slot.negatives or not place)):
+            return []
+        unrestricted = bool(place) or not self.starts
+        polarities = (False, True)[: 1 + (unrestricted and self.limits.negation)]
+        for pool, negatable in self._pools if unrestricted else ():
+            p, n = slot.tally(pool.covers)
+            for absent in polarities[: 1 + negatable]:
+                offers += pool.offers(slot, p, n, absent, OFFERS, bound * LADDER_SLACK)
+        for absent in polarities[:: -1 if place else 1]:
+            bound = min([bound, *(offer.score for offer in offers)])
+            offers += self._lattice(place).search(slot, absent, width, bound)
+
+        offers = [offer for offer in offers if self.vocabulary.allows(offer.test.pattern)]
+        filled = []
+        for offer in sorted(offers, key=lambda offer: offer.score)[:OFFERS]:
+            hypothesis = current.put(rule, place, offer.test, offer.thresholds)
+            filled += [hypothesis.at(offer.thresholds), hypothesis]
+        return self._tuned(dict.fromkeys(filled), scorer)
+
+
+def _in_lattice(test: Test) -> bool:
+    plain = all(use.feature.partner is None for use in test.pattern.uses)
+    return plain and test.quantifier in (EXISTS, ABSENT)
+
+
+def choose_with_validation(composer: Composer, best: Hypothesis, train: Scorer, both: Scorer) -> Hypothesis:
+    """Of the programs that fit the training scenes about as well as ``best``, the one that does
+    best on those and the validation scenes together."""
+    allowed = composer.errors(best, train) + max(1, round(0.01 * sum(train.totals)))
+
+    def admits(hypothesis: Hypothesis) -> bool:
+        return composer.errors(hypothesis, train) <= allowed
+
+    starts = [one for one in composer.ranking(both) if admits(one)][:2]
+    climbed = [composer.climb(start, both, 0, admits) for start in starts]
+    return min(filter(admits, [*climbed, *starts]), key=lambda one: composer.score(one, both))

@@ -1,0 +1,237 @@
+"""Beam search over conjunctions, from general to specific.
+
+Expanding a pattern finds the cover of all its one-literal refinements at once. Covers do not
+depend on labels, so every slot of a program draws on, and adds to, the same pools.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from rulesight.search.bits import pack, transpose, unpack
+from rulesight.search.budget import Budget
+from rulesight.search.columns import Columns, Menu, rungs
+from rulesight.search.facts import Facts
+from rulesight.search.patterns import Pattern, Test, Thresholds, Use
+from rulesight.search.pool import Offer, Pool, ranked
+from rulesight.search.scoring import Slot, information_gain
+from rulesight.search.tables import MAX_ROWS, Table, TooManyBindings
+from rulesight.search.vocabulary import LITERAL, NEGATION, TEST
+
+OFFERS = 4
+PATIENCE = 3
+LADDER_SLACK = 1.25  # a threshold between rungs can make a test this much better
+SECOND_NEW_VARIABLE_ROWS = 150_000
+CALL_CELLS = 4000  # what a call into NumPy costs, in cells
+
+
+class Lattice:
+    """The patterns that refine one of ``roots``."""
+
+    def __init__(
+        self, facts: Facts, budget: Budget, thorough: bool, roots: Sequence[Pattern] = (Pattern(0),)
+    ) -> None:
+        self.facts, self.budget, self.vocabulary, self.roots = facts, budget, facts.vocabulary, roots
+        self._columns = {arity: Columns(facts, arity, thorough) for arity in (1, 2)}
+        self._menus: dict[tuple[int, int], Menu] = {}
+        self._words = -(-facts.size // 64)
+        deepest = max(len(root.uses) for root in roots) + self.vocabulary.limits.literals
+        self.levels = [Pool(self._words) for _ in range(deepest + 1)]
+        self._identities: dict[Hashable, Hashable] = {}
+        self._expanded: dict[Hashable, float] = {}
+        self._hashes = np.random.default_rng(0).integers(2**40, size=len(facts.owner))
+        for root in roots:
+            graded = sorted(root.predicates & facts.ladders.keys())
+            for rung in range(max((len(facts.ladders[name]) for name in graded), default=1)):
+                at = [facts.ladders[name].take(rung, mode="clip") for name in graded]
+                self.insert(root, tuple(zip(graded, map(float, at), strict=True)))
+            if not root.uses:
+                self.visit(root, ())
+                self._seed_wide(root)
+
+    def _seed_wide(self, root: Pattern) -> None:
+        """A predicate of three or more objects can only be a pattern's first literal."""
+        for feature in self.facts.wide:
+            pattern = root.plus(Use(feature, tuple(range(feature.arity))))
+            objects, values = self.facts.wide[feature]
+            for thresholds in rungs(self.facts, feature):
+                holds = values < thresholds[0][1] if thresholds else values
+                covered = np.zeros(self.facts.size, dtype=bool)
+                covered[self.facts.owner[objects[0, holds]]] = True
+                self._add(pattern, thresholds, covered & (self.facts.counts >= pattern.size))
+
+    def insert(self, pattern: Pattern, thresholds: Thresholds) -> None:
+        with suppress(TooManyBindings):
+            table = Table.of(self.facts, pattern, dict(thresholds))
+            self._add(pattern, thresholds, np.bincount(table.scene, minlength=self.facts.size) > 0)
+
+    def _add(self, pattern: Pattern, thresholds: Thresholds, covered: np.ndarray) -> None:
+        cost = TEST + self.vocabulary.pattern_cost(pattern)
+        self.levels[len(pattern.uses)].add(
+            pack(covered)[:, None], cost, lambda _: (Test(pattern), thresholds)
+        )
+
+    def search(self, slot: Slot, absent: bool, width: int, bound: float) -> list[Offer]:
+        """The best patterns whose presence, or absence, fits the slot.
+
+        ``width`` patterns of each length are expanded on the way, of those that could still score
+        under ``bound``.
+        """
+        offers: list[Offer] = []
+        seen: set[Hashable] = set()
+        best_gain, stalled = 0.0, 0
+        for level, pool in enumerate(self.levels):
+            cheapest = slot.scorer.price * (slot.cost + LITERAL * level)
+            if not pool.size or cheapest >= bound:
+                continue
+            p, n = slot.tally(pool.covers)
+            self.budget.spend(pool.size * (self._words + 10) + 10 * CALL_CELLS)
+            offers += pool.offers(slot, p, n, absent, OFFERS, bound * LADDER_SLACK)
+            bound = min([bound, *(offer.score for offer in offers)])
+            if width and stalled <= PATIENCE and level + 1 < len(self.levels):
+                gain = self._expand_level(pool, slot, p, n, absent, width, bound, seen)
+                stalled = 0 if gain > best_gain + 1 or level < 2 else stalled + 1
+                best_gain = max(best_gain, gain)
+        return sorted(offers, key=lambda offer: offer.score)[:OFFERS]
+
+    def _expand_level(
+        self,
+        pool: Pool,
+        slot: Slot,
+        p: np.ndarray,
+        n: np.ndarray,
+        absent: bool,
+        width: int,
+        bound: float,
+        seen: set[Hashable],
+    ) -> float:
+        """Expands the most promising patterns, and returns the best gain among them all."""
+        # A refinement covers no more, so at best it sheds just the scenes that it should not cover.
+        ideal = (p * (not absent), n * absent)
+        hope = slot.score(*ideal, pool.costs + LITERAL + NEGATION * absent, absent)
+        wanted, unwanted = (n, p) if absent else (p, n)
+        totals = (slot.negatives, slot.positives) if absent else (slot.positives, slot.negatives)
+        alive = np.flatnonzero((hope < bound) & (wanted > 0) & (unwanted > 0))
+        if not len(alive):
+            return 0
+        gain = information_gain(wanted, unwanted, *totals)
+        potential = information_gain(np.arange(totals[0] + 1), 0, *totals)[wanted]
+        burden = 0.5 * pool.costs + 0.3 * pool.log_bindings
+        # One ranking follows the evidence. The other keeps positives, for when the evidence
+        # for a rule only shows once most of it is in place.
+        rankings = [ranked(burden - gain - lean * potential, alive, 12 * width) for lean in (0, 0.2)]
+        siblings: Counter[int] = Counter()
+        for turn in range(width):
+            if self.budget.exhausted:
+                break
+            self._expand_next(pool, rankings[turn % 2], seen, siblings, max(2, width // 3))
+        return float((gain - burden).max())
+
+    def _expand_next(
+        self, pool: Pool, ranking: Iterator[int], seen: set[Hashable], siblings: Counter[int], most: int
+    ) -> None:
+        for index in ranking:
+            block = pool.block_of(index)
+            test, thresholds = pool[index]
+            shape = frozenset(test.pattern.uses)
+            if shape in seen or (siblings[block] >= most and len(shape) > 1):
+                continue
+            seen.add(shape)
+            identity = self.visit(test.pattern, thresholds, seen)
+            if identity is not None and identity not in seen:
+                seen.add(identity)
+                siblings[block] += 1
+                return
+
+    def visit(
+        self, pattern: Pattern, thresholds: Thresholds, seen: set[Hashable] | None = None
+    ) -> Hashable:
+        """Expands a pattern, unless one with the same bindings up to renaming was expanded.
+
+        Returns what identifies those bindings, or None for a pattern that cannot be expanded.
+        """
+        key = (pattern.size, frozenset(pattern.uses), thresholds)
+        if key not in self._identities:
+            self._identities[key] = None
+            if len(pattern.uses) + 1 < len(self.levels) and self.vocabulary.allows(pattern):
+                with suppress(TooManyBindings):
+                    table = Table.of(self.facts, pattern, dict(thresholds))
+                    self.budget.spend(10 * len(table) + 10 * CALL_CELLS * (1 + len(pattern.uses)))
+                    sums = (int(self._hashes.take(one).sum()) for one in table.columns.values())
+                    identity, cost = (len(table), *sorted(sums)), self.vocabulary.pattern_cost(pattern)
+                    if len(table) and cost < self._expanded.get(identity, np.inf) - 0.5:
+                        self._expand(pattern, thresholds, table)
+                        self._expanded[identity] = cost
+                    self._identities[key] = identity
+        return self._identities[key]
+
+    def _expand(self, pattern: Pattern, thresholds: Thresholds, table: Table) -> None:
+        tables = [table]
+        for most in (MAX_ROWS, SECOND_NEW_VARIABLE_ROWS if pattern.size else MAX_ROWS):
+            size = len(tables[-1].columns)
+            if size >= self.vocabulary.variables or tables[-1].growth > most:
+                break
+            tables.append(tables[-1].joined(size))
+        key = (pattern.size, len(tables) - 1)
+        menu = self._menus.setdefault(key, Menu(self.facts, self._columns, *key))
+        if not menu.entries:
+            return
+
+        somewhere, everywhere = self._reduce(menu, tables)
+        covers = transpose(somewhere)
+        implied = unpack(everywhere, 64 * len(everywhere))
+        useful = (covers.any(0) & ~implied)[menu.bits]
+        for name, threshold in thresholds:  # all uses of a predicate share one threshold
+            useful &= np.isnan(menu.rungs[name]) | (menu.rungs[name] == threshold)
+        chosen = np.flatnonzero(useful)
+
+        def build(index: int) -> tuple[Test, Thresholds]:
+            column, variables, *_ = menu.entries[chosen[index]]
+            merged = tuple(sorted({*thresholds, *column.thresholds}))
+            return Test(pattern.plus(column.use(variables))), merged
+
+        self.levels[len(pattern.uses) + 1].add(
+            covers[:, menu.bits[chosen]],
+            TEST + self.vocabulary.pattern_cost(pattern) + menu.costs[chosen],
+            build,
+            np.log2(len(table) / self.facts.size) + menu.log_growth[chosen],
+        )
+
+    def _reduce(self, menu: Menu, tables: list[Table]) -> tuple[np.ndarray, np.ndarray]:
+        """The literals that hold on some row of each scene, and those that hold on every row."""
+        count = sum(len(self._columns[len(one)].words) for group in menu.groups for one in group)
+        somewhere = np.zeros((count, 64 * self._words), dtype=np.uint64)
+        everywhere = np.zeros(count, dtype=np.uint64)
+        line = 0
+        for table, group in zip(tables, menu.groups, strict=True):
+            present, first = table.groups
+            for variables in group:
+                places = table.places(variables)
+                for word in self._columns[len(variables)].words:
+                    holds = word.take(places)
+                    somewhere[line, present] = np.bitwise_or.reduceat(holds, first)
+                    if table is tables[0]:
+                        everywhere[line] = np.bitwise_and.reduce(holds)
+                    line += 1
+                    self.budget.spend(5 * len(table) + 20 * self.facts.size + 4 * CALL_CELLS)
+        return somewhere, everywhere
+
+    def explore_around(self, pattern: Pattern, thresholds: Thresholds) -> None:
+        """Makes known the patterns that add a literal to this one, or swap one for another."""
+        ladders = self.facts.ladders
+        for near in (pattern, *self.generalisations(pattern)):
+            nearest = tuple(
+                (name, float(ladders[name][abs(ladders[name] - threshold).argmin()]))
+                for name, threshold in thresholds
+                if name in near.predicates
+            )
+            if not self.budget.clock.over:
+                self.visit(near, nearest)
+
+    def generalisations(self, pattern: Pattern) -> Iterator[Pattern]:
+        """The pattern less each literal that its root does not prescribe."""
+        roots = [root for root in self.roots if pattern.uses[: len(root.uses)] == root.uses]
+        root = min(roots, key=lambda root: len(root.uses))
+        return (pattern.without(i, root.size) for i in range(len(root.uses), len(pattern.uses)))
