@@ -23,15 +23,17 @@ from rulesight.perception.opencv import cv2
 # Each kind of figure: its share, its range of sizes in the network's pixels, its most objects.
 _KINDS = np.array(
     [
-        (0.42, 5.0, 18, 30),
-        (0.22, 9.0, 40, 14),
-        (0.12, 4.0, 80, 12),
-        (0.07, 35.0, 110, 3),
-        (0.09, 3.5, 9, 40),
-        (0.08, 1.3, 5, 70),
+        (0.28, 4.5, 16, 30),
+        (0.13, 8.0, 30, 36),
+        (0.18, 10.0, 45, 12),
+        (0.10, 3.5, 80, 12),
+        (0.08, 12.0, 110, 6),
+        (0.06, 35.0, 115, 3),
+        (0.10, 3.3, 9, 36),
+        (0.07, 1.3, 5, 60),
     ]
 )
-_SMALLEST_DRAWN = 5.5  # Below this many pixels of the image itself, a shape is none.
+_SMALLEST_DRAWN = 5.0  # Below this many pixels of the image itself, a shape is none.
 _SMALLEST_STRANGER = 9 / INPUT_SIDE
 _ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
@@ -53,11 +55,12 @@ def training_figures(colors: Sequence[str], shapes: Sequence[str], seed: int) ->
 
 def _figure(colors: Sequence[str], shapes: Sequence[str], rng: np.random.Generator) -> Example:
     sizes = _random_sizes(rng)
-    resolution = _log_uniform(rng, 64, 256) if rng.random() < 0.3 else rng.uniform(256, 640)
+    resolution = _log_uniform(rng, 56, 200) if rng.random() < 0.4 else rng.uniform(256, 640)
     side = int(max(resolution, _SMALLEST_DRAWN / sizes.min()))
     strangers = (rng.random() < 0.25) * (sizes > _SMALLEST_STRANGER)
-    object_colors = _random_names(colors, COLORS, strangers * 0.25, rng)
-    object_shapes = _random_names(shapes, SHAPES, strangers * 0.15, rng)
+    sameness = rng.random()
+    object_colors = _random_names(colors, COLORS, strangers * 0.25, sameness < 0.3, rng)
+    object_shapes = _random_names(shapes, SHAPES, strangers * 0.15, sameness < 0.15, rng)
     polygons, extents = _random_forms(object_shapes, sizes, rng)
     placed, boxes = _arrange(polygons, extents, rng)
 
@@ -65,20 +68,28 @@ def _figure(colors: Sequence[str], shapes: Sequence[str], rng: np.random.Generat
     background = random_background(rng, 0, 140) if dark else random_background(rng)
     image = blank_image(side, side, background)
     palette = {color: _visible_shade(color, background, rng) for color in sorted({*object_colors})}
-    if rng.random() < 0.05:
-        _paint_giant(image, palette[object_colors[0]], rng)
+    smooth, mixed_shades = rng.random(2) < (0.5, 0.2)
+    outline = rng.uniform(0.002, 0.014) * side * (rng.random() < 0.15)
+    ink = random_background(rng, 0, 90)
+
+    def paint_outlined(polygon: np.ndarray, box: np.ndarray, shade: Rgb) -> None:
+        if outline:
+            paint(image, polygon, box, ink, smooth)
+            box = box + min(outline, (box[2] - box[0]) / 9) * np.array([1, 1, -1, -1])
+        paint(image, polygon, box, shade, smooth)
+
+    if rng.random() < 0.08:
+        # Part of a shape too large to name, as a closer look at a figure meets them.
+        size = _log_uniform(rng, 1.15, 3)
+        corner = rng.uniform(0.2 - size, 0.8, 2)
+        giant = np.r_[corner, corner + size] * side
+        paint_outlined(polygons[0], giant, palette[object_colors[0]])
         clear = _on_background(image, boxes, background)
         placed, boxes = list(itertools.compress(placed, clear)), boxes[clear]
-    smooth, mixed_shades = rng.random(2) < (0.5, 0.2)
-    outline = rng.uniform(0.002, 0.012) * side * (rng.random() < 0.15)
-    ink = random_background(rng, 0, 90)
     for index, box in zip(placed, boxes * side, strict=True):
         color = object_colors[index]
         shade = _visible_shade(color, background, rng) if mixed_shades else palette[color]
-        if outline:
-            paint(image, polygons[index], box, ink, smooth)
-            box = box + min(outline, sizes[index] * side / 9) * np.array([1, 1, -1, -1])
-        paint(image, polygons[index], box, shade, smooth)
+        paint_outlined(polygons[index], box, shade)
 
     labels = [
         (_label(object_colors[index], colors), _label(object_shapes[index], shapes))
@@ -105,11 +116,15 @@ def _random_sizes(rng: np.random.Generator) -> np.ndarray:
 
 
 def _random_names(
-    known: Sequence[str], drawable: Sequence[str], strange: np.ndarray, rng: np.random.Generator
+    known: Sequence[str],
+    drawable: Sequence[str],
+    strange: np.ndarray,
+    alike: bool,
+    rng: np.random.Generator,
 ) -> list[str]:
     """A name for each object, which is an unknown one with that object's chance in ``strange``."""
     others = [name for name in drawable if name not in known] or known
-    usual = [known[int(rng.integers(len(known)))]] if rng.random() < 0.2 else known
+    usual = [known[int(rng.integers(len(known)))]] if alike else known
     pools = [others if rng.random() < chance else usual for chance in strange]
     return [pool[int(rng.integers(len(pool)))] for pool in pools]
 
@@ -136,8 +151,9 @@ def _arrange(
     polygons: Sequence[np.ndarray], extents: np.ndarray, rng: np.random.Generator
 ) -> tuple[list[int], np.ndarray]:
     """The objects that found room, and their boxes. Many touch, and some overlap a little."""
-    touching = rng.choice([0.0, 0.4, 0.9], p=[0.4, 0.35, 0.25])
+    touching = rng.choice([0.0, 0.4, 1.0], p=[0.4, 0.3, 0.3])
     solid = rng.uniform(0.8, 1) if rng.random() < 0.12 else 1.0
+    widest_gap = rng.choice([0.0, 0.3])
     overhang = 0.12 * (rng.random() < 0.1)
     # How far each object reaches from its centre in each direction, and in the opposite one.
     corners = [(polygon - 0.5) * extent for polygon, extent in zip(polygons, extents, strict=True)]
@@ -150,7 +166,7 @@ def _arrange(
         tries = rng.uniform(margin, 1 - margin, (8, 2))
         if placed and rng.random() < touching:
             neighbour = placed[-1] if rng.random() < 0.5 else placed[rng.integers(len(placed))]
-            gap = max(0, rng.uniform(-0.4, 0.3)) * extent[0]
+            gap = widest_gap * rng.random() * extent[0]
             tries[:6] = centres[neighbour] + _contacts(reach[neighbour] + back[index] + gap, rng)
         fronts = centres[placed] @ _DIRECTIONS + reach[placed]
         clearance = (tries @ _DIRECTIONS - back[index])[:, None] - fronts
@@ -176,14 +192,6 @@ def _visible_shade(color: str, background: Rgb, rng: np.random.Generator) -> Rgb
             return shade
 
 
-def _paint_giant(image: np.ndarray, shade: Rgb, rng: np.random.Generator) -> None:
-    """Paints part of a shape too large to name, as a closer look at a figure meets them."""
-    size = rng.uniform(1.3, 3)
-    corner = rng.uniform(0.2 - size, 0.8, 2)
-    box = np.r_[corner, corner + size] * len(image)
-    paint(image, POLYGONS[SHAPES[rng.integers(3)]], box, shade, smooth=True)
-
-
 def _on_background(image: np.ndarray, boxes: np.ndarray, background: Rgb) -> np.ndarray:
     """Whether the middle and the corners of each box are still unpainted."""
     x1, y1, x2, y2 = (boxes * len(image)).clip(0, len(image) - 1).astype(int).T
@@ -198,8 +206,8 @@ def _degrade(image: np.ndarray, smallest: float, rng: np.random.Generator) -> np
     if rng.random() < 0.06:
         noise = rng.integers(0, rng.integers(4, 30), image.shape, np.uint8)
         image = cv2.addWeighted(image, 1, noise, 1, -float(noise[0].mean()))
-    if rng.random() < 0.15:
-        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35 if smallest > 12 else 70, 96))]
+    if rng.random() < (0.35 if len(image) < 200 else 0.1):
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35 if smallest > 9 else 65, 96))]
         jpeg = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), quality)[1]
         image = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))[..., ::-1].copy()
     return image

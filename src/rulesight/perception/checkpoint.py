@@ -32,7 +32,7 @@ class CheckpointNetwork:
             ]
         )
         self._model = yolo.to_device(model, device)
-        self._stride = int(model.stride.max())
+        self._stride = max(32, int(model.stride.max()))
         self._config = config
         self._device = device
         self._head_lock = threading.Lock()  # The head remembers the grid of its last input.

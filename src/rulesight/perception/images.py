@@ -15,6 +15,7 @@ MAX_PIXELS = 64_000_000
 MAX_FILE_BYTES = 512 * 2**20
 FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF")
 SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
+_PNG_ENDING = b"IEND\xaeB`\x82"
 
 # Pillow warns only of images that are over our own limit, which has its own message.
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
@@ -41,6 +42,11 @@ def decode_image(content: bytes, path: Path) -> np.ndarray:
         image = Image.open(io.BytesIO(content), formats=FORMATS)
         if image.width * image.height > MAX_PIXELS:
             raise Image.DecompressionBombError
+        if _is_plain_png(image, content):
+            pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)
+            if pixels is None:
+                raise ValueError("its pixels do not decode")
+            return pixels
         ImageOps.exif_transpose(image, in_place=True)
         return _pixels(image)
     except Image.DecompressionBombError:
@@ -50,6 +56,12 @@ def decode_image(content: bytes, path: Path) -> np.ndarray:
     except (OSError, SyntaxError, ValueError, EOFError) as error:
         problem = f"is cut off or damaged ({error}). Replace or remove it"
     raise RulesightError(f"{path} {problem}.")
+
+
+def _is_plain_png(image: Image.Image, content: bytes) -> bool:
+    """Whether OpenCV, which is faster, reads all that matters in this file without complaint."""
+    plain = image.format == "PNG" and image.mode == "RGB" and image.info.keys() <= {"dpi"}
+    return plain and content.endswith(_PNG_ENDING)
 
 
 def _pixels(image: Image.Image) -> np.ndarray:

@@ -16,8 +16,8 @@ from rulesight.perception.yolo import STRIDE
 
 _GRID = INPUT_SIDE // STRIDE
 _CELL_CENTRES = np.mgrid[:_GRID, :_GRID][::-1].reshape(2, -1).T.astype(np.float32) + 0.5
-_LEGIBLE = 5 / STRIDE  # Smaller objects get a closer look, so their details matter little.
-_BOX_WEIGHT = 4.0
+_LEGIBLE = 4 / STRIDE  # Smaller objects get a closer look, so their details matter little.
+_BOX_WEIGHT = 5.0
 
 
 def detection_loss(

@@ -16,6 +16,7 @@ from rulesight.errors import RulesightError
 from rulesight.perception.opencv import cv2
 
 STRIDE = 8
+SCORE_LAYER = ".cv3.0.2."  # In the names of the parameters that have a row for each score.
 
 # Rows are ultralytics' [inputs, repeats, module, arguments]. They are code, not part of a saved
 # detector, so that opening one builds nothing of its author's choosing.
