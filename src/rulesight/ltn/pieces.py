@@ -37,20 +37,23 @@ def sum_pieces(pieces: Pieces) -> Tensor:
             stand_ins[tensor] = tensor.detach().requires_grad_()
         return stand_ins[tensor]
 
-    totals = []
+    # Sums grow in place: small tensors that outlive their piece would fragment the heap.
+    total = None
     gradients: dict[Tensor, Tensor] = {}
     for piece in pieces(share):
-        totals.append(piece.detach())
+        total = piece.detach().clone() if total is None else total.add_(piece.detach())
         if leaves := _leaves(piece):
             # The graph is kept for the parts that a predicate's closure shares with other pieces.
             found = torch.autograd.grad(piece, leaves, retain_graph=True, materialize_grads=True)
             for leaf, gradient in zip(leaves, found, strict=True):
-                gradients[leaf] = gradients[leaf] + gradient if leaf in gradients else gradient
+                if leaf in gradients:
+                    gradients[leaf] += gradient
+                else:
+                    gradients[leaf] = gradient.clone()
         del piece
     origins = {stand_in: tensor for tensor, stand_in in stand_ins.items()}
     inputs = [origins.get(leaf, leaf) for leaf in gradients]
     again = pieces if all(leaf in origins for leaf in gradients) else None
-    total = torch.stack(totals).sum()
     result: Tensor = _KnownGradient.apply(total, list(gradients.values()), again, *inputs)
     return result
 
