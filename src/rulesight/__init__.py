@@ -1,1 +1,49 @@
 """Learn readable logic rules from images."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from rulesight.errors import RulesightError, RulesightWarning
+
+if TYPE_CHECKING:
+    from rulesight import ltn
+    from rulesight.learner import RuleLearner
+    from rulesight.reasoning.reasoner import Reasoner
+    from rulesight.scenes.schema import Schema
+    from rulesight.valuation.custom import LogisticRegression, neural_predicate
+    from rulesight.valuation.grounding import Grounding
+
+__version__ = "0.1.0"
+__all__ = [
+    "Grounding",
+    "LogisticRegression",
+    "Reasoner",
+    "RuleLearner",
+    "RulesightError",
+    "RulesightWarning",
+    "Schema",
+    "ltn",
+    "neural_predicate",
+]
+
+# Torch takes seconds to import, so each name loads when it is first used.
+_HOMES = {
+    "Grounding": "valuation.grounding",
+    "LogisticRegression": "valuation.custom",
+    "Reasoner": "reasoning.reasoner",
+    "RuleLearner": "learner",
+    "Schema": "scenes.schema",
+    "neural_predicate": "valuation.custom",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "ltn":
+        return importlib.import_module("rulesight.ltn")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rulesight' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"rulesight.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

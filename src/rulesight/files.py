@@ -15,7 +15,9 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """A UTF-8 file's text, without its byte-order mark and with plain newlines."""
     try:
         if path.stat().st_size > limit:
-            raise RulesightError(f"{path} is over the limit of {limit // 2**20} MB for such a file.")
+            raise RulesightError(
+                f"{path} is over the limit of {limit // 2**20} MB for such a file."
+            )
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise RulesightError(f"Cannot read {path}: {error.strerror}.") from None

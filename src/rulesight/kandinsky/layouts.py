@@ -65,7 +65,9 @@ class Layouts:
         """
         every, width = np.arange(len(self)), self.objects.shape[2]
         chosen = rng.integers(self.counts)
-        partner = self.objects[every, (chosen + 1 + rng.integers(np.maximum(self.counts - 1, 1))) % self.counts]
+        partner = self.objects[
+            every, (chosen + 1 + rng.integers(np.maximum(self.counts - 1, 1))) % self.counts
+        ]
         new, fresh = self.objects[every, chosen], self._fresh(every, rng)
 
         # Redraw one column, or nearly copy it from a partner; move anywhere; move near a partner.

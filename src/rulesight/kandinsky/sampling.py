@@ -118,7 +118,9 @@ class Sampler:
         for count in _COUNTS_TO_TRY:
             counts = np.array([count])
             reached[count] = {
-                label for label, goal in self.goals.items() if self._climb(goal, counts, count)[1].all()
+                label
+                for label, goal in self.goals.items()
+                if self._climb(goal, counts, count)[1].all()
             }
             workable = [count for count, labels in reached.items() if labels == {*self.goals}]
             if len(workable) == 3 or (workable and count > max(6, workable[0] + 1)):

@@ -66,7 +66,9 @@ def _spread_types(
 ) -> bool:
     """Fills unknown argument types from the clause's known ones; says whether it filled any."""
     used = list(atoms((clause.head, *clause.body)))
-    places = [(term, slots[atom.predicate], i) for atom in used for i, term in enumerate(atom.terms)]
+    places = [
+        (term, slots[atom.predicate], i) for atom in used for i, term in enumerate(atom.terms)
+    ]
     known = {term: types[i] for term, types, i in places if types[i] and isinstance(term, Variable)}
     filled = False
     for term, types, i in places:

@@ -1,7 +1,7 @@
 """The predicates, types and background knowledge that rules are written in."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 from rulesight.errors import Location
 from rulesight.logic.syntax import Clause
@@ -47,3 +47,8 @@ class Language:
     background: tuple[Clause, ...] = ()
     defaults: tuple[Clause, ...] = ()
     unregistered: frozenset[str] = frozenset()
+
+    def declaring(self, targets: Iterable[str]) -> "Language":
+        """With these predicates about an image."""
+        added = {name: Signature(name, (IMAGE,)) for name in targets}
+        return replace(self, signatures={**added, **self.signatures})

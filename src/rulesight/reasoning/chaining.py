@@ -46,6 +46,10 @@ class Chaining:
                     self._solve(stratum)
         return self._blocks[predicate] if predicate in self._blocks else self._false(predicate)
 
+    def assume(self, predicate: str, block: Tensor) -> None:
+        """Takes these truths in place of what the rules would derive."""
+        self._blocks[predicate] = block
+
     def matrix(self, predicates: Iterable[str]) -> tuple[Tensor, list[str]]:
         """These predicates as (scenes, ground atoms), and the atoms' names."""
         signatures = [self.program.signatures[name] for name in predicates]
@@ -60,7 +64,9 @@ class Chaining:
         self.valuation.forget(changed)
         stale = changed | {clause.head.predicate for clause in self.program.candidates}
         needs = self.program.needs
-        self._blocks = {name: one for name, one in self._blocks.items() if not needs([name]) & stale}
+        self._blocks = {
+            name: one for name, one in self._blocks.items() if not needs([name]) & stale
+        }
         self._derived = {
             rule: one for rule, one in self._derived.items() if not needs(rule.uses) & stale
         }
@@ -93,12 +99,16 @@ class Chaining:
             truths = truths.flatten(0, -3).amax(0) if join.axes else truths
             kept, objects = truths.nonzero(as_tuple=True)
             rows = rows.extend(kept, last, objects)
-            both = {name: torch.cat([best.objects[name], rows.objects[name]]) for name in rule.objects}
+            both = {
+                name: torch.cat([best.objects[name], rows.objects[name]]) for name in rule.objects
+            }
             scene = torch.cat([best.scene, rows.scene])
             values = torch.cat([values, truths[kept, objects]])
             order = values.argsort(descending=True, stable=True)
             ranked, within = scene[order].sort(stable=True)
-            rank = torch.arange(len(ranked), device=ranked.device) - torch.searchsorted(ranked, ranked)
+            rank = torch.arange(len(ranked), device=ranked.device) - torch.searchsorted(
+                ranked, ranked
+            )
             chosen = order[within[rank < most]]
             best, values = Bindings(scene, both).take(chosen), values[chosen]
             full = order[within[rank == most - 1]]
@@ -106,7 +116,9 @@ class Chaining:
         return best, values
 
     def _false(self, predicate: str) -> Tensor:
-        return self.batch.vectors.new_zeros(self.valuation.shape(self.program.signatures[predicate]))
+        return self.batch.vectors.new_zeros(
+            self.valuation.shape(self.program.signatures[predicate])
+        )
 
     def _solve(self, stratum: Sequence[str]) -> None:
         if not self.program.is_recursive(stratum[0]):
@@ -119,7 +131,9 @@ class Chaining:
         sharpness, self.sharpness = self.sharpness, None
         self._blocks |= {name: self._false(name) for name in stratum}
         settled, rounds = False, 0
-        while not settled and not (weighted and rounds > WEIGHTED_ROUNDS + self.batch.mask.shape[1]):
+        while not settled and not (
+            weighted and rounds > WEIGHTED_ROUNDS + self.batch.mask.shape[1]
+        ):
             for rule in rules:
                 if rule.uses & {*stratum}:
                     self._derived.pop(rule, None)
@@ -152,7 +166,9 @@ class Chaining:
         types, domains = self.program.signatures[predicate].types, self.program.language.domains
         block = self._false(predicate)
         places = [{name: i for i, name in enumerate(domains[type_])} for type_ in types]
-        index = [[place[fact.head.terms[i].name] for fact in facts] for i, place in enumerate(places)]
+        index = [
+            [place[fact.head.terms[i].name] for fact in facts] for i, place in enumerate(places)
+        ]
         block[(*index, ...)] = 1
         return block
 
@@ -193,13 +209,18 @@ class Chaining:
 
     def _to_head(self, rule: Rule, axes: list[Variable], merged: Tensor) -> Tensor:
         """Moves truths from the body's constant variables to the head's constant arguments."""
-        signature, domains = self.program.signatures[rule.head.predicate], self.program.language.domains
+        signature, domains = (
+            self.program.signatures[rule.head.predicate],
+            self.program.language.domains,
+        )
         if not signature.constant_types:
             return merged.reshape(-1)
         sizes = [len(domains[type_]) for type_ in signature.constant_types]
         typed = zip(rule.head.terms, signature.types, strict=True)
         terms = [(term, type_) for term, type_ in typed if type_ not in (OBJECT, IMAGE)]
-        grids = torch.meshgrid([torch.arange(size).to(merged.device) for size in sizes], indexing="ij")
+        grids = torch.meshgrid(
+            [torch.arange(size).to(merged.device) for size in sizes], indexing="ij"
+        )
         index, matches = [torch.zeros_like(grids[0])] * len(axes), torch.ones_like(grids[0]).bool()
         seen: dict[Variable, Tensor] = {}
         for (term, type_), grid in zip(terms, grids, strict=True):

@@ -105,7 +105,9 @@ class Join:
             self.floor += CROWDED_FLOOR * (self.mask.sum(1) >= smallest)
         self._work = self.mask.new_zeros(len(self.mask), dtype=torch.int64)
 
-    def run(self, start: Bindings | None = None) -> Iterator[tuple[Bindings, Variable | None, Tensor]]:
+    def run(
+        self, start: Bindings | None = None
+    ) -> Iterator[tuple[Bindings, Variable | None, Tensor]]:
         """Yields chunks of rows, the variable bound last, and the truths over both."""
         if start is None:
             start = Bindings(torch.arange(len(self.mask), device=self.mask.device), {})
@@ -140,7 +142,9 @@ class Join:
             pending.pop()
             factor = self.lookup(condition.test, rows, step.variable, truths)
             self._check_size(truths, factor)
-            truths = self._eliminate(truths * (1 - factor if condition.negated else factor), pending)
+            truths = self._eliminate(
+                truths * (1 - factor if condition.negated else factor), pending
+            )
 
         if not later:
             crowded = self.floor[rows.scene, None]
@@ -173,7 +177,9 @@ class Join:
         if is_wide(test, self.language):
             kept, new = self.survivors(alive, rows.scene)
             full = rows.extend(kept, last, new)
-            called = self.valuation.rows(test.predicate, full.scene, [*map(full.objects.get, objects)])  # type: ignore[list-item]
+            called = self.valuation.rows(
+                test.predicate, full.scene, [*map(full.objects.get, objects)]
+            )  # type: ignore[list-item]
             block = called.new_zeros(*called.shape[:-1], *alive.shape[-2:])
             block[..., kept, new] = called
             return self._align(block, constants)

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from rulesight.errors import RulesightError, suggest
+from rulesight.errors import RulesightError
 from rulesight.logic.clauses import parse_clauses
 from rulesight.logic.language import DEFAULT_TARGET, IMAGE
 from rulesight.logic.program import Program
@@ -44,7 +44,7 @@ class Reasoner(nn.Module):
 
     ``rules`` always hold. Each of ``slots`` slots is a softmax over the ``candidates`` and an
     empty clause, and the slots combine by soft or. In training mode, ``sharpness`` smooths the
-    maximum over bindings.
+    maximum over bindings. A target with no clause is false.
     """
 
     def __init__(
@@ -59,13 +59,11 @@ class Reasoner(nn.Module):
     ) -> None:
         super().__init__()
         self.grounding = Grounding() if grounding is None else grounding
-        self.program = Program(self.grounding.language, as_clauses(rules), as_clauses(candidates))
+        language = self.grounding.language.declaring(targets or ())
+        self.program = Program(language, as_clauses(rules), as_clauses(candidates))
         self.targets = find_targets(self.program) if targets is None else tuple(targets)
         self.sharpness = sharpness
         for target in self.targets:
-            if target not in self.program.signatures:
-                hint = suggest(target, self.program.rules)
-                raise RulesightError(f"No rule defines the target '{target}'. {hint}")
             if self.program.signatures[target].types != (IMAGE,):
                 raise RulesightError(f"The target '{target}' must have the image as its argument.")
 

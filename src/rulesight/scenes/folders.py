@@ -66,7 +66,9 @@ def _subfolders(folder: Path) -> list[Path]:
     return [folder / entry.name for entry in _entries(folder) if entry.is_dir()]
 
 
-def _images(folder: Path, deep: bool = True, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def _images(
+    folder: Path, deep: bool = True, above: frozenset[Path] = frozenset()
+) -> Iterator[Path]:
     if (real := folder.resolve()) in above:  # a link back to a folder that is being read
         return
     above = above | {real, *(() if above else real.parents)}

@@ -54,7 +54,11 @@ class Scenes:
 
     @classmethod
     def of(
-        cls, vectors: np.ndarray, counts: Any, schema: Schema = KANDINSKY, **per_scene: Sequence[Any]
+        cls,
+        vectors: np.ndarray,
+        counts: Any,
+        schema: Schema = KANDINSKY,
+        **per_scene: Sequence[Any],
     ) -> Scenes:
         """From flat vectors; ``labels``, ``splits``, ``names`` and ``images`` are optional."""
         counts = np.asarray(counts, dtype=np.int64)
@@ -122,7 +126,9 @@ class Scenes:
     def with_objects(self, keep: np.ndarray) -> Scenes:
         """The same scenes with only the objects where ``keep`` is true."""
         owners = np.repeat(np.arange(len(self)), self.counts)[keep]
-        return self._with_rows(np.flatnonzero(keep), counts=np.bincount(owners, minlength=len(self)))
+        return self._with_rows(
+            np.flatnonzero(keep), counts=np.bincount(owners, minlength=len(self))
+        )
 
     def _with_rows(self, rows: np.ndarray, **changes: Any) -> Scenes:
         relations = {}

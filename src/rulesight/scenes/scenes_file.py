@@ -41,7 +41,9 @@ def parse_scenes(document: Any, source: str = "<scenes>", folder: Path = Path())
     """From a scenes file's content, or from its list of scenes alone."""
     records = document.get("scenes") if isinstance(document, dict) else document
     if not isinstance(records, list) or not records:
-        raise RulesightError(f'{source} holds no scenes. Write {{"scenes": [{{"objects": [...]}}]}}.')
+        raise RulesightError(
+            f'{source} holds no scenes. Write {{"scenes": [{{"objects": [...]}}]}}.'
+        )
     if isinstance(document, dict) and document.get("rulesight_format", 1) != FORMAT_VERSION:
         raise RulesightError(f"{source} was written by a later rulesight. Upgrade to read it.")
 
@@ -154,11 +156,13 @@ def check_scenes_destination(path: Path) -> None:
     if path.exists():
         with path.open("rb") as file:
             if file.read(len(_SIGNATURE)) != _SIGNATURE.encode():
-                raise RulesightError(f"{path} exists, and rulesight did not write it. Move it away.")
+                raise RulesightError(
+                    f"{path} exists, and rulesight did not write it. Move it away."
+                )
 
 
 def write_scenes(scenes: Scenes, path: Path) -> None:
-    """Writes scenes whose attributes are names, as a detector gives them, one scene a line."""
+    """Writes one scene a line."""
     check_scenes_destination(path)
     binary = not classes_of(scenes.labels)
     lines = []
@@ -167,7 +171,7 @@ def write_scenes(scenes: Scenes, path: Path) -> None:
             "image_filename": _relative(image, path.parent) if isinstance(image, Path) else None,
             "split": scenes.splits[i],
             "label": truth_of(label) if binary and label is not None else label,
-            "objects": _describe(scenes.objects(i), scenes.schema),
+            **describe_scene(scenes, i),
         }
         lines.append(json.dumps({key: item for key, item in record.items() if item is not None}))
     opening = f'{_SIGNATURE}, "rulesight_format": {FORMAT_VERSION}, "scenes": [\n'
@@ -179,13 +183,26 @@ def _relative(image: Path, folder: Path) -> str:
     return Path(os.path.relpath(image.parent.resolve() / image.name, folder.resolve())).as_posix()
 
 
-def _describe(vectors: np.ndarray, schema: Schema) -> list[dict[str, Any]]:
-    described = []
-    for vector in vectors.astype(np.float64).round(6).tolist():
-        one = {"box": vector[BOX]}
-        for attribute in schema.attributes:
-            pairs = zip(attribute.values, vector[schema.columns[attribute.name]], strict=True)
-            chances = {value: chance for value, chance in pairs if chance}
-            one[attribute.name] = next(iter(chances)) if [*chances.values()] == [1] else chances
-        described.append(one | {"objectness": vector[OBJECTNESS]})
-    return described
+def describe_scene(scenes: Scenes, index: int) -> dict[str, Any]:
+    """One scene's objects and relationships, as a scenes file holds them."""
+    schema, first, count = scenes.schema, scenes.starts[index], scenes.counts[index]
+    vectors = scenes.objects(index).astype(np.float64).round(6).tolist()
+    record: dict[str, Any] = {"objects": [_describe_object(vector, schema) for vector in vectors]}
+    for name, pairs in scenes.relations.items():
+        own = pairs[(pairs[:, 0] >= first) & (pairs[:, 0] < first + count)] - first
+        rows = [own[own[:, 1] == i, 0].tolist() for i in range(count)]
+        record.setdefault("relationships", {})[name] = rows
+    return record
+
+
+def _describe_object(vector: list[float], schema: Schema) -> dict[str, Any]:
+    described: dict[str, Any] = {"box": vector[BOX]} if any(vector[BOX]) else {}
+    for attribute in schema.attributes:
+        name, value = attribute.name, vector[schema.columns[attribute.name]]
+        if attribute.kind == "name":
+            chances = {word: p for word, p in zip(attribute.values, value, strict=True) if p}
+            if chances:
+                described[name] = next(iter(chances)) if [*chances.values()] == [1] else chances
+        elif vector[schema.columns[f"{name}.known"]]:
+            described[name] = bool(value) if attribute.kind == "truth value" else value
+    return described | ({"objectness": vector[OBJECTNESS]} if vector[OBJECTNESS] < 1 else {})

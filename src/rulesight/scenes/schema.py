@@ -58,11 +58,15 @@ class Schema:
     @classmethod
     def from_vocabulary(cls, vocabulary: Mapping[str, Iterable[str]]) -> Schema:
         """Named attributes, with attributes and values in just the order given."""
-        return cls(tuple(Attribute(name, "name", (*values,)) for name, values in vocabulary.items()))
+        return cls(
+            tuple(Attribute(name, "name", (*values,)) for name, values in vocabulary.items())
+        )
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Schema:
-        attributes = (Attribute(**{**one, "values": (*one["values"],)}) for one in saved["attributes"])
+        attributes = (
+            Attribute(**{**one, "values": (*one["values"],)}) for one in saved["attributes"]
+        )
         return cls(tuple(attributes), tuple(saved["relations"]), saved["boxes"])
 
     @cached_property
@@ -84,7 +88,9 @@ class Schema:
                 found[name] = slice(start, stop)
                 found |= {f"{name}.{value}": i for i, value in enumerate(attribute.values, start)}
             else:
-                found[name] = slice(start, stop - 1) if attribute.kind == "list of numbers" else start
+                found[name] = (
+                    slice(start, stop - 1) if attribute.kind == "list of numbers" else start
+                )
                 found[f"{name}.known"] = stop - 1
             start = stop
         return found | {"objectness": start}

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import cast
 
 from rulesight.errors import RulesightError
@@ -19,6 +19,7 @@ from rulesight.logic.syntax import (
     Term,
     Variable,
     atom,
+    atoms,
     variables,
 )
 from rulesight.search.patterns import ABSENT, EXISTS, Feature, Hypothesis, Pattern, Test, Use
@@ -37,6 +38,11 @@ class Writer:
         """The target's clauses. The helpers that they need gather in ``helpers``."""
         return [Clause(atom(target, X), tuple(self._body(rule))) for rule in hypothesis.rules]
 
+    def program(self, hypothesis: Hypothesis, target: str) -> list[str]:
+        """The target's clauses and their helpers, as text."""
+        clauses = self.clauses(hypothesis, target)
+        return [str(one) for one in (*clauses, *needed_helpers(clauses, [*self.helpers.values()]))]
+
     def _body(self, tests: Sequence[Test]) -> Iterator[Literal]:
         inline = True
         for test in sorted(tests, key=lambda test: (test.quantifier != EXISTS, repr(test))):
@@ -50,7 +56,9 @@ class Writer:
                 inline &= not pattern.size
                 yield from body
             else:
-                goal = (self._helper(f"has_{_name(pattern)}", (X,), body),) if pattern.size else body
+                goal = (
+                    (self._helper(f"has_{_name(pattern)}", (X,), body),) if pattern.size else body
+                )
                 yield Not(goal) if test.quantifier == ABSENT else goal[0]
 
     def _literals(self, pattern: Pattern, objects: Sequence[Variable]) -> tuple[Literal, ...]:
@@ -63,7 +71,9 @@ class Writer:
             positive = self._atom(feature, arguments)
         else:
             one, other = Variable("O1"), Variable("O2")
-            related = self._atom(feature.relation, [other, one] if feature.swapped else [one, other])
+            related = self._atom(
+                feature.relation, [other, one] if feature.swapped else [one, other]
+            )
             body = (atom(IN, other, X), related, *(self._atom(f, [other]) for f in feature.partner))
             head = self._helper(_helper_name(feature), (one, X), body)
             positive = atom(head.predicate, *arguments, X)
@@ -83,6 +93,17 @@ class Writer:
             self._taken.add(name)
             self.helpers[terms, body] = Clause(Atom(name, terms), body)
         return self.helpers[terms, body].head
+
+
+def needed_helpers(clauses: Iterable[Clause], helpers: Sequence[Clause]) -> list[Clause]:
+    """The helpers that the clauses use, directly or through each other."""
+    needed, pending = [], [*clauses]
+    while pending:
+        used = {one.predicate for one in atoms(pending.pop(0).body)}
+        found = [one for one in helpers if one.head.predicate in used and one not in needed]
+        needed += found
+        pending += found
+    return needed
 
 
 def _tidy(pattern: Pattern) -> Pattern:
@@ -132,7 +153,9 @@ def _name(pattern: Pattern) -> str:
 
 def read_pattern(clause: Clause, program: Program) -> Pattern:
     """A checked clause's body as a pattern, for the search to start from."""
-    types = Program(program.language, [*program.clauses, clause]).rules[clause.head.predicate][-1].types
+    types = (
+        Program(program.language, [*program.clauses, clause]).rules[clause.head.predicate][-1].types
+    )
     objects = [one for one in variables(clause.body) if types.get(one) == OBJECT]
     uses: list[Use] = []
     for literal in clause.body:
@@ -144,7 +167,11 @@ def read_pattern(clause: Clause, program: Program) -> Pattern:
         constants = tuple(term.name for term in terms if isinstance(term, Constant))
         images = sum(types.get(term) == IMAGE for term in terms)  # type: ignore[arg-type]
         wide = len(own) > 2 and (inner is not literal or any(len(use[1]) > 2 for use in uses))
-        if not isinstance(inner, Atom) or wide or len({*own}) + len(constants) + images != len(terms):
+        if (
+            not isinstance(inner, Atom)
+            or wide
+            or len({*own}) + len(constants) + images != len(terms)
+        ):
             raise RulesightError(
                 f"the search cannot start from {literal}. Move it into a background rule, and "
                 "use that rule's head here.",

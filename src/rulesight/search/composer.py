@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
-
 from rulesight.search.budget import INTERRUPTED, Budget
 from rulesight.search.evaluation import Evaluator
 from rulesight.search.facts import Facts
@@ -34,7 +33,10 @@ class Composer:
         self._thorough = False
         self._open_lattices()
         # Each pool, and whether the absence of its tests is a test too.
-        self._pools: list[tuple[Pool, bool]] = [(count_pool(facts), False), (scene_pool(facts), True)]
+        self._pools: list[tuple[Pool, bool]] = [
+            (count_pool(facts), False),
+            (scene_pool(facts), True),
+        ]
 
     def _open_lattices(self) -> None:
         self.free = self.rooted = Lattice(self.facts, self.budget, self._thorough)
@@ -54,6 +56,13 @@ class Composer:
     def errors(self, hypothesis: Hypothesis, scorer: Scorer) -> int:
         return int(scorer.errors(self.evaluator.verdicts(hypothesis)))
 
+    def fits(self, hypothesis: Hypothesis) -> bool:
+        """Whether its bindings fit in memory, and its thresholds can be swept."""
+        with suppress(TooManyBindings):
+            self.evaluator.verdicts(hypothesis)
+            return all(name in self.facts.ladders for name, _ in hypothesis.thresholds)
+        return False
+
     def ranking(self, scorer: Scorer) -> list[Hypothesis]:
         """Every program that was tried, best first."""
         return sorted(self.found, key=lambda hypothesis: self.score(hypothesis, scorer))
@@ -65,6 +74,18 @@ class Composer:
         except KeyboardInterrupt:
             self.budget.clock.stopped = INTERRUPTED
         return self.ranking(scorer)[0]
+
+    def choose(self, best: Hypothesis, train: Scorer, both: Scorer) -> Hypothesis:
+        """Of the programs that fit the training scenes about as well as ``best``, the one that
+        does best on those and the validation scenes together."""
+        allowed = self.errors(best, train) + max(1, round(0.01 * sum(train.totals)))
+
+        def admits(hypothesis: Hypothesis) -> bool:
+            return self.errors(hypothesis, train) <= allowed
+
+        starts = [one for one in self.ranking(both) if admits(one)][:2]
+        climbed = [self.climb(start, both, WIDTHS[0], admits) for start in starts]
+        return min(filter(admits, [*climbed, *starts]), key=lambda one: self.score(one, both))
 
     def _run(self, scorer: Scorer) -> None:
         best = Hypothesis()
@@ -144,8 +165,13 @@ class Composer:
         for rule, place in current.places():
             test = current.rules[rule][place]
             if _in_lattice(test):
-                self._lattice(place).explore_around(test.pattern, current.thresholds)
+                self.lattice(place).explore_around(test.pattern, current.thresholds)
             yield fill(rule, place, 0)
+
+        for rule, tests in enumerate(current.rules):
+            if len(tests) > 1:  # one pattern may say what several tests say
+                shortened = [*current.rules[:rule], tests[:1], *current.rules[rule + 1 :]]
+                yield self._fill(current.with_rules(shortened), rule, 0, scorer, width, bound)
 
         hits, false_alarms = scorer.tally(self.evaluator.verdicts(current))
         growth = []
@@ -158,7 +184,7 @@ class Composer:
             for rule, place in current.places():
                 yield fill(rule, place, width)
 
-    def _lattice(self, place: int) -> Lattice:
+    def lattice(self, place: int) -> Lattice:
         return self.free if place else self.rooted
 
     def _with_less(self, hypothesis: Hypothesis, literals: bool) -> Iterator[Hypothesis]:
@@ -170,16 +196,12 @@ class Composer:
             if len(tests) > 1 and (place or not self.starts):
                 yield hypothesis.put(rule, place, None)
             if literals and _in_lattice(tests[place]):
-                for pattern in self._lattice(place).generalisations(tests[place].pattern):
+                for pattern in self.lattice(place).generalisations(tests[place].pattern):
                     yield hypothesis.put(rule, place, tests[place]._replace(pattern=pattern))
 
     def _tuned(self, hypotheses: Iterable[Hypothesis], scorer: Scorer) -> list[Hypothesis]:
-        tuned = []
-        for hypothesis in hypotheses:
-            with suppress(TooManyBindings):
-                self.evaluator.verdicts(hypothesis)
-                tuned.append(self.evaluator.tuned(hypothesis, scorer))
-        return tuned
+        tuned = (self.evaluator.tuned(one, scorer) for one in hypotheses if self.fits(one))
+        return [hypothesis for hypothesis in tuned if self.fits(hypothesis)]
 
     def slot(self, hypothesis: Hypothesis, rule: int, place: int, scorer: Scorer) -> Slot:
         rules, thresholds = [*hypothesis.rules, ()], hypothesis.thresholds
@@ -187,7 +209,9 @@ class Composer:
         others = Hypothesis(hypothesis.rules[:rule] + hypothesis.rules[rule + 1 :], thresholds)
         cost = self.vocabulary.cost(hypothesis.put(rule, place, None))
         cost += CLAUSE * (bool(others.rules) and not own)
-        return Slot(scorer, self.evaluator.verdicts(others), self.evaluator.passing(own, thresholds), cost)
+        return Slot(
+            scorer, self.evaluator.verdicts(others), self.evaluator.passing(own, thresholds), cost
+        )
 
     def _fill(
         self, current: Hypothesis, rule: int, place: int, scorer: Scorer, width: int, bound: float
@@ -204,7 +228,7 @@ class Composer:
                 offers += pool.offers(slot, p, n, absent, OFFERS, bound * LADDER_SLACK)
         for absent in polarities[:: -1 if place else 1]:
             bound = min([bound, *(offer.score for offer in offers)])
-            offers += self._lattice(place).search(slot, absent, width, bound)
+            offers += self.lattice(place).search(slot, absent, width, bound)
 
         offers = [offer for offer in offers if self.vocabulary.allows(offer.test.pattern)]
         filled = []
@@ -217,16 +241,3 @@ class Composer:
 def _in_lattice(test: Test) -> bool:
     plain = all(use.feature.partner is None for use in test.pattern.uses)
     return plain and test.quantifier in (EXISTS, ABSENT)
-
-
-def choose_with_validation(composer: Composer, best: Hypothesis, train: Scorer, both: Scorer) -> Hypothesis:
-    """Of the programs that fit the training scenes about as well as ``best``, the one that does
-    best on those and the validation scenes together."""
-    allowed = composer.errors(best, train) + max(1, round(0.01 * sum(train.totals)))
-
-    def admits(hypothesis: Hypothesis) -> bool:
-        return composer.errors(hypothesis, train) <= allowed
-
-    starts = [one for one in composer.ranking(both) if admits(one)][:2]
-    climbed = [composer.climb(start, both, 0, admits) for start in starts]
-    return min(filter(admits, [*climbed, *starts]), key=lambda one: composer.score(one, both))

@@ -62,7 +62,9 @@ class Facts:
             for feature in self.vocabulary.features
             if feature.arity == arity
             and (feature.predicate in self.ladders or self._values[feature].any())
-            and (feature.predicate not in self.vocabulary.graded or feature.predicate in self.ladders)
+            and (
+                feature.predicate not in self.vocabulary.graded or feature.predicate in self.ladders
+            )
         ]
 
     def values(self, feature: Feature) -> np.ndarray:
@@ -133,14 +135,14 @@ class Facts:
                 if arity <= 2:
                     block = self._block(chaining, name).cpu().numpy()
                     for feature in features:
-                        values = block[self._position(feature)].ravel().take(real[arity])
+                        values = block[self.position(feature)].ravel().take(real[arity])
                         self._values[feature][places[arity]] = values
                 elif within[name][part].any():
                     scene, local = self._candidates(features[0], part, within[name][part])
                     called = self._call(chaining, name, scene, local).cpu().numpy()
                     for feature in features:
                         objects = local + self.starts[part][scene]
-                        wide[feature].append((objects, called[self._position(feature)]))
+                        wide[feature].append((objects, called[self.position(feature)]))
         for feature, values in self._values.items():
             if feature.arity == 2:
                 values[~self.distinct] = False if values.dtype == bool else np.inf
@@ -149,7 +151,7 @@ class Facts:
             order = np.argsort(self.owner[objects[0]], kind="stable")
             self.wide[feature] = objects[:, order], np.concatenate([p[1] for p in parts])[order]
 
-    def _position(self, feature: Feature) -> tuple[int, ...]:
+    def position(self, feature: Feature) -> tuple[int, ...]:
         language = self.vocabulary.program.language
         types = language.signatures[feature.predicate].constant_types
         pairs = zip(types, feature.constants, strict=True)

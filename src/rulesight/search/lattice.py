@@ -33,7 +33,12 @@ class Lattice:
     def __init__(
         self, facts: Facts, budget: Budget, thorough: bool, roots: Sequence[Pattern] = (Pattern(0),)
     ) -> None:
-        self.facts, self.budget, self.vocabulary, self.roots = facts, budget, facts.vocabulary, roots
+        self.facts, self.budget, self.vocabulary, self.roots = (
+            facts,
+            budget,
+            facts.vocabulary,
+            roots,
+        )
         self._columns = {arity: Columns(facts, arity, thorough) for arity in (1, 2)}
         self._menus: dict[tuple[int, int], Menu] = {}
         self._words = -(-facts.size // 64)
@@ -73,7 +78,9 @@ class Lattice:
             pack(covered)[:, None], cost, lambda _: (Test(pattern), thresholds)
         )
 
-    def search(self, slot: Slot, absent: bool, width: int, bound: float) -> list[Offer]:
+    def search(
+        self, slot: Slot, absent: bool, width: int, bound: float, most: int = OFFERS
+    ) -> list[Offer]:
         """The best patterns whose presence, or absence, fits the slot.
 
         ``width`` patterns of each length are expanded on the way, of those that could still score
@@ -88,13 +95,14 @@ class Lattice:
                 continue
             p, n = slot.tally(pool.covers)
             self.budget.spend(pool.size * (self._words + 10) + 10 * CALL_CELLS)
-            offers += pool.offers(slot, p, n, absent, OFFERS, bound * LADDER_SLACK)
-            bound = min([bound, *(offer.score for offer in offers)])
+            offers += pool.offers(slot, p, n, absent, most, bound * LADDER_SLACK)
+            if most == OFFERS:
+                bound = min([bound, *(offer.score for offer in offers)])
             if width and stalled <= PATIENCE and level + 1 < len(self.levels):
                 gain = self._expand_level(pool, slot, p, n, absent, width, bound, seen)
                 stalled = 0 if gain > best_gain + 1 or level < 2 else stalled + 1
                 best_gain = max(best_gain, gain)
-        return sorted(offers, key=lambda offer: offer.score)[:OFFERS]
+        return sorted(offers, key=lambda offer: offer.score)[:most]
 
     def _expand_level(
         self,
@@ -121,7 +129,9 @@ class Lattice:
         burden = 0.5 * pool.costs + 0.3 * pool.log_bindings
         # One ranking follows the evidence. The other keeps positives, for when the evidence
         # for a rule only shows once most of it is in place.
-        rankings = [ranked(burden - gain - lean * potential, alive, 12 * width) for lean in (0, 0.2)]
+        rankings = [
+            ranked(burden - gain - lean * potential, alive, 12 * width) for lean in (0, 0.2)
+        ]
         siblings: Counter[int] = Counter()
         for turn in range(width):
             if self.budget.exhausted:
@@ -130,7 +140,12 @@ class Lattice:
         return float((gain - burden).max())
 
     def _expand_next(
-        self, pool: Pool, ranking: Iterator[int], seen: set[Hashable], siblings: Counter[int], most: int
+        self,
+        pool: Pool,
+        ranking: Iterator[int],
+        seen: set[Hashable],
+        siblings: Counter[int],
+        most: int,
     ) -> None:
         for index in ranking:
             block = pool.block_of(index)
@@ -160,7 +175,10 @@ class Lattice:
                     table = Table.of(self.facts, pattern, dict(thresholds))
                     self.budget.spend(10 * len(table) + 10 * CALL_CELLS * (1 + len(pattern.uses)))
                     sums = (int(self._hashes.take(one).sum()) for one in table.columns.values())
-                    identity, cost = (len(table), *sorted(sums)), self.vocabulary.pattern_cost(pattern)
+                    identity, cost = (
+                        (len(table), *sorted(sums)),
+                        self.vocabulary.pattern_cost(pattern),
+                    )
                     if len(table) and cost < self._expanded.get(identity, np.inf) - 0.5:
                         self._expand(pattern, thresholds, table)
                         self._expanded[identity] = cost
@@ -217,6 +235,18 @@ class Lattice:
                     line += 1
                     self.budget.spend(5 * len(table) + 20 * self.facts.size + 4 * CALL_CELLS)
         return somewhere, everywhere
+
+    def necessary(self, slot: Slot) -> Pattern:
+        """The most telling ungraded pattern that nearly all of the slot's positives have."""
+        found = [(float(slot.negatives), self.roots[0])]
+        for pool in self.levels:
+            p, n = slot.tally(pool.covers)
+            scores = n + 0.1 * pool.costs
+            for index in ranked(scores, np.flatnonzero(p >= 0.97 * slot.positives), 2000):
+                if not pool[index][1]:
+                    found.append((float(scores[index]), pool[index][0].pattern))
+                    break
+        return min(found, key=lambda pair: pair[0])[1]
 
     def explore_around(self, pattern: Pattern, thresholds: Thresholds) -> None:
         """Makes known the patterns that add a literal to this one, or swap one for another."""

@@ -80,6 +80,13 @@ class Hypothesis(NamedTuple):
     def tests(self) -> list[Test]:
         return [test for rule in self.rules for test in rule]
 
+    @property
+    def literals(self) -> int:
+        """How many literals it takes to write, those of helpers included and ``in`` aside."""
+        features = [use.feature for test in self.tests for use in test.pattern.uses]
+        helpers = sum(1 + len(one.partner) for one in features if one.partner is not None)
+        return len(features) + helpers + sum(test.quantifier != EXISTS for test in self.tests)
+
     def places(self) -> Iterator[tuple[int, int]]:
         return ((i, j) for i, rule in enumerate(self.rules) for j in range(len(rule)))
 
@@ -92,7 +99,9 @@ class Hypothesis(NamedTuple):
     def with_rules(self, rules: list[tuple[Test, ...]], offered: Thresholds = ()) -> Hypothesis:
         used = {name for rule in rules for test in rule for name in test.pattern.predicates}
         known = dict(offered) | dict(self.thresholds)
-        return Hypothesis(tuple(rules), tuple((name, known[name]) for name in sorted(used & {*known})))
+        return Hypothesis(
+            tuple(rules), tuple((name, known[name]) for name in sorted(used & {*known}))
+        )
 
     def at(self, offered: Thresholds) -> Hypothesis:
         """With these thresholds in place of its own."""

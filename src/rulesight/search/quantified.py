@@ -56,7 +56,9 @@ def _add_counts(
     for quantifier in _quantifiers(most):
         able = np.flatnonzero(counts.max(1) >= quantifier.number)
 
-        def build(i: int, test: Test = quantifier, able: np.ndarray = able) -> tuple[Test, Thresholds]:
+        def build(
+            i: int, test: Test = quantifier, able: np.ndarray = able
+        ) -> tuple[Test, Thresholds]:
             kind, thresholds = subjects[able[i]]
             return test._replace(pattern=_pattern(kind)), thresholds
 
@@ -146,12 +148,16 @@ def helper_pools(facts: Facts) -> tuple[Pool, Pool]:
             somewhere = np.zeros((len(own), 64 * words), dtype=np.uint64)
             somewhere[:, present] = np.bitwise_or.reduceat(~own, first, axis=1)
             build = _Helped(kind, partners, relations, negated=True).exists
-            lacking.add(transpose(somewhere)[:, bits], costs + kind_costs[i] + NEGATION + TEST, build)
+            lacking.add(
+                transpose(somewhere)[:, bits], costs + kind_costs[i] + NEGATION + TEST, build
+            )
         if vocabulary.limits.counting and i < simple:
             few = slice(simple * len(relations))
             truths = unpack(own[: simple * len(used)].T, simple * len(used) * 64)[:, bits[few]]
             counts = np.zeros((truths.shape[1], facts.size), dtype=np.int16)
             counts[:, present] = np.add.reduceat(truths, first, dtype=np.int16).T
             subjects = _Helped(kind, partners, relations, negated=False)
-            _add_counts(counted, counts, costs[few] + kind_costs[i], subjects, COUNTED_HELPERS_UP_TO)
+            _add_counts(
+                counted, counts, costs[few] + kind_costs[i], subjects, COUNTED_HELPERS_UP_TO
+            )
     return lacking, counted

@@ -38,7 +38,9 @@ class Table:
         for use in pattern.uses:
             if use.feature.arity > 2:
                 objects, _ = facts.tuples(use.feature, thresholds.get(use.feature.predicate))
-                table = cls(facts, facts.owner[objects[0]], dict(zip(use.variables, objects, strict=True)))
+                table = cls(
+                    facts, facts.owner[objects[0]], dict(zip(use.variables, objects, strict=True))
+                )
                 pending.remove(use)
         while True:
             for use in [use for use in pending if {*use.variables} <= table.columns.keys()]:
@@ -46,7 +48,9 @@ class Table:
                 pending.remove(use)
             if not (free := [v for v in range(pattern.size) if v not in table.columns]):
                 return table
-            completed = [[u for u in pending if {*u.variables} <= {v, *table.columns}] for v in free]
+            completed = [
+                [u for u in pending if {*u.variables} <= {v, *table.columns}] for v in free
+            ]
             variable, uses = max(zip(free, completed, strict=True), key=lambda pair: len(pair[1]))
             allowed = np.ones(len(facts.owner), dtype=bool)
             for use in (use for use in uses if use.feature.arity == 1):

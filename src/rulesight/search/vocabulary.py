@@ -98,7 +98,11 @@ class Vocabulary:
     def _features(self, name: str, forbidden: Sequence[Atom]) -> Iterable[Feature]:
         signature, domains = self.program.signatures[name], self.program.language.domains
         bans = [
-            [term for term, type_ in zip(atom.terms, signature.types, strict=True) if type_ in domains]
+            [
+                term
+                for term, type_ in zip(atom.terms, signature.types, strict=True)
+                if type_ in domains
+            ]
             for atom in forbidden
             if atom.predicate == name
         ]
@@ -143,8 +147,13 @@ class Vocabulary:
 
     def cost(self, hypothesis: Hypothesis) -> float:
         tests = hypothesis.tests
-        return CLAUSE * max(len(hypothesis.rules) - 1, 0) + sum(
-            quantifier_cost(test) + self.pattern_cost(test.pattern) for test in tests
+        nested = sum(
+            max(sum(test.quantifier == EXISTS and test.pattern.size > 0 for test in rule) - 1, 0)
+            for rule in hypothesis.rules
+        )
+        structure = CLAUSE * max(len(hypothesis.rules) - 1, 0) + HELPER * nested
+        return structure + sum(
+            quantifier_cost(one) + self.pattern_cost(one.pattern) for one in tests
         )
 
 

@@ -130,9 +130,13 @@ def load_plugin(path: Path) -> list[Any]:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == spec.origin]
         where = Location(str(path), (lines[-1] if lines else getattr(error, "lineno", 1)) or 1)
-        raise RulesightError(f"the plug-in raised {type(error).__name__}: {error}", where) from error
+        raise RulesightError(
+            f"the plug-in raised {type(error).__name__}: {error}", where
+        ) from error
     # A mark that an instance or a subclass merely inherits does not make a second predicate.
-    marked = {id(one): one for one in vars(module).values() if _MARK in getattr(one, "__dict__", ())}
+    marked = {
+        id(one): one for one in vars(module).values() if _MARK in getattr(one, "__dict__", ())
+    }
     if not marked:
         raise RulesightError(f"{path} marks nothing. Decorate a function with @neural_predicate.")
     return list(marked.values())

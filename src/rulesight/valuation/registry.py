@@ -109,7 +109,9 @@ def assemble(
                 and not getattr(signatures.get(rule.head.predicate), "neural", False)
                 and (PREDS not in files.texts or rule.head.predicate in declared)
             ]
-    domains = files.constants | {value_type(one): one.values for one in schema.attributes if one.values}
+    domains = files.constants | {
+        value_type(one): one.values for one in schema.attributes if one.values
+    }
     for name, entry in own.items():
         for type_ in set(entry.types) - {OBJECT, IMAGE, *domains}:
             hint = suggest(type_, (OBJECT, IMAGE, *domains))

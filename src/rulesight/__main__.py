@@ -1,0 +1,3 @@
+from rulesight.cli import main
+
+main()

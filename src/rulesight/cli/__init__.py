@@ -1,0 +1,70 @@
+"""The ``rulesight`` command: argument handling and printing.
+
+Each command imports what it needs when it runs, so that ``--help`` and ``show`` skip torch.
+"""
+
+import gc
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import typer
+
+from rulesight.cli import data, inspection, learning
+from rulesight.errors import RulesightError, RulesightWarning
+
+USER_MISTAKE = 2
+
+app = typer.Typer(
+    help="Learn readable logic rules from images. Start with: rulesight demo",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (
+    learning.learn,
+    learning.evaluate,
+    learning.predict,
+    *inspection.COMMANDS,
+    data.detect,
+    data.generate,
+    data.train_detector,
+    learning.demo,
+):
+    app.command()(command)
+
+
+def run(arguments: Sequence[str] | None = None) -> None:
+    """Runs one command, and exits with its status."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", RulesightWarning)
+        warnings.showwarning = _show_warning
+        try:
+            app(arguments, prog_name="rulesight")
+        except RulesightError as error:
+            _fail(str(error))
+        except OSError as error:
+            _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
+        except MemoryError:
+            _fail("Out of memory. Try fewer or smaller inputs at a time.")
+
+
+def main() -> None:
+    # Imports and scenes files make millions of lasting objects, which collecting only slows.
+    gc.set_threshold(500_000)
+    try:
+        run()
+    finally:
+        gc.freeze()
+
+
+def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def _fail(message: str) -> None:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(USER_MISTAKE)

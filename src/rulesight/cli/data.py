@@ -1,0 +1,136 @@
+"""detect, generate and train-detector."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from rulesight.cli.options import (
+    Detector,
+    Device,
+    Inputs,
+    Json,
+    Plugins,
+    Thresholds,
+    given,
+    load_plugins,
+    output,
+    parse_thresholds,
+    split_names,
+)
+from rulesight.errors import RulesightError
+
+Colors = Annotated[str | None, Option(help="The colours to draw: red,green,blue")]
+Shapes = Annotated[str | None, Option(help="The shapes to draw: square,circle")]
+Seed = Annotated[int, Option(min=0)]
+
+
+def detect(
+    paths: Inputs,
+    out: Annotated[Path, Option("--out", "-o", help="The scenes file to write.")],
+    detector: Detector = None,
+    device: Device = None,
+    as_json: Json = False,
+) -> None:
+    """Find the objects in images, and write them as a scenes file."""
+    from rulesight.model.inputs import Loader
+    from rulesight.scenes.scenes_file import check_scenes_destination, write_scenes
+
+    with output(as_json) as emit:
+        check_scenes_destination(out)
+        scenes = Loader(detector, device or "auto").load(paths)
+        write_scenes(scenes, out)
+        emit(
+            {"output": str(out), "scenes": len(scenes), "objects": len(scenes.vectors)},
+            f"Wrote {len(scenes.vectors)} objects of {len(scenes)} images to {out}",
+        )
+
+
+def generate(
+    pattern: Annotated[
+        str,
+        Argument(
+            metavar="PATTERN",
+            help="A rules file, or twopairs, threepairs, closeby, red-triangle, online-pair or "
+            "nine-circles.",
+        ),
+    ],
+    out: Annotated[Path, Option("--out", "-o", help="A new folder, or a .json scenes file.")],
+    train: Annotated[int, Option(help="Training figures, both labels together.")] = 400,
+    val: int = 100,
+    test: int = 100,
+    unlabelled: int = 0,
+    objects: Annotated[str | None, Option(help="Objects in a figure: 6, or 4-8.")] = None,
+    colors: Colors = None,
+    shapes: Shapes = None,
+    threshold: Thresholds = None,
+    size: Annotated[int | None, Option(min=64, max=4096, help="Pixels. [default: varied]")] = None,
+    seed: Seed = 0,
+    plugin: Plugins = None,
+    device: Device = None,
+    as_json: Json = False,
+) -> None:
+    """Draw a labelled image folder, in which most negatives are near misses."""
+    with output(as_json) as emit:
+        from rulesight.model.devices import pick_device
+        from rulesight.model.generation import generate as write
+
+        pick_device(device or "cpu", heavy=False)
+        scenes = write(
+            pattern,
+            out,
+            *(train, val, test, unlabelled),
+            size=size,
+            objects=_object_counts(objects),
+            palette=given(color=split_names(colors), shape=split_names(shapes)),
+            thresholds=parse_thresholds(threshold),
+            predicates=load_plugins(plugin),
+            seed=seed,
+        )
+        sizes = {"train": train, "val": val, "test": test, "unlabelled": unlabelled}
+        emit(
+            {"output": str(out), "figures": len(scenes), **sizes},
+            f"Wrote {len(scenes)} figures to {out}",
+        )
+
+
+def _object_counts(text: str | None) -> range | None:
+    if text is None:
+        return None
+    match = re.fullmatch(r"\s*(\d{1,4})(?:\s*-\s*(\d{1,4}))?\s*", text)
+    if not match or not (counts := range(int(match[1]), int(match[2] or match[1]) + 1)):
+        raise RulesightError(f"Write --objects as a number or a range such as 4-8, not '{text}'.")
+    return counts
+
+
+def train_detector(
+    out: Annotated[Path, Option("--out", "-o", help="The detector folder to write.")],
+    data: Annotated[Path | None, Option(help="The YAML file of a YOLO-format data set.")] = None,
+    colors: Colors = None,
+    shapes: Shapes = None,
+    steps: Annotated[int | None, Option(help="Batches of 16 images.")] = None,
+    seed: Seed = 0,
+    device: Device = None,
+    as_json: Json = False,
+) -> None:
+    """Train the YOLO, on drawn figures or on your own labelled images."""
+    with output(as_json) as emit:
+        if data and (colors or shapes):
+            raise RulesightError(
+                "--colors and --shapes are for drawn figures. Leave out them or --data."
+            )
+        from rulesight.kandinsky.training_figures import training_figures
+        from rulesight.model.devices import pick_device
+        from rulesight.perception.training import train_detector as train
+        from rulesight.perception.yolo_data import read_yolo_data
+        from rulesight.scenes.schema import STANDARD_VALUES
+
+        if data:
+            examples, vocabulary = read_yolo_data(data, seed)
+        else:
+            chosen = given(color=split_names(colors), shape=split_names(shapes))
+            vocabulary = STANDARD_VALUES | {name: tuple(values) for name, values in chosen.items()}
+            examples = training_figures(vocabulary["color"], vocabulary["shape"], seed)
+        figures = train(examples, vocabulary, out, steps, seed, pick_device(device or "auto", True))
+        emit(figures, f"Saved the detector in {out}. Use it with --detector {out}")

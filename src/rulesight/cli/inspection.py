@@ -1,0 +1,5 @@
+"""show, explain, report and export."""
+
+from collections.abc import Callable
+
+COMMANDS: tuple[Callable[..., None], ...] = ()

@@ -1,0 +1,178 @@
+"""learn, evaluate, predict and demo."""
+
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from rulesight.cli.options import (
+    Data,
+    Detector,
+    Device,
+    Inputs,
+    Json,
+    ModelPath,
+    Plugins,
+    Thresholds,
+    given,
+    load_plugins,
+    open_model,
+    output,
+    parse_thresholds,
+)
+
+if TYPE_CHECKING:
+    from rulesight.model.run_folder import Run
+
+DEMO_PATTERN, DEMO_SIZES = "red-triangle", (160, 20, 40)
+
+
+def learn(
+    data: Data,
+    out: Annotated[Path, Option("--out", "-o", help="The run folder to write.")],
+    config: Annotated[Path | None, Option(help="A YAML file of settings.")] = None,
+    lang: Annotated[Path | None, Option(help="A folder of language files.")] = None,
+    objective: Annotated[str | None, Option(help="bce or ltn. [default: bce]")] = None,
+    kb: Annotated[Path | None, Option(help="A file of axioms; implies ltn.")] = None,
+    seed: Annotated[int | None, Option(help="[default: 0]")] = None,
+    forbid: Annotated[list[str] | None, Option(help="A literal not to use: color(_,red)")] = None,
+    require: Annotated[list[str] | None, Option(help="A literal for every clause.")] = None,
+    rules: Annotated[Path | None, Option(help="Keep these rules; train only predicates.")] = None,
+    search: Annotated[bool | None, Option(help="Without, weigh those of clauses.txt.")] = None,
+    concept: Annotated[str | None, Option(help="Train only this predicate.")] = None,
+    pretrained: Annotated[Path | None, Option(help="Start from this run's predicates.")] = None,
+    frozen: Annotated[list[str] | None, Option(help="A predicate not to train.")] = None,
+    threshold: Thresholds = None,
+    max_variables: Annotated[int | None, Option(help="Objects in a clause. [default: 6]")] = None,
+    time_limit: Annotated[float | None, Option(help="Seconds for search and training.")] = None,
+    allow_unfamiliar: Annotated[
+        bool, Option("--allow-unfamiliar", help="Learn even if the detector is out of its depth.")
+    ] = False,
+    detector: Detector = None,
+    plugin: Plugins = None,
+    device: Device = None,
+    as_json: Json = False,
+) -> None:
+    """Learn a program, print it, and save it."""
+    from rulesight.learning.settings import Settings
+    from rulesight.model.run_folder import check_destination
+
+    options = given(
+        lang=lang,
+        objective=objective,
+        kb=kb,
+        seed=seed,
+        forbid=forbid,
+        require=require,
+        rules=rules,
+        search=search,
+        concept=concept,
+        pretrained=pretrained,
+        frozen=frozen,
+        thresholds=parse_thresholds(threshold),
+        max_variables=max_variables,
+        time_limit=time_limit,
+        allow_unfamiliar=allow_unfamiliar or None,
+        detector=detector,
+        device=device,
+    )
+    with output(as_json) as emit:
+        Settings.of(options, config)
+        check_destination(out)
+        from rulesight.learner import RuleLearner
+        from rulesight.report.overview import overview
+
+        learner = RuleLearner(load_plugins(plugin), config, **options).fit(data)
+        learner.save(out)
+        emit(
+            _document(learner.model.run),
+            f"{overview(learner.model.run, brief=True)}\nSaved in {out}",
+        )
+
+
+def _document(run: "Run") -> dict[str, Any]:
+    assert run.record.summary is not None
+    summary = asdict(run.record.summary)
+    return {key: value for key, value in summary.items() if key not in ("loss", "weights", "sizes")}
+
+
+def evaluate(
+    model: ModelPath,
+    data: Data,
+    detector: Detector = None,
+    plugin: Plugins = None,
+    device: Device = None,
+    as_json: Json = False,
+) -> None:
+    """Score a model, on the test split where there is one."""
+    with output(as_json) as emit:
+        metrics = open_model(model, plugin, device, detector).evaluate(data)
+        which = (
+            "test examples" if metrics["split"] == "test" else "examples (all that have a label)"
+        )
+        confusion = metrics["confusion"]
+        rows = [["label \\ predicted", *confusion]]
+        rows += [[label, *map(str, counts.values())] for label, counts in confusion.items()]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        table = "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows)
+        emit(
+            metrics,
+            f"Accuracy {metrics['accuracy']:.3f} on {metrics['examples']} {which}\n\n{table}",
+        )
+
+
+def predict(
+    model: ModelPath,
+    paths: Inputs,
+    detector: Detector = None,
+    plugin: Plugins = None,
+    device: Device = None,
+    as_json: Json = False,
+) -> None:
+    """Label images, folders or scenes files."""
+    with output(as_json) as emit:
+        found = open_model(model, plugin, device, detector).predictions(paths)
+        rows = [
+            *zip(
+                found.scenes.names, found.labels.tolist(), found.probabilities.tolist(), strict=True
+            )
+        ]
+        emit(
+            [
+                {"input": name, "label": label, "probability": round(p, 6)}
+                for name, label, p in rows
+            ],
+            "\n".join(
+                f"{str(label).lower() if found.binary else label:5}  {p:.3f}  {name}"
+                for name, label, p in rows
+            ),
+        )
+
+
+def demo(
+    out: Annotated[
+        Path | None, Option("--out", "-o", help="Keep the figures and run here.")
+    ] = None,
+    seed: int = 0,
+    plugin: Plugins = None,
+    device: Device = None,
+    as_json: Json = False,
+) -> None:
+    """Draw figures by a hidden rule, learn the rule from their pixels, and show it."""
+    with output(as_json) as emit, tempfile.TemporaryDirectory() as scratch:
+        from rulesight.learner import RuleLearner
+        from rulesight.model.generation import generate
+        from rulesight.report.overview import overview
+
+        folder = out or Path(scratch)
+        learner = RuleLearner(load_plugins(plugin), **given(seed=seed, device=device))
+        generate(DEMO_PATTERN, folder / "figures", *DEMO_SIZES, seed=seed)
+        learner.fit(folder / "figures")
+        if out:
+            learner.save(folder / "run")
+        opening = f"Drew {sum(DEMO_SIZES)} figures by a hidden rule, and learned from their pixels:"
+        emit(
+            _document(learner.model.run), f"{opening}\n\n{overview(learner.model.run, brief=True)}"
+        )

@@ -1,0 +1,1 @@
+"""Learns a program: the search proposes clauses, and gradient descent chooses and tunes."""

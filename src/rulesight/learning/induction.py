@@ -1,0 +1,265 @@
+"""From a task to a program: search, then gradient descent, then a check of what descent chose."""
+
+from __future__ import annotations
+
+import copy
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+
+from rulesight.errors import RulesightError
+from rulesight.learning import knowledge
+from rulesight.learning.examples import Examples
+from rulesight.learning.objectives import Satisfaction, cross_entropy
+from rulesight.learning.proposals import Proposal, Proposer
+from rulesight.learning.settings import Settings
+from rulesight.learning.summary import Summary
+from rulesight.learning.task import Task, X, read_literals
+from rulesight.learning.training import History, Trainer
+from rulesight.logic.formulas import read_axioms
+from rulesight.logic.syntax import Clause, Not, atom, atoms
+from rulesight.reasoning.reasoner import Reasoner
+from rulesight.scenes.scenes import Scenes
+from rulesight.search.budget import Clock
+from rulesight.search.clauses import Writer, needed_helpers, read_pattern
+from rulesight.search.rivals import probes
+from rulesight.search.vocabulary import Limits, Vocabulary
+from rulesight.valuation.functions import Level, Logistic
+from rulesight.valuation.grounding import Grounding
+
+STEPS_AFTER_SEARCH, STEPS_ALONE, STEPS_UNTRAINED = 16, 200, 400
+ALTERNATIONS = 3
+HEAD_START = 2.0  # in logits, for the clause that the search put in a slot
+CHECKED_SCENES, CHECKED_PAIRS, AXIOM_PROBES = 2000, 2_000_000, 200
+
+Weighted = dict[Clause, float]
+
+
+class Induction:
+    """Learns one task. ``grounding`` is trained in place. ``trusted`` predicates start from values
+    that the user chose."""
+
+    def __init__(
+        self, task: Task, grounding: Grounding, settings: Settings, trusted: Iterable[str] = ()
+    ) -> None:
+        self.task, self.grounding, self.settings, self.trusted = (
+            task,
+            grounding,
+            settings,
+            {*trusted},
+        )
+        self.targets = [*task.targets.values()]
+        self.rng = np.random.default_rng(settings.seed)
+        self.clock = Clock(settings.time_limit and time.monotonic() + settings.time_limit)
+        self.writer = Writer(task.background, self.targets)
+        self.summary = Summary(seconds={"search": 0.0, "train": 0.0})
+        self.proposals: list[Proposal] = []
+
+        blank = self.reasoner(())
+        self.axioms = (
+            knowledge.scene_axioms(read_axioms(settings.kb), blank) if settings.kb else None
+        )
+        self.train, self.val, seen = task.train, task.val, task.train
+        if self.axioms:
+            seen = Examples.join(task.train, task.unlabelled)
+            made_up = probes(seen.scenes, AXIOM_PROBES, self.rng)
+            self.train, self.val = (
+                Examples.join(labelled, knowledge.implied(self.axioms, blank, scenes, task.train))
+                for labelled, scenes in ((task.train, task.unlabelled.scenes), (task.val, made_up))
+            )
+        objective = Satisfaction(self.axioms) if settings.by_satisfaction else cross_entropy
+        mentioned = self.axioms.predicates if self.axioms else frozenset()
+        self.trainer = Trainer(
+            seen, objective, settings.batch_size, self.rng, self.clock, mentioned
+        )
+        checked = Examples.join(self.train, self.val)
+        self.checked = checked[checked.sample(CHECKED_SCENES, CHECKED_PAIRS, self.rng)]
+
+    def run(self) -> Weighted:
+        """The targets' clauses with their weights."""
+        settings = self.settings
+        if settings.rules or settings.concept or not settings.search or settings.candidates:
+            with self._timed("train"):
+                chosen = self._train_given()
+        else:
+            chosen = self._search_and_train()
+        history = self.trainer.history
+        self.summary.loss, self.summary.weights = history.loss, history.weights
+        self.summary.stopped = self.clock.stopped
+        with self._timed("inspect"):
+            for proposal in self.proposals:
+                if {*proposal.clauses(self.writer)} <= {*chosen}:
+                    self.summary.sizes += proposal.sizes(self.writer)
+                    self.summary.rivals += proposal.rivals(self.writer, self.rng)
+            if settings.by_satisfaction:
+                reasoner = self.reasoner(chosen)
+                self.summary.axioms = knowledge.summarise(
+                    self.axioms, reasoner, self.trainer.examples
+                )
+        return chosen
+
+    def helpers(self, clauses: Iterable[Clause]) -> list[Clause]:
+        """The invented helpers that these clauses need, and the user's own."""
+        invented = needed_helpers(clauses, [*self.writer.helpers.values()])
+        return [*invented, *self.task.background.clauses]
+
+    def reasoner(
+        self, clauses: Iterable[Clause], candidates: Sequence[Clause] = (), slots: int = 1
+    ) -> Reasoner:
+        rules = [*clauses]
+        rules += self.helpers([*rules, *candidates])
+        return Reasoner(
+            rules, candidates, slots=slots, grounding=self.grounding, targets=self.targets
+        )
+
+    @contextmanager
+    def _timed(self, stage: str) -> Iterator[None]:
+        start, seconds = time.perf_counter(), self.summary.seconds
+        yield
+        seconds[stage] = seconds.get(stage, 0) + time.perf_counter() - start
+
+    def _errors(self, clauses: Iterable[Clause]) -> int:
+        return int(self.checked.wrong(self.reasoner(clauses).truths(self.checked.scenes)).sum())
+
+    def _train_given(self) -> Weighted:
+        """Weighs the user's candidates, unless they are a fixed program, and tunes predicates."""
+        settings, given = self.settings, tuple(dict.fromkeys(self.task.given))
+        if not given:
+            raise RulesightError(
+                f"With the search off, {self.targets[0]}(X) needs clauses. Put them in the "
+                "language folder's clauses.txt, or in the setting 'candidates'."
+            )
+        self._centre_levels(self.task.train.scenes)
+        chosen, steps = dict.fromkeys(given, 1.0), settings.steps or STEPS_ALONE
+        if not (settings.rules or settings.concept):
+            mixture = self.reasoner((), given, settings.slots * len(self.targets))
+            self.trainer.train(mixture, steps, anneal=True)
+            self.trainer.weigh(mixture)
+            chosen = mixture.chosen()
+        fixed = self.reasoner(chosen)
+        self.trainer.train(fixed, steps, anneal=True)
+        self.trainer.converge(fixed)
+        return chosen
+
+    def _centre_levels(self, scenes: Scenes) -> None:
+        """A threshold on a number has no natural start but the middle of the data."""
+        for name, function in self.grounding.learnable.items():
+            if isinstance(function, Level):
+                vectors = torch.from_numpy(scenes.vectors)
+                numbers = function.quantity(vectors[function.defined(vectors) > 0]).numpy()
+                if len(numbers):
+                    start = function.threshold if name in self.trusted else np.median(numbers)
+                    function.set_threshold(float(start), float(numbers.std()))
+
+    def _search_and_train(self) -> Weighted:
+        best = None
+        for attempt in range(ALTERNATIONS):
+            with self._timed("search"):
+                self.proposals = self._search()
+            with self._timed("train"):
+                chosen = self._choose()
+                errors, again = self._errors(chosen), False
+                if best is None or errors < best[0]:
+                    state = copy.deepcopy(self.grounding.state_dict())
+                    best = errors, chosen, state, self.proposals, self.trainer.history
+                if errors > 0.005 * len(self.checked) and attempt + 1 < ALTERNATIONS:
+                    again = not self.clock.over and self._train_unswept()
+            if not again:
+                break
+        assert best is not None
+        _, chosen, state, self.proposals, self.trainer.history = best
+        self.grounding.load_state_dict(state)
+        return chosen
+
+    def _search(self) -> list[Proposal]:
+        settings, background = self.settings, self.task.background
+        limits = Limits(
+            settings.max_variables,
+            settings.max_literals,
+            settings.max_clauses,
+            settings.negation,
+            settings.counting,
+        )
+        forbidden = [
+            one for text in settings.forbid for one in atoms(read_literals(text, background))
+        ]
+        vocabulary = Vocabulary(background, self.grounding, limits, forbidden, self.targets)
+        starts = {
+            target: [
+                read_pattern(one, background)
+                for one in self.task.given
+                if one.head.predicate == target
+            ]
+            for target in self.targets
+        }
+        proposer = Proposer(vocabulary, self.clock, self.rng, starts, self.trusted)
+        proposals: list[Proposal] = []
+        for target in self.targets:
+            settled = dict(pair for earlier in proposals for pair in earlier.best.thresholds)
+            train, val = (self.task.of_target(part, target) for part in (self.train, self.val))
+            proposals.append(proposer.propose(target, train, val, settled))
+        return proposals
+
+    def _choose(self) -> Weighted:
+        """Lets descent choose among the proposals and tune the predicates. If the result is worse
+        than the search's own program, that one stands."""
+        proposed = self._with_default_class()
+        if not proposed:
+            return {}
+        others = [clause for one in self.proposals for clause in one.runners_up(self.writer)]
+        state, errors = copy.deepcopy(self.grounding.state_dict()), self._errors(proposed)
+        steps = self.settings.steps or STEPS_AFTER_SEARCH
+        for candidates, jointly in ((proposed + others, True), (proposed, False)):
+            mixture = self.reasoner((), [*dict.fromkeys(candidates)], len(proposed))
+            mixture.logits.data = HEAD_START * torch.eye(*mixture.logits.shape).to(mixture.logits)
+            self.trainer.history = History()
+            if jointly and self.trainer.changing(mixture):
+                self.trainer.train(mixture, steps, anneal=False)
+            self.trainer.weigh(mixture)
+            chosen = mixture.chosen()
+            # Only the user's axioms can justify another program that merely fits as well.
+            if self._errors(chosen) <= errors - ({*chosen} != {*proposed} and not self.axioms):
+                return chosen
+            self.grounding.load_state_dict(state)
+        return dict(zip(proposed, mixture.weights.amax(0).tolist(), strict=True))
+
+    def _with_default_class(self) -> list[Clause]:
+        """The proposed clauses. Of several classes, the hardest may be "none of the others"."""
+        clauses = {one.target: one.clauses(self.writer) for one in self.proposals}
+        proposed = [clause for own in clauses.values() for clause in own]
+        if len(clauses) == 1 or not self.settings.negation:
+            return proposed
+        hardest = max(self.proposals, key=lambda one: one.composer.score(one.unadopted, one.scorer))
+        rest = [target for target in clauses if target != hardest.target]
+        default = Clause(atom(hardest.target, X), tuple(Not((atom(one, X),)) for one in rest))
+        simpler = [clause for target in rest for clause in clauses[target]] + [default]
+        shorter = len(rest) + 1 < hardest.best.literals
+        better = (
+            all(map(clauses.get, rest)) and self._errors(simpler) < self._errors(proposed) + shorter
+        )
+        return simpler if better else proposed
+
+    def _train_unswept(self) -> bool:
+        """Trains the predicates whose right values no sweep finds: the user's own, and those
+        inside background rules. Says whether there were any, and so a reason to search again."""
+        background = self.task.background
+        inner = (
+            background.needs(name for name in background.rules) & self.grounding.learnable.keys()
+        )
+        own = [k for k, one in self.grounding.learnable.items() if not isinstance(one, Logistic)]
+        derived = [name for name in background.rules if background.needs([name]) & inner]
+        candidates = [
+            clause
+            for proposal in self.proposals
+            for name in (*own, *derived)
+            for clause in proposal.contexts(name, self.writer)
+        ]
+        if candidates:
+            mixture = self.reasoner((), [*dict.fromkeys(candidates)], len(self.targets))
+            mixture.logits.data[:, -1] = -torch.inf  # giving up would starve the predicates
+            self.trainer.train(mixture, STEPS_UNTRAINED, anneal=True)
+            self.trainer.converge(self.reasoner(mixture.chosen()))
+        return bool(candidates)

@@ -1,0 +1,81 @@
+"""What learning found out, as it is saved with a run. Nothing here needs torch."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass
+class ClauseSummary:
+    """A target's clause covers ``positives`` and ``negatives`` of the training scenes.
+
+    For a helper clause, both are None.
+    """
+
+    clause: str
+    weight: float
+    positives: int | None = None
+    negatives: int | None = None
+
+
+@dataclass
+class SizeRow:
+    """The most accurate program of one size that the search met, on the scenes it searched."""
+
+    target: str
+    literals: int
+    accuracy: float
+    examples: int
+    clauses: list[str]
+
+
+@dataclass
+class RivalSummary:
+    """A program that fits as well. On ``scene`` it says ``verdict``, and the learned one differs.
+
+    ``scene`` is as in a scenes file. ``figure`` names its picture in the run folder.
+    """
+
+    target: str
+    clauses: list[str]
+    scene: dict[str, Any]
+    verdict: bool
+    figure: str | None = None
+
+
+@dataclass
+class Suspect:
+    """A training or validation example whose label the program contradicts."""
+
+    input: str
+    label: bool | str
+    probability: float
+
+
+@dataclass
+class AxiomSummary:
+    """``violations`` are the inputs where the axiom is least true, with its truth there."""
+
+    name: str
+    formula: str
+    weight: float
+    satisfaction: float
+    violations: list[tuple[str, float]]
+
+
+@dataclass
+class Summary:
+    """``parameters`` describes each learned predicate. ``weights`` holds each candidate's weight
+    at the first steps of ``loss``, and ``stopped`` says what ended the learning early."""
+
+    program: list[ClauseSummary] = field(default_factory=list)
+    accuracy: dict[str, float] = field(default_factory=dict)
+    examples: dict[str, int] = field(default_factory=dict)
+    parameters: dict[str, str] = field(default_factory=dict)
+    sizes: list[SizeRow] = field(default_factory=list)
+    rivals: list[RivalSummary] = field(default_factory=list)
+    suspects: list[Suspect] = field(default_factory=list)
+    axioms: list[AxiomSummary] = field(default_factory=list)
+    loss: list[float] = field(default_factory=list)
+    weights: dict[str, list[float]] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+    stopped: str | None = None

@@ -1,0 +1,179 @@
+"""Works out from the data, the language files and the settings what is to be learned."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rulesight.errors import RulesightError, RulesightWarning, abridge
+from rulesight.learning.examples import TRUE, Examples
+from rulesight.learning.settings import Settings
+from rulesight.logic.clauses import parse_clauses
+from rulesight.logic.language import DEFAULT_TARGET, IMAGE, IN, OBJECT
+from rulesight.logic.language_files import CLAUSES, NEURAL_PREDS, LanguageFiles
+from rulesight.logic.program import Program
+from rulesight.logic.syntax import Atom, Clause, Constant, Literal, Variable, atom
+from rulesight.reasoning.reasoner import find_targets
+from rulesight.scenes.labels import TEST, TRAIN, VAL, classes_of
+from rulesight.scenes.scenes import Scenes
+from rulesight.valuation.grounding import Grounding
+
+MAX_CLASSES = 100
+X = Variable("X")
+
+
+def language_files(settings: Settings) -> LanguageFiles:
+    files = LanguageFiles.read(settings.lang) if settings.lang else LanguageFiles()
+    if settings.neural_preds:
+        files = files.with_file(NEURAL_PREDS, settings.neural_preds)
+    if isinstance(settings.rules, str) and ":-" in settings.rules:
+        return files.with_text(CLAUSES, settings.rules, "<rules>")
+    return files.with_file(CLAUSES, Path(settings.rules)) if settings.rules else files
+
+
+@dataclass(frozen=True)
+class Task:
+    """``targets`` maps each class to its predicate. ``given`` are the user's clauses for them:
+    where the search starts, the candidates to weigh, or the fixed program."""
+
+    targets: Mapping[str, str]
+    background: Program
+    given: tuple[Clause, ...]
+    train: Examples
+    val: Examples
+    unlabelled: Examples
+
+    @classmethod
+    def of(cls, scenes: Scenes, grounding: Grounding, settings: Settings) -> Task:
+        if missing := sorted(grounding.language.unregistered):
+            message = (
+                f"{abridge(missing)}: declared, but left out for lack of a valuation function."
+            )
+            warnings.warn(message, RulesightWarning, 2)
+        written = grounding.files.clauses
+        for text in settings.candidates:
+            written += parse_clauses(_terminated(text), "<candidates>")
+        train = scenes.split(TRAIN)
+        targets = _targets(
+            classes_of(train.labels), Program(grounding.language, written), grounding, settings
+        )
+        heads = {*targets.values()}
+        given = tuple(clause for clause in written if clause.head.predicate in heads)
+        background = Program(grounding.language, [one for one in written if one not in given])
+        if settings.concept:
+            given = tuple(
+                Clause(atom(head, X), _concept(settings.concept, grounding)) for head in heads
+            )
+        if required := tuple(
+            one for text in settings.require for one in read_literals(text, background)
+        ):
+            given = given or tuple(Clause(atom(head, X)) for head in targets.values())
+            given = tuple(
+                Clause(one.head, tuple(dict.fromkeys(one.body + required))) for one in given
+            )
+        unlabelled = scenes[~scenes.labelled & ~scenes.in_split(TEST)]
+        splits = (Examples.of(part, targets) for part in (train, scenes.split(VAL), unlabelled))
+        task = cls(targets, background, given, *splits)
+        task._check_labels(scenes)
+        return task
+
+    def _check_labels(self, scenes: Scenes) -> None:
+        if not len(self.train):
+            found = "no labels" if not scenes.labelled.any() else "no labelled training split"
+            raise RulesightError(
+                f"The data has {found}. Put images in train/true and train/false, or give each "
+                'scene a "label".'
+            )
+        truths = self.train.truths
+        if (truths == truths[0]).all():
+            kind = f"labelled '{self.train.scenes.labels[0]}'"
+            raise RulesightError(
+                f"All {len(truths)} training examples are {kind}. Learning a rule needs positive "
+                "and negative examples: add some with another label."
+            )
+        if not len(self.train.scenes.vectors):
+            raise RulesightError(
+                "No training example has any object, so there is nothing to learn."
+            )
+
+    def of_target(self, examples: Examples, target: str) -> Examples:
+        column = [*self.targets.values()].index(target)
+        known = ~np.isnan(examples.truths[:, column])
+        return Examples(examples.scenes, examples.truths[:, [column]])[known]
+
+
+def _targets(
+    classes: tuple[str, ...], written: Program, grounding: Grounding, settings: Settings
+) -> dict[str, str]:
+    if len(classes) > MAX_CLASSES:
+        raise RulesightError(f"The data has {len(classes)} classes; the limit is {MAX_CLASSES}.")
+    language, heads = grounding.language, find_targets(written)
+    taken = {
+        name for name, one in written.signatures.items() if one.types != (IMAGE,) or one.neural
+    }
+    taken |= {clause.head.predicate for clause in language.background}
+    if classes:
+        return class_predicates(classes, taken)
+    declared = [mode.predicate for mode in grounding.files.modes if mode.kind == "modeh"]
+    target = settings.target or next(
+        iter(declared), heads[0] if len(heads) == 1 else DEFAULT_TARGET
+    )
+    if target in taken:
+        raise RulesightError(f"The target '{target}' is already a predicate. Set another target.")
+    return {TRUE: target}
+
+
+def class_predicates(classes: Iterable[str], taken: Iterable[str] = ()) -> dict[str, str]:
+    """A predicate for each class: its name, as far as that makes a plain and unused word."""
+    used, predicates = {*taken, "not", "at_least", "at_most", "exactly"}, {}
+    for label in classes:
+        name = re.sub(r"\W+", "_", label.lower()).strip("_")
+        while name in used or not name[:1].isalpha():
+            name = f"class_{name}"
+        used.add(name)
+        predicates[label] = name
+    return predicates
+
+
+def _terminated(text: str) -> str:
+    return text if text.rstrip().endswith(".") else f"{text}."
+
+
+def _concept(name: str, grounding: Grounding) -> tuple[Literal, ...]:
+    """The body that says "some objects have this property"."""
+    if grounding[name] not in grounding.learnable.values():
+        raise RulesightError(f"The predicate '{name}' has nothing to train.")
+    signature = grounding.language.signatures[name]
+    if signature.constant_types:
+        raise RulesightError(f"'{name}' takes constants. Train it through fixed rules instead.")
+    objects = [Variable(f"O{i + 1}") for i in range(signature.objects)]
+    return (*(atom(IN, one, X) for one in objects), _general(name, signature.types))
+
+
+def _general(name: str, types: tuple[str, ...]) -> Atom:
+    objects = (Variable(f"O{i}") for i in range(1, len(types) + 1))
+    terms = [X if t == IMAGE else next(objects) if t == OBJECT else Variable("_") for t in types]
+    return Atom(name, tuple(terms))
+
+
+def read_literals(text: str, background: Program) -> tuple[Literal, ...]:
+    """Literals as typed in a setting. A bare name, or ``color(red)``, is about O1, O2 and so on."""
+    literals = []
+    for literal in parse_clauses(_terminated(f"setting :- {text}"), f"the setting '{text}'")[
+        0
+    ].body:
+        signature = (
+            background.signatures.get(literal.predicate) if isinstance(literal, Atom) else None
+        )
+        if signature and isinstance(literal, Atom) and len(literal.terms) < len(signature.types):
+            constants = iter(term for term in literal.terms if isinstance(term, Constant))
+            general = _general(literal.predicate, signature.types).terms
+            terms = tuple(next(constants, term) if term.name == "_" else term for term in general)
+            literal = Atom(literal.predicate, terms, literal.where)
+        literals.append(literal)
+    return tuple(literals)

@@ -1,0 +1,177 @@
+"""Gradient descent on rule weights and valuation functions together."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rulesight.errors import RulesightError
+from rulesight.fuzzy.descent import descend
+from rulesight.learning.examples import Examples
+from rulesight.learning.objectives import Objective
+from rulesight.logic.syntax import leaves
+from rulesight.progress import progress
+from rulesight.reasoning.reasoner import Reasoner
+from rulesight.search.budget import INTERRUPTED, Clock
+from rulesight.valuation.batch import Batch
+from rulesight.valuation.functions import Logistic
+
+WEIGHT_RATE, THRESHOLD_RATE, FINE_THRESHOLD_RATE, CUSTOM_RATE = 0.4, 0.06, 0.002, 0.01
+SOFT_SLOPE, STEEP_SLOPE = 3.0, 200.0
+SHARPNESS = 4.0
+BINDINGS, REFOCUS_EVERY = 8, 8
+MOST_BATCHES, BATCH_PAIRS = 16, 400_000
+LITERAL_NATS = 1.0  # a literal must explain this much of the labels to be worth having
+COMMITMENT, WEIGHING_STEPS = 0.3, 20
+
+
+@dataclass
+class History:
+    loss: list[float] = field(default_factory=list)
+    weights: dict[str, list[float]] = field(default_factory=dict)
+
+
+@dataclass
+class Trainer:
+    """``mentioned`` predicates are trained through the objective's axioms, even if no rule uses
+    them. Each descent adds to ``history``."""
+
+    examples: Examples
+    objective: Objective
+    batch_size: int
+    rng: np.random.Generator
+    clock: Clock = field(default_factory=Clock)
+    mentioned: frozenset[str] = frozenset()
+    history: History = field(default_factory=History)
+
+    def changing(self, reasoner: Reasoner) -> dict[str, nn.Module]:
+        """The valuation functions that training this reasoner would change."""
+        needed = reasoner.program.needs([*reasoner.targets, *self.mentioned])
+        return {name: one for name, one in reasoner.grounding.learnable.items() if name in needed}
+
+    def weigh(self, reasoner: Reasoner) -> None:
+        """Trains the rule weights alone, until each slot has settled on a clause."""
+        parameters = _parameters(reasoner.grounding.functions.values())
+        for parameter in parameters:
+            parameter.requires_grad_(False)
+        try:
+            self.train(reasoner, WEIGHING_STEPS, anneal=False)
+        finally:
+            for parameter in parameters:
+                parameter.requires_grad_(True)
+
+    def train(self, reasoner: Reasoner, steps: int, anneal: bool) -> None:
+        """With ``anneal``, thresholds may start far off: their logistics and the maximum begin
+        soft, so that distant examples pull, and sharpen as training goes on."""
+        functions = self.changing(reasoner)
+        if not (functions or reasoner.program.candidates):
+            return
+        logistics = [one for one in functions.values() if isinstance(one, Logistic)]
+        custom = [one for one in functions.values() if not isinstance(one, Logistic)]
+        batches = _Batches(self, reasoner, {*functions}, steps)
+        lengths = [sum(1 for _ in leaves(clause.body)) for clause in reasoner.program.candidates]
+        prior = reasoner.logits.new_tensor(lengths) * LITERAL_NATS / max(len(self.examples), 40)
+
+        def loss(step: int) -> Tensor:
+            done = step / max(steps - 1, 1)
+            for logistic in logistics if anneal else ():
+                slope = SOFT_SLOPE * (STEEP_SLOPE / SOFT_SLOPE) ** done
+                logistic.log_slope.data.fill_(math.log(slope))
+            value = batches.loss(step, SHARPNESS * 8**done if anneal else None)
+            # Late in training each slot is pressed to settle on one clause, as it will be printed.
+            undecided = 1 - reasoner.logits.softmax(1).square().sum(1)
+            settling = COMMITMENT * max(2 * done - 1, 0) * undecided.mean()
+            return value + (reasoner.weights @ prior).sum() + settling
+
+        groups = [
+            ([reasoner.logits], WEIGHT_RATE),
+            (_parameters(logistics), THRESHOLD_RATE if anneal else FINE_THRESHOLD_RATE),
+            (_parameters(custom), CUSTOM_RATE if anneal else CUSTOM_RATE / 10),
+        ]
+        with progress("Training", steps) as advance:
+
+            def after_step(step: int, value: float) -> bool:
+                advance(1)
+                self._record(reasoner, value)
+                return self.clock.over
+
+            try:
+                descend(loss, groups, steps, decay=bool(functions), after_step=after_step)
+            except KeyboardInterrupt:
+                self.clock.stopped = INTERRUPTED
+
+    def converge(self, reasoner: Reasoner, rounds: int = 4) -> None:
+        """Finishes the user's own functions with L-BFGS, which needs no learning rate, so that
+        parameters of any scale get as far as they must."""
+        custom = {
+            k: one for k, one in self.changing(reasoner).items() if not isinstance(one, Logistic)
+        }
+        for _ in range(rounds if custom and not self.clock.over else 0):
+            batches = _Batches(self, reasoner, {*custom}, steps=4)
+            minimise(lambda batches=batches: batches.total(), custom.values())  # type: ignore[misc]
+
+    def _record(self, reasoner: Reasoner, loss: float) -> None:
+        candidates = reasoner.program.candidates
+        for clause, weight in zip(candidates, reasoner.weights.amax(0).tolist(), strict=True):
+            self.history.weights.setdefault(str(clause), []).append(round(weight, 4))
+        self.history.loss.append(round(loss, 5))
+
+
+class _Batches:
+    """Fixed mini-batches, each of which remembers all that training does not change."""
+
+    def __init__(self, trainer: Trainer, reasoner: Reasoner, changing: set[str], steps: int):
+        self.reasoner, self.changing, self.objective = reasoner, changing, trainer.objective
+        examples, rng = trainer.examples, trainer.rng
+        size = len(examples.sample(trainer.batch_size, BATCH_PAIRS, rng))
+        most = size * min(MOST_BATCHES, -(-steps // REFOCUS_EVERY) if steps > 4 else steps)
+        chosen = rng.permutation(examples.sample(most, math.inf, rng))
+        # Sorting by label and dealing in turn gives each batch its share of every label.
+        chosen = chosen[np.lexsort(examples.truths[chosen].T)]
+        count = -(-len(chosen) // size)
+        self.parts = []
+        for part in (examples[chosen[start::count]] for start in range(count)):
+            chaining = reasoner.chain(Batch.of(part.scenes, reasoner.grounding.device))
+            self.parts.append((chaining, chaining.batch.vectors.new_tensor(part.truths)))
+        self._focused: dict[int, int] = {}
+
+    def loss(self, step: int, sharpness: float | None = None) -> Tensor:
+        index = step % len(self.parts)
+        chaining, labels = self.parts[index]
+        stale = step - self._focused.get(index, -math.inf) >= REFOCUS_EVERY * len(self.parts)
+        if self.changing and stale:
+            chaining.focus(self.changing, BINDINGS)
+            self._focused[index] = step
+        chaining.sharpness = sharpness if self.changing else None
+        chaining.refresh(self.changing, self.reasoner.weights)
+        return self.objective(self.reasoner.read(chaining), labels, chaining)
+
+    def total(self) -> Tensor:
+        return torch.stack([self.loss(step) for step in range(len(self.parts))]).mean()
+
+
+def _parameters(functions: Iterable[nn.Module]) -> list[nn.Parameter]:
+    every = (parameter for function in functions for parameter in function.parameters())
+    return [parameter for parameter in dict.fromkeys(every) if parameter.requires_grad]
+
+
+def minimise(loss: Callable[[], Tensor], functions: Iterable[nn.Module], steps: int = 25) -> None:
+    """L-BFGS on the functions' parameters, which are put back if it goes astray."""
+    parameters = _parameters(functions)
+    before = [parameter.detach().clone() for parameter in parameters]
+    optimiser = torch.optim.LBFGS(parameters, max_iter=steps, line_search_fn="strong_wolfe")
+
+    def closure() -> Tensor:
+        optimiser.zero_grad()
+        if (value := loss()).requires_grad:
+            value.backward()
+        return value.detach()
+
+    try:
+        optimiser.step(closure)
+    except RulesightError:  # a long trial step took the function outside 0 to 1
+        for parameter, old in zip(parameters, before, strict=True):
+            parameter.data.copy_(old)

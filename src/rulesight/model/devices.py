@@ -1,0 +1,21 @@
+"""Chooses where tensors live."""
+
+from rulesight.errors import RulesightError
+
+GPU_IMAGES, GPU_PAIRS = 2000, 5_000_000  # below these, starting CUDA costs more than it saves
+
+
+def pick_device(name: str, heavy: bool) -> str:
+    """``auto`` is CUDA, if there is one, for heavy work only."""
+    if name == "cpu" or (name == "auto" and not heavy):
+        return "cpu"
+    import torch
+
+    if name == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        torch.zeros(1, device=name).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).split("\n")[0].split(". ")[0]
+        raise RulesightError(f"Cannot use the device '{name}': {reason}. Try 'cpu'.") from None
+    return name

@@ -1,0 +1,196 @@
+"""Learns a model from data, and records how well it does."""
+
+import copy
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import torch
+
+from rulesight.files import read_text
+from rulesight.kandinsky.drawing import COLORS, SHAPES, draw, encode_png
+from rulesight.learning.induction import Induction
+from rulesight.learning.settings import Settings
+from rulesight.learning.summary import ClauseSummary, Summary, Suspect
+from rulesight.learning.task import Task, language_files
+from rulesight.logic.language_files import CLAUSES
+from rulesight.logic.syntax import Clause
+from rulesight.model.devices import GPU_PAIRS, pick_device
+from rulesight.model.inputs import Loader
+from rulesight.model.model import Model, Predictions
+from rulesight.model.parameters import dump_parameters, load_parameters
+from rulesight.model.run_folder import DetectorRecord, Record, Run
+from rulesight.reasoning.reasoner import Reasoner
+from rulesight.scenes.labels import SPLITS, TEST
+from rulesight.scenes.scenes import Scenes
+from rulesight.valuation.custom import Custom
+from rulesight.valuation.functions import Logistic
+from rulesight.valuation.grounding import Grounding
+
+MOST_SUSPECTS = 200
+FIGURE_SIDE = 400
+
+
+def fit(
+    data: Any,
+    labels: Any,
+    settings: Settings,
+    predicates: Sequence[Any],
+    pretrained: Run | None = None,
+) -> Model:
+    files = language_files(settings)
+    for part in ("signatures", "constants", "background", "clauses", "modes"):
+        getattr(files, part)  # a typing mistake should not wait for the detector
+    start = time.perf_counter()
+    loader = Loader(settings.detector, settings.device, strict=not settings.allow_unfamiliar)
+    scenes = loader.load(data, labels)
+    scenes = scenes.conform(scenes.schema.including(files.constants))
+    seconds = time.perf_counter() - start
+
+    device = pick_device(settings.device, int((scenes.counts**2).sum()) >= GPU_PAIRS)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(settings.seed)
+        grounding = Grounding(scenes.schema, files, copy.deepcopy(predicates), device).eval()
+        trusted = _prepare(grounding, settings, pretrained)
+        task = Task.of(scenes, grounding, settings)
+        induction = Induction(task, grounding, settings, trusted)
+        chosen = induction.run()
+
+    summary = induction.summary
+    summary.seconds = {
+        k: round(one, 4) for k, one in {"detect": seconds, **summary.seconds}.items()
+    }
+    reasoner = induction.reasoner(chosen).eval()
+    _measure(summary, Predictions(scenes, reasoner, task.targets, reasoner.truths(scenes)))
+    summary.program = _describe_clauses(induction, chosen, reasoner.program.clauses)
+    summary.parameters = _describe_parameters(induction.trainer.changing(reasoner), reasoner)
+    if not chosen:
+        summary.suspects = []
+
+    used = reasoner.program.needs([*reasoner.program.rules, *induction.trainer.mentioned])
+    record = Record(
+        dict(task.targets),
+        asdict(scenes.schema),
+        {name: text for name, text in files.texts.items() if name != CLAUSES},
+        read_text(settings.kb) if settings.kb else None,
+        [k for k, one in grounding.functions.items() if isinstance(one, Custom) and k in used],
+        settings=_portable(settings),
+        summary=summary,
+    )
+    if loader.detector:
+        path = str(settings.detector.resolve()) if settings.detector else None
+        record.detector = DetectorRecord(loader.detector.fingerprint, path)
+    run = Run(record, _program_text(summary), parameters=dump_parameters(grounding))
+    run.figures = _draw_rivals(summary)
+    model = Model(run, predicates, settings.device)
+    model.loader.detector = loader.detector
+    return model
+
+
+def _prepare(grounding: Grounding, settings: Settings, pretrained: Run | None) -> set[str]:
+    """Gives the predicates their starting values, and returns those that the user chose."""
+    trusted = {*settings.thresholds}
+    pretrained = pretrained or (Run.open(settings.pretrained) if settings.pretrained else None)
+    if pretrained and pretrained.record.summary:
+        trusted |= {*pretrained.record.summary.parameters}
+        load_parameters(grounding, pretrained, only=pretrained.record.summary.parameters)
+    grounding.set_thresholds(settings.thresholds)
+    for name in settings.frozen:
+        grounding[name].requires_grad_(False)
+    return trusted
+
+
+def _portable(settings: Settings) -> dict[str, Any]:
+    """With absolute paths, so that the file works as a config from anywhere."""
+    paths = {key: value.resolve() for key, value in settings if hasattr(value, "resolve")}
+    return settings.model_copy(update=paths).model_dump(mode="json")
+
+
+def _measure(summary: Summary, predictions: Predictions) -> None:
+    scenes: Scenes = predictions.scenes
+    expected = predictions.expected
+    wrong = scenes.labelled & (predictions.indexes != expected)
+    for split in SPLITS:
+        if (members := scenes.labelled & scenes.in_split(split)).any():
+            summary.accuracy[split] = float((~wrong)[members].mean())
+            summary.examples[split] = int(members.sum())
+    classes, probabilities = predictions.classes.tolist(), predictions.probabilities
+    summary.suspects = [
+        Suspect(scenes.names[i], classes[expected[i]], round(float(probabilities[i]), 4))
+        for i in np.flatnonzero(wrong & ~scenes.in_split(TEST))[:MOST_SUSPECTS]
+    ]
+
+
+def _describe_clauses(
+    induction: Induction, chosen: Mapping[Clause, float], program: Sequence[Clause]
+) -> list[ClauseSummary]:
+    train, described = induction.task.train, []
+    for clause in program:
+        described.append(ClauseSummary(str(clause), round(chosen.get(clause, 1.0), 4)))
+        if clause in chosen:
+            target = clause.head.predicate
+            rules = [one for one in program if one == clause or one.head.predicate != target]
+            recursive = Reasoner(program, grounding=induction.grounding).program.is_recursive(
+                target
+            )
+            alone = Reasoner(
+                program if recursive else rules, grounding=induction.grounding, targets=[target]
+            )
+            covered = train.truths[
+                alone.truths(train.scenes)[:, 0] > 0.5, induction.targets.index(target)
+            ]
+            described[-1].positives, described[-1].negatives = (
+                int(covered.sum()),
+                int((1 - covered).sum()),
+            )
+    return described
+
+
+def _describe_parameters(trained: Mapping[str, Any], reasoner: Reasoner) -> dict[str, str]:
+    """In human terms, for each predicate of the program that has parameters."""
+    used, described = reasoner.program.needs(reasoner.targets), {}
+    for name, function in reasoner.grounding.functions.items():
+        if name not in used and name not in trained:
+            continue
+        own = getattr(function, "function", function)
+        parameters = {k.removeprefix("function."): one for k, one in function.named_parameters()}
+        if isinstance(function, Logistic) or hasattr(own, "describe"):
+            described[name] = str(own.describe())
+        elif (count := sum(one.numel() for one in parameters.values())) > 8:
+            described[name] = f"{count} learned parameters"
+        elif parameters:
+            described[name] = ", ".join(
+                f"{key} = {' '.join(f'{value:.3g}' for value in one.flatten().tolist())}"
+                for key, one in parameters.items()
+            )
+    return described
+
+
+def _program_text(summary: Summary) -> str:
+    heading = (
+        "% Learned by rulesight. You can edit it: every command reads the program from here.\n"
+    )
+    return heading + "".join(f"{one.clause}\n" for one in summary.program)
+
+
+def _draw_rivals(summary: Summary) -> dict[str, bytes]:
+    """A picture of each scene on which a rival disagrees, if its objects can be drawn."""
+
+    def likeliest(value: Any) -> Any:
+        return max(value, key=value.get) if isinstance(value, dict) else value
+
+    figures = {}
+    for number, rival in enumerate(summary.rivals, start=1):
+        objects = rival.scene["objects"]
+        colors, shapes = (
+            [likeliest(one.get(key)) for one in objects] for key in ("color", "shape")
+        )
+        drawable = all(one in COLORS for one in colors) and all(one in SHAPES for one in shapes)
+        if drawable and all("box" in one for one in objects):
+            boxes = np.array([one["box"] for one in objects]).reshape(-1, 4)
+            rival.figure = f"rival-{number}.png"
+            image = draw(boxes, colors, shapes, np.random.default_rng(0), FIGURE_SIDE)
+            figures[rival.figure] = encode_png(image)
+    return figures

@@ -1,0 +1,182 @@
+"""Turns whatever a user passes (folders, files, arrays, tensors) into scenes."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from rulesight.errors import RulesightError, RulesightWarning, abridge
+from rulesight.model.devices import GPU_IMAGES, pick_device
+from rulesight.scenes.folders import list_images
+from rulesight.scenes.labels import TEST, TRAIN, truth_of
+from rulesight.scenes.scenes import Scenes, column
+from rulesight.scenes.scenes_file import label_text, parse_scenes, read_scenes
+from rulesight.scenes.schema import KANDINSKY, OBJECTNESS, Schema
+
+if TYPE_CHECKING:
+    from rulesight.perception import Detector
+
+UNFAMILIAR_SHARE = 0.1
+
+
+class _Image(NamedTuple):
+    pixels: Path | np.ndarray
+    label: str | None = None
+    split: str | None = None
+
+
+@dataclass
+class Loader:
+    """``schema`` is the layout of object vectors that are given as arrays.
+
+    With ``strict``, images that the detector does not know are an error when they are common.
+    ``expected`` is the fingerprint of the detector that a model was learned with.
+    """
+
+    detector_path: Path | None = None
+    device: str = "auto"
+    schema: Schema = KANDINSKY
+    strict: bool = False
+    expected: str | None = None
+    detector: Detector | None = None
+
+    def load(self, data: Any, labels: Any = None, test_only: bool = False) -> Scenes:
+        """With ``test_only``, just the test split if there is one, and just labelled scenes."""
+        items = [*self._items(data)]
+        if not items:
+            raise RulesightError("There is no input: give a folder, images or a scenes file.")
+        parts = []
+        for are_images, group in itertools.groupby(items, lambda item: isinstance(item, _Image)):
+            same: list[Any] = [*group]
+            if are_images and test_only and labels is None:
+                same = [one for one in same if one.split == TEST and one.label] or same
+            parts += [self._detect(same)] if are_images else same
+        scenes = Scenes.join(parts)
+        if labels is not None:
+            values = labels.tolist() if hasattr(labels, "tolist") else [*labels]
+            if len(values) != len(scenes):
+                raise RulesightError(f"There are {len(values)} labels for {len(scenes)} examples.")
+            values = [value.item() if hasattr(value, "item") else value for value in values]
+            scenes = replace(scenes, labels=column([*map(label_text, values)]))
+        if not test_only:
+            return scenes
+        if not scenes.labelled.any():
+            raise RulesightError("The data has no labels. Put images in true/ and false/ folders.")
+        return scenes.split(TEST) if len(scenes.split(TEST)) else scenes[scenes.labelled]
+
+    def _items(self, data: Any) -> Iterator[Scenes | _Image]:
+        if isinstance(data, Scenes):
+            yield data
+        elif isinstance(data, str | os.PathLike):
+            yield from _read_path(Path(data))
+        elif isinstance(data, dict):
+            yield parse_scenes([data] if "objects" in data else data)
+        elif hasattr(data, "getbands"):
+            yield _Image(np.asarray(data.convert("RGBA")))
+        elif hasattr(data, "shape") and getattr(data.dtype, "kind", "f") not in "OU":
+            yield from self._arrays(
+                np.asarray(data.detach().cpu() if hasattr(data, "detach") else data)
+            )
+        elif not hasattr(data, "__iter__"):
+            raise RulesightError(f"Cannot read a {type(data).__name__}. Give paths or arrays.")
+        elif (items := [*data]) and all(
+            isinstance(item, dict) and "objects" in item for item in items
+        ):
+            yield parse_scenes(items)
+        else:
+            for item in items:
+                yield from self._items(item)
+
+    def _arrays(self, array: np.ndarray) -> Iterator[Scenes | _Image]:
+        if array.ndim in (3, 4) and array.shape[-1] in (3, 4):
+            yield from map(_Image, array if array.ndim == 4 else array[None])
+        elif array.ndim in (2, 3) and array.shape[-1] == self.schema.width:
+            vectors = array if array.ndim == 3 else array[None]
+            objectness = vectors[..., OBJECTNESS]
+            if not np.isfinite(vectors).all() or (abs(objectness - 0.5) > 0.5001).any():
+                raise RulesightError("Object vectors must be finite, with objectness from 0 to 1.")
+            yield Scenes.from_padded(vectors, self.schema)
+        else:
+            raise RulesightError(
+                f"Cannot read an array of shape {array.shape}. Images are (height, width, 3), and "
+                f"object vectors are (scenes, objects, {self.schema.width})."
+            )
+
+    def _detect(self, images: Sequence[_Image]) -> Scenes:
+        from rulesight.perception import load_detector
+
+        if self.detector is None:
+            device = pick_device(self.device, len(images) >= GPU_IMAGES)
+            self.detector = load_detector(self.detector_path, device)
+            if self.detector_path and self.expected not in (None, self.detector.fingerprint):
+                message = (
+                    f"{self.detector_path} is not the detector that the model was learned with."
+                )
+                warnings.warn(message, RulesightWarning, 2)
+        pixels, labels, splits = zip(*images, strict=True)
+        found = self.detector.detect(pixels)
+        names = [
+            str(one) if isinstance(one, Path) else f"image {i}" for i, one in enumerate(pixels)
+        ]
+        self._report_unfamiliar([*itertools.compress(names, found.unfamiliar)], len(names))
+        _report_repeats(images, names, found.digests)
+        return Scenes.of(
+            np.concatenate(found.vectors),
+            [len(vectors) for vectors in found.vectors],
+            Schema.from_vocabulary(self.detector.vocabulary),
+            labels=labels,
+            splits=splits,
+            names=names,
+            images=pixels,
+        )
+
+    def _report_unfamiliar(self, names: list[str], total: int) -> None:
+        if not names or self.detector is None:
+            return
+        known = "; ".join(", ".join(values) for values in self.detector.vocabulary.values())
+        message = (
+            f"{len(names)} of {total} images show things that the detector does not know (it knows "
+            f"{known}): {abridge(names, 3)}. Train one that does with 'rulesight train-detector', "
+            "and pass it as --detector."
+        )
+        if self.strict and len(names) > UNFAMILIAR_SHARE * total:
+            raise RulesightError(f"{message} To learn regardless, set allow_unfamiliar.")
+        warnings.warn(message, RulesightWarning, 2)
+
+
+def _read_path(path: Path) -> Iterator[Scenes | _Image]:
+    if path.is_dir():
+        yield from (_Image(*example) for example in list_images(path))
+    elif not path.exists():
+        raise RulesightError(f"There is no file or folder {path}.")
+    elif path.suffix.lower() == ".json":
+        yield read_scenes(path)
+    else:
+        yield _Image(path)
+
+
+def _report_repeats(images: Sequence[_Image], names: list[str], digests: list[str]) -> None:
+    copies: dict[str, list[int]] = defaultdict(list)
+    for i, digest in enumerate(digests):
+        copies[digest] += [i] if images[i].label else []
+    problems: dict[str, list[str]] = defaultdict(list)
+    for same in (same for same in copies.values() if len(same) > 1):
+        labels = {str(images[i].label) for i in same}
+        splits = {images[i].split or TRAIN for i in same}
+        listed = " = ".join(names[i] for i in same[:3])
+        if len({label if truth_of(label) is None else truth_of(label) for label in labels}) > 1:
+            problems["has two different labels"].append(listed)
+        if len(splits) > 1:
+            problems["is in two splits, so that the later one's accuracy is flattered"].append(
+                listed
+            )
+    for problem, listed_names in problems.items():
+        warnings.warn(f"The same image {problem}: {abridge(listed_names)}.", RulesightWarning, 2)

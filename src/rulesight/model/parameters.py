@@ -1,0 +1,38 @@
+"""The trained state of valuation functions, to and from safetensors."""
+
+from collections.abc import Collection
+
+import safetensors.torch
+from safetensors import SafetensorError
+
+from rulesight.errors import RulesightError
+from rulesight.model.run_folder import Run
+from rulesight.valuation.custom import Custom
+from rulesight.valuation.grounding import Grounding, module_name
+
+
+def dump_parameters(grounding: Grounding) -> bytes:
+    state = grounding.state_dict().items()
+    return safetensors.torch.save({key: one.cpu().contiguous().clone() for key, one in state})
+
+
+def load_parameters(grounding: Grounding, run: Run, only: Collection[str] | None = None) -> None:
+    """A function takes the saved state of its name, if that came from its own kind of function."""
+    try:
+        saved = safetensors.torch.load(run.parameters) if run.parameters else {}
+    except SafetensorError as error:
+        raise RulesightError(f"The parameters of {run.folder} are damaged: {error}.") from None
+    for name, function in grounding.functions.items():
+        prefix = f"{module_name(name)}."
+        state = {
+            key.removeprefix(prefix): one for key, one in saved.items() if key.startswith(prefix)
+        }
+        wanted = name in run.record.plugins if isinstance(function, Custom) else bool(state)
+        if wanted and (only is None or name in only):
+            try:
+                function.load_state_dict(state)
+            except RuntimeError as error:
+                raise RulesightError(
+                    f"The saved parameters of '{name}' do not fit its valuation function. Supply "
+                    f"the one that it was learned with. {' '.join(str(error).split()[6:])}"
+                ) from None

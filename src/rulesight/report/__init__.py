@@ -1,0 +1,1 @@
+"""English, pictures, the HTML page and the Prolog export."""

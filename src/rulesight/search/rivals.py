@@ -1,0 +1,132 @@
+"""Other programs that fit the data as well, each with a scene that would tell them apart."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from rulesight.kandinsky.layouts import Layouts
+from rulesight.scenes.scenes import Scenes, spans
+from rulesight.scenes.schema import BOX, Schema
+from rulesight.search.budget import Budget
+from rulesight.search.composer import Composer
+from rulesight.search.evaluation import Evaluator
+from rulesight.search.facts import Facts
+from rulesight.search.lattice import Lattice
+from rulesight.search.patterns import ABSENT, Hypothesis
+from rulesight.search.scoring import Scorer, Slot
+from rulesight.search.tables import TooManyBindings
+
+PROBES, PROBE_PAIRS = 384, 300_000
+MOST_RIVALS, CONSIDERED = 3, 24
+EXTRA_BITS = 12.0  # how much longer than the program a rival may be
+STRICTER_EVIDENCE = 12.0
+STRICTER_WIDTH, STRICTER_CELLS, STRICTER_POSITIVES = 6, 1e8, 128
+
+
+class Rival(NamedTuple):
+    """``verdict`` is the rival's on ``scene``; the program's is the opposite."""
+
+    hypothesis: Hypothesis
+    scene: Scenes
+    verdict: bool
+
+
+def probes(scenes: Scenes, count: int, rng: np.random.Generator, move: float = 0) -> Scenes:
+    """Made-up scenes: real ones in which some attributes come from other objects.
+
+    In the share ``move`` of them, the boxes are laid out afresh as well.
+    """
+    rounds = [rng.permutation(len(scenes)) for _ in range(-(-count // len(scenes)))]
+    made = Scenes.join([scenes[order] for order in rounds])[:count].conform(scenes.schema)
+    vectors, owner = made.vectors.copy(), np.repeat(np.arange(count), made.counts)
+    rate = rng.choice([0.15, 1], count)[owner]
+    start = BOX.stop
+    for attribute in scenes.schema.attributes:
+        columns = slice(start, start := start + attribute.width)
+        given = np.flatnonzero(vectors[:, columns].any(1))
+        changed = given[rng.random(len(given)) < rate[given]]
+        vectors[changed, columns] = made.vectors[rng.choice(given, len(changed)), columns]
+    moved = np.flatnonzero(np.arange(count) >= (1 - move) * count)
+    if scenes.schema.boxes and len(moved) and made.counts[moved].any():
+        layouts = Layouts.random(made.counts[moved], made.counts[moved].max(), (), rng)
+        boxes = layouts.vectors(Schema(()))[layouts.mask][:, BOX]
+        vectors[spans(made.starts[moved], made.counts[moved]), BOX] = boxes
+    blank = Scenes.of(vectors, made.counts, made.schema)
+    return replace(blank, relations=made.relations)
+
+
+def find_rivals(
+    composer: Composer, best: Hypothesis, scorer: Scorer, rng: np.random.Generator
+) -> list[Rival]:
+    facts = composer.facts
+    count = int(np.clip(PROBE_PAIRS * facts.size / max(len(facts.left), 1), 8, PROBES))
+    accepted = np.flatnonzero(composer.evaluator.verdicts(best) & scorer.positive)
+    accepted = rng.permutation(accepted)[: min(STRICTER_POSITIVES, count)]
+    positives = facts.scenes[accepted]
+    scenes = Scenes.join([positives, probes(positives, count, rng, move=1 / 3)])
+    probed = Evaluator(Facts(scenes, facts.vocabulary, dict(best.thresholds)))
+    real = np.arange(len(scenes)) < len(positives)
+    verdicts = probed.verdicts(best)
+
+    unmoved = np.arange(len(scenes)) < len(positives) + 2 * count // 3
+    stricter = [*_stricter(probed, best, Scorer(real, ~real & verdicts & unmoved), composer)]
+    errors, cost = composer.errors(best, scorer), facts.vocabulary.cost(best)
+    rivals, seen = [], {verdicts.tobytes()}
+    for other in (*stricter, *_alternatives(composer, best, scorer)):
+        with suppress(TooManyBindings):
+            if len(rivals) == MOST_RIVALS or composer.errors(other, scorer) > errors:
+                continue
+            its = probed.verdicts(other)
+            differ = np.flatnonzero((its != verdicts) & ~real)
+            # Any idle literal that the positives happen to meet makes a narrower program.
+            idle = other not in stricter and (its <= verdicts).all()
+            same = {*other.tests} == {*best.tests} or its.tobytes() in seen
+            if (
+                len(differ) > 1
+                and not same
+                and not (idle and facts.vocabulary.cost(other) > cost + 2)
+            ):
+                seen.add(its.tobytes())
+                clearest = differ[np.argmin(scenes.counts[differ])]
+                rivals.append(Rival(other, probed.facts.scenes[[clearest]], bool(its[clearest])))
+    return rivals
+
+
+def _alternatives(composer: Composer, best: Hypothesis, scorer: Scorer) -> list[Hypothesis]:
+    """Programs of about the same length and fit, with one test swapped or found on the way."""
+    bound = composer.score(best, scorer) + scorer.price * EXTRA_BITS
+    found = dict(composer.found)
+    for rule, place in best.places():
+        slot = composer.slot(best, rule, place, scorer)
+        absent = best.rules[rule][place].quantifier == ABSENT
+        for offer in composer.lattice(place).search(slot, absent, 0, bound, most=CONSIDERED):
+            found[best.put(rule, place, offer.test, offer.thresholds)] = None
+    scores = {}
+    for hypothesis in found:
+        with suppress(TooManyBindings):
+            scores[hypothesis] = composer.score(hypothesis, scorer)
+    near = [one for one in scores if scores[one] < bound and one.rules]
+    return sorted(near, key=scores.__getitem__)[:CONSIDERED]
+
+
+def _stricter(
+    probed: Evaluator, best: Hypothesis, scorer: Scorer, composer: Composer
+) -> Iterator[Hypothesis]:
+    """What all positives share beyond the program, if that is too much to be chance.
+
+    It is the rule that tells them from made-up scenes which the program accepts.
+    """
+    if len(best.tests) > 1 or best.tests[0].quantifier == ABSENT or not min(scorer.totals):
+        return
+    lattice = Lattice(probed.facts, Budget(STRICTER_CELLS, composer.budget.clock), thorough=False)
+    every = np.ones(probed.facts.size, dtype=bool)
+    slot, cost = Slot(scorer, ~every, every, 0), composer.vocabulary.cost(best)
+    bound = scorer.baseline + scorer.price * cost - STRICTER_EVIDENCE
+    for offer in lattice.search(slot, False, STRICTER_WIDTH, bound):
+        stricter = Hypothesis(((offer.test,),), offer.thresholds)
+        if offer.score < bound and probed.verdicts(stricter)[scorer.positive].all():
+            yield stricter
+            return
