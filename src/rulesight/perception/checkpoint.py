@@ -31,11 +31,11 @@ class CheckpointNetwork:
                 for column, values in zip(labels.T, config.vocabulary.values(), strict=True)
             ]
         )
-        self._model = yolo.to_device(model, device)
+        self._model = yolo.for_detection(model, device)
         self._stride = max(32, int(model.stride.max()))
         self._config = config
         self._device = device
-        self._head_lock = threading.Lock()  # The head remembers the grid of its last input.
+        self._head_lock = threading.Lock()  # Decoding remembers the grid of its last input.
 
     def __call__(self, images: Iterable[np.ndarray]) -> list[Sighting]:
         return [self._sight(image) for image in images]
@@ -64,10 +64,11 @@ class CheckpointNetwork:
         padded = blank_image(height, width, _PADDING)
         padded[: image.shape[0], : image.shape[1]] = image
         head = self._model.model[-1]
-        with torch.inference_mode(), self._head_lock:
-            raw = self._model(yolo.to_tensor(padded[None], self._device))[1]
+        with torch.inference_mode():
+            raw = self._model(yolo.to_tensor(padded[None], self._device))
             # An end-to-end head's own output has only the top class, and 300 boxes at most.
             raw = raw.get("one2one" if head.end2end else "one2many", raw)
-            head.xyxy = True
-            boxes = head._get_decode_boxes(raw)
+            with self._head_lock:
+                head.xyxy = True
+                boxes = head._get_decode_boxes(raw)
         return boxes[0, :4].T.cpu().numpy(), raw["scores"][0].sigmoid().T.cpu().numpy()

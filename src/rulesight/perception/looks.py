@@ -107,12 +107,11 @@ def closer_side(look: Look, resolution: int) -> int | None:
     if look.foreign:
         # From afar, hundreds of tiny objects look like a photograph's texture.
         return _SECOND_OPINION if look.side < _SECOND_OPINION <= resolution else None
-    open_objects = unsettled(look)
-    if not open_objects.any():
+    closer = [side for side in SIDES if look.side < side <= _MOST_ENLARGED * resolution]
+    if not closer or not (open_objects := unsettled(look)).any():
         return None
     wanted = _COMFORTABLE / max(look.sizes[open_objects].min(), 1 / look.side)
-    closer = [side for side in SIDES if look.side < side <= _MOST_ENLARGED * resolution]
-    return min(closer, key=lambda side: abs(np.log(side / wanted)), default=None)
+    return min(closer, key=lambda side: abs(np.log(side / wanted)))
 
 
 def with_closer_look(earlier: Look, closer: Look) -> Look:

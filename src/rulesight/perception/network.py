@@ -39,9 +39,7 @@ class TrainedNetwork:
             raise RulesightError(
                 f"{saved.folder / WEIGHTS} does not fit its vocabulary. Train it again."
             ) from None
-        self._model = yolo.to_device(model.eval().fuse(verbose=False), device)
-        # The head then returns raw scores, and keeps no state that threads would share.
-        self._model.model[-1].training = True
+        self._model = yolo.for_detection(model, device)
         self._device = device
         self._attributes = attribute_channels(saved.vocabulary)
 

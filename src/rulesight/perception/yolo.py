@@ -83,9 +83,18 @@ def load_checkpoint(path: Path) -> Any:
             f"({type(error).__name__}). Give the best.pt that ultralytics' training wrote."
         ) from None
     model = checkpoint.get("ema") or checkpoint.get("model")
-    if not isinstance(model, tasks.DetectionModel) or not isinstance(model.model[-1], tasks.Detect):
-        raise RulesightError(f"{path} does not hold a YOLO detection model.")
-    return model.float().eval()
+    plain_heads = (tasks.Detect, tasks.v10Detect)
+    if not isinstance(model, tasks.DetectionModel) or type(model.model[-1]) not in plain_heads:
+        raise RulesightError(f"{path} does not hold a YOLO model of the task 'detect'.")
+    return model.float()
+
+
+def for_detection(model: Any, device: str) -> Any:
+    """Readies a model to give raw "boxes" and "scores", to several threads at once."""
+    model = to_device(model.eval().fuse(verbose=False), device)
+    # In this mode the head does not decode, and so keeps no state. Its layers stay as they are.
+    model.model[-1].training = True
+    return model
 
 
 def to_device(model: torch.nn.Module, device: str) -> Any:
