@@ -9,15 +9,14 @@ from typing import Any
 from rulesight.errors import Location, RulesightError
 
 MAX_TEXT_BYTES = 4 * 2**20
+MAX_ALIASES = 20
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """A UTF-8 file's text, without its byte-order mark and with plain newlines."""
     try:
         if path.stat().st_size > limit:
-            raise RulesightError(
-                f"{path} is over the limit of {limit // 2**20} MB for such a file."
-            )
+            raise RulesightError(f"{path} is over the limit of {limit // 2**20} MB for its kind.")
         return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise RulesightError(f"Cannot read {path}: {error.strerror}.") from None
@@ -30,12 +29,37 @@ def read_yaml(path: Path) -> dict[str, Any]:
     """The keys and values of a YAML file."""
     import yaml
 
+    class Loader(yaml.SafeLoader):
+        aliases = 0
+
+        def fetch_alias(self) -> None:
+            self.aliases += 1
+            if self.aliases > MAX_ALIASES:  # each one can double the content
+                raise refusal(f"it has over {MAX_ALIASES} aliases", self.get_mark())
+            super().fetch_alias()
+
+        def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+            node, seen = super().compose_mapping_node(anchor), set()
+            for key, _ in node.value:
+                if isinstance(key, yaml.ScalarNode):
+                    if key.value in seen:
+                        raise refusal(f"the key '{key.value}' is given twice", key.start_mark)
+                    seen.add(key.value)
+            return node
+
+    def refusal(problem: str, mark: Any) -> yaml.YAMLError:
+        return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
+
+    text = read_text(path)
     try:
-        content = yaml.safe_load(read_text(path))
+        content = yaml.load(text, Loader)
     except yaml.MarkedYAMLError as error:
         where = Location(str(path), error.problem_mark.line + 1 if error.problem_mark else 1)
         raise RulesightError(f"this is not valid YAML: {error.problem}.", where) from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except RecursionError:
+        raise RulesightError(f"{path} nests too deeply.") from None
+    except (yaml.YAMLError, ValueError, LookupError, AttributeError) as error:
+        # PyYAML lets the last three out for a value that does not fit its tag.
         raise RulesightError(f"{path} is not valid YAML: {error}") from None
     if not isinstance(content, dict | None):
         raise RulesightError(f"{path} must hold lines of the form 'key: value'.")

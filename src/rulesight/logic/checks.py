@@ -1,10 +1,16 @@
 """Small passes that find mistakes in clauses before anything is evaluated."""
 
+from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 
 from rulesight.errors import Location, RulesightError, suggest
 from rulesight.logic.language import IMAGE, OBJECT, Language, Signature
 from rulesight.logic.syntax import Atom, Clause, Constant, Differ, Term, Variable, atoms, leaves
+
+MAX_ARGUMENTS = 16
+
+# A predicate and an argument's position, or a clause's number and one of its variables.
+_Place = tuple[str, int] | tuple[int, Variable]
 
 
 def check_defined(clauses: Sequence[Clause], language: Language) -> None:
@@ -32,51 +38,67 @@ def check_defined(clauses: Sequence[Clause], language: Language) -> None:
 
 def infer_signatures(clauses: Sequence[Clause], language: Language) -> dict[str, Signature]:
     """The declared signatures, and those of the other heads as their use implies them."""
-    slots: dict[str, list[str | None]] = {
-        name: list(signature.types) for name, signature in language.signatures.items()
-    }
-    for clause in clauses:
-        slots.setdefault(clause.head.predicate, [None] * len(clause.head.terms))
-    for clause in clauses:
-        for atom in atoms((clause.head, *clause.body)):
-            if len(atom.terms) != (arity := len(slots[atom.predicate])):
-                problem = f"'{atom.predicate}' takes {arity} arguments, not {len(atom.terms)}"
-                raise RulesightError(f"{problem} as in {atom}.", atom.where)
-
-    untyped = [clause for clause in clauses if None in slots[clause.head.predicate]]
-    while any([_spread_types(clause, slots, {}) for clause in clauses]) or any(
-        _spread_types(clause, slots, language.domains) for clause in untyped
-    ):
-        pass
-
     signatures = dict(language.signatures)
-    for clause in untyped:
-        name, types = clause.head.predicate, slots[clause.head.predicate]
-        if types == [None] and isinstance(clause.head.terms[0], Variable):
-            types = [IMAGE]
-        if None in types:
+    heads = {c.head.predicate: c.head for c in clauses[::-1] if c.head.predicate not in signatures}
+    for atom in (atom for clause in clauses for atom in atoms((clause.head, *clause.body))):
+        name = atom.predicate
+        _check_arity(atom, len(heads[name].terms if name in heads else signatures[name].types))
+    types = _infer_types(clauses, heads, language) if heads else {}
+    for name, head in reversed(heads.items()):
+        if any((name, i) not in types for i in range(len(head.terms))):
             problem = f"the argument types of '{name}' do not follow from its use."
-            raise RulesightError(f"{problem} Declare it in preds.txt.", clause.head.where)
-        signatures[name] = Signature(name, tuple(map(str, types)))
+            raise RulesightError(f"{problem} Declare it in preds.txt.", head.where)
+        own = tuple(types[name, i] for i in range(len(head.terms)))
+        signatures[name] = Signature(name, own, where=head.where)
     return signatures
 
 
-def _spread_types(
-    clause: Clause, slots: dict[str, list[str | None]], domains: Mapping[str, tuple[str, ...]]
-) -> bool:
-    """Fills unknown argument types from the clause's known ones; says whether it filled any."""
-    used = list(atoms((clause.head, *clause.body)))
-    places = [
-        (term, slots[atom.predicate], i) for atom in used for i, term in enumerate(atom.terms)
-    ]
-    known = {term: types[i] for term, types, i in places if types[i] and isinstance(term, Variable)}
-    filled = False
-    for term, types, i in places:
-        if types[i] is None:
-            holders = [type_ for type_, names in domains.items() if term.name in names]
-            types[i] = known.get(term) or (holders[0] if len(holders) == 1 else None)
-            filled |= types[i] is not None
-    return filled
+def _check_arity(atom: Atom, arity: int) -> None:
+    if len(atom.terms) > MAX_ARGUMENTS:
+        problem = f"'{atom.predicate}' is over the limit of {MAX_ARGUMENTS} arguments."
+        raise RulesightError(f"{problem} Split it.", atom.where)
+    if len(atom.terms) != arity:
+        problem = f"'{atom.predicate}' takes {arity} arguments, not {len(atom.terms)}"
+        raise RulesightError(f"{problem} as in {atom}.", atom.where)
+
+
+def _infer_types(
+    clauses: Sequence[Clause], heads: Mapping[str, Atom], language: Language
+) -> dict[_Place, str]:
+    """Types spread between places that share a variable: first the declared ones, then those of
+    constants, and last ``image`` for a lone variable that nothing else types."""
+    linked: dict[_Place, list[_Place]] = defaultdict(list)
+    declared: dict[_Place, str] = {}
+    by_constant: dict[_Place, str] = {}
+    holders: dict[str, list[str]] = defaultdict(list)
+    for type_, names in language.domains.items():
+        for name in names:
+            holders[name].append(type_)
+    for number, clause in enumerate(clauses):
+        for atom in atoms((clause.head, *clause.body)):
+            for i, term in enumerate(atom.terms):
+                argument = (atom.predicate, i)
+                if atom.predicate not in heads:
+                    declared[argument] = language.signatures[atom.predicate].types[i]
+                if isinstance(term, Variable):
+                    linked[argument].append((number, term))
+                    linked[number, term].append(argument)
+                elif len(holders[term.name]) == 1:
+                    by_constant.setdefault(argument, holders[term.name][0])
+    lone: dict[_Place, str] = {
+        (name, 0): IMAGE
+        for name, head in heads.items()
+        if len(head.terms) == 1 and isinstance(head.terms[0], Variable)
+    }
+    types: dict[_Place, str] = {}
+    for seeds in (declared, by_constant, lone):
+        pending = deque(seeds.items())
+        while pending:
+            place, type_ = pending.popleft()
+            if place not in types:
+                types[place] = type_
+                pending.extend((other, type_) for other in linked[place])
+    return types
 
 
 def variable_types(clause: Clause, language: Language) -> dict[Variable, str]:
@@ -86,7 +108,7 @@ def variable_types(clause: Clause, language: Language) -> dict[Variable, str]:
         _check_atom(atom, language, types)
     for differ in leaves(clause.body):
         if isinstance(differ, Differ):
-            known = [types[term] for term in differ.terms if term in types]
+            known = [types[t] for t in differ.terms if isinstance(t, Variable) and t in types]
             if not known:
                 problem = f"in {differ}, no side is a variable that a predicate uses."
                 raise RulesightError(problem, differ.where)
@@ -101,7 +123,7 @@ def variable_types(clause: Clause, language: Language) -> dict[Variable, str]:
 
 def _check_atom(atom: Atom, language: Language, types: dict[Variable, str]) -> None:
     for term, type_ in zip(atom.terms, language.signatures[atom.predicate].types, strict=True):
-        if type_ not in (OBJECT, IMAGE, *language.domains):
+        if type_ not in (OBJECT, IMAGE) and type_ not in language.domains:
             known: Iterable[str] = (OBJECT, IMAGE, *language.domains)
             raise RulesightError(
                 f"the type '{type_}' of '{atom.predicate}' has no constants. "

@@ -28,7 +28,7 @@ class _ClauseBuilder(TermBuilder):
         return clauses
 
     def clause(self, head: Atom, body: tuple[Literal, ...] = ()) -> Clause:
-        if sum(1 for _ in leaves(body)) > MAX_LITERALS:
+        if len([*leaves(body)]) > MAX_LITERALS:
             raise RulesightError(
                 f"this clause is over the limit of {MAX_LITERALS} literals. "
                 "Move a part of it into a helper rule.",

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from rulesight.errors import Location
+from rulesight.errors import Location, RulesightError, suggest
 from rulesight.logic.syntax import Clause
 
 OBJECT = "object"
@@ -52,3 +52,12 @@ class Language:
         """With these predicates about an image."""
         added = {name: Signature(name, (IMAGE,)) for name in targets}
         return replace(self, signatures={**added, **self.signatures})
+
+
+def look_up(predicates: Iterable[str], signatures: Mapping[str, Signature]) -> list[Signature]:
+    """The signatures of predicates that a user named."""
+    try:
+        return [signatures[name] for name in predicates]
+    except KeyError as error:
+        hint = suggest(name := error.args[0], signatures)
+        raise RulesightError(f"There is no predicate '{name}'. {hint}") from None

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import difflib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from rulesight.errors import Location, RulesightError, suggest
+from rulesight.errors import Location, RulesightError
 from rulesight.files import read_text
 from rulesight.logic.clauses import parse_clauses
 from rulesight.logic.language import IMAGE, OBJECT, Signature
@@ -19,8 +20,12 @@ from rulesight.logic.syntax import Clause
 NEURAL_PREDS, PREDS, CONSTS = "neural_preds.txt", "preds.txt", "consts.txt"
 FACTS, RULES, CLAUSES, MODES = "bk.txt", "bk_clauses.txt", "clauses.txt", "modes.txt"
 FILE_NAMES = (NEURAL_PREDS, PREDS, CONSTS, FACTS, RULES, CLAUSES, MODES)
+MAX_CONSTANTS = 1000
 
-_NAME = re.compile(r"\w[\w -]*|-\d+|'[^'\\]+'")
+_NAME = re.compile(r"\w[\w-]*|-\d+|'[^'\\]+'")
+_CONTENT = re.compile(r"(?:'[^']*'|[^%#])*")
+_MISSPELT = 0.85
+_TEXT_SUFFIXES = ("", "txt", "txt.txt", "pl", "text", "rtf")
 
 
 @dataclass(frozen=True)
@@ -39,11 +44,17 @@ class LanguageFiles:
         for name in FILE_NAMES:
             if name in present:
                 files = files.with_file(name, present[name])
+        absent = {Path(name).stem: name for name in FILE_NAMES if name not in present}
+        for name in sorted(present.keys() - {*FILE_NAMES}):
+            stem, _, suffixes = name.partition(".")
+            meant = difflib.get_close_matches(stem, absent, n=1, cutoff=_MISSPELT)
+            if meant and suffixes in _TEXT_SUFFIXES and present[name].is_file():
+                raise RulesightError(
+                    f"{present[name]} would not be read. Rename it to {absent[meant[0]]}, "
+                    "or move it away."
+                )
         if not files.texts:
             raise RulesightError(f"{folder} holds none of {', '.join(FILE_NAMES)}.")
-        for name in sorted(present.keys() - {*FILE_NAMES, "vars.txt"}):
-            if name.removesuffix(".txt") in FILE_NAMES or f"{name}.txt" in FILE_NAMES:
-                raise RulesightError(f"{present[name]} is misnamed. {suggest(name, FILE_NAMES)}")
         return files
 
     def with_file(self, name: str, path: Path) -> LanguageFiles:
@@ -67,15 +78,19 @@ class LanguageFiles:
     @cached_property
     def constants(self) -> dict[str, tuple[str, ...]]:
         """Constants by type. Those of objects and images set no limit, and are left out."""
-        found: dict[str, tuple[str, ...]] = {}
+        found: dict[str, dict[str, None]] = {}
         for line, where in self._lines(CONSTS):
             type_, colon, listed = line.partition(":")
             names = _names(listed)
             if not (colon and names and _NAME.fullmatch(type_ := type_.strip())):
-                raise RulesightError(f"write 'type:a,b,c', not {line[:80]!r}.", where)
-            if type_ not in (OBJECT, IMAGE):
-                found[type_] = tuple(dict.fromkeys((*found.get(type_, ()), *names)))
-        return found
+                problem = f"write 'type:a,b,c', not {line[:80]!r}."
+                raise RulesightError(f"{problem} A name with spaces needs single quotes.", where)
+            if (type_ := unquote(type_)) not in (OBJECT, IMAGE):
+                found.setdefault(type_, {}).update(dict.fromkeys(names))
+                if len(found[type_]) > MAX_CONSTANTS:
+                    problem = f"'{type_}' is over the limit of {MAX_CONSTANTS} constants."
+                    raise RulesightError(problem, where)
+        return {type_: tuple(names) for type_, names in found.items()}
 
     @cached_property
     def background(self) -> tuple[Clause, ...]:
@@ -97,7 +112,7 @@ class LanguageFiles:
 
     def _lines(self, name: str) -> Iterator[tuple[str, Location]]:
         for number, line in enumerate(self.texts.get(name, "").split("\n"), start=1):
-            if content := re.split(r"[%#]", line)[0].strip().removesuffix("."):
+            if content := _CONTENT.findall(line)[0].strip().removesuffix("."):
                 yield content, Location(self._source(name), number)
 
 

@@ -1,13 +1,14 @@
 """Mode declarations: which literals the search may use."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from lark import Token, v_args
 
 from rulesight.errors import Location, RulesightError, suggest
 from rulesight.logic.language import IMAGE, IN, OBJECT, Signature
 from rulesight.logic.parsing import TermBuilder, parse, unquote
+from rulesight.logic.syntax import quote
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,9 @@ class Mode:
     where: Location | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
-        arguments = ", ".join(map("".join, zip(self.marks, self.types, strict=True)))
+        arguments = ", ".join(m + quote(t) for m, t in zip(self.marks, self.types, strict=True))
         recall = "*" if self.recall is None else self.recall
-        return f"{self.kind}({recall}, {self.predicate}({arguments}))"
+        return f"{self.kind}({recall}, {quote(self.predicate)}({arguments}))"
 
 
 @v_args(inline=True)
@@ -59,10 +60,14 @@ def _marks(signature: Signature) -> tuple[str, ...]:
 
 
 def check_modes(modes: Iterable[Mode], signatures: Mapping[str, Signature]) -> None:
-    """Refuses body modes that are partial, or that contradict the types or each other."""
+    """Refuses modes that are partial, or that contradict the types or each other."""
     seen: dict[tuple[str, tuple[str, ...]], Mode] = {}
     for mode in modes:
         if mode.kind == "modeh":
+            if mode.types != (IMAGE,) or mode.marks[0] not in ("+", "-"):
+                example = replace(mode, marks=("+",), types=(IMAGE,))
+                problem = f"is not about an image, as a target must be. Write {example}."
+                raise RulesightError(f"{mode} {problem}", mode.where)
             continue
         if mode.predicate not in signatures:
             problem = f"names an unknown predicate. {suggest(mode.predicate, signatures)}"

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,15 @@ from rulesight.errors import Location, RulesightError
 from rulesight.logic.syntax import Atom, Constant, Term, Variable
 
 MAX_NESTING = 100
+MAX_STATEMENT_TOKENS = 20_000
 
+_HINTS = {
+    ";": "Write each alternative as a clause of its own.",
+    "'": "Close the quotes on the same line.",
+    **dict.fromkeys("#/", "A comment starts with %."),
+    **dict.fromkeys('"\u2018\u2019\u201c\u201d', "Put a name in plain single quotes."),
+    **dict.fromkeys("=!<>", "The only comparison is \\=; for equality, use one variable."),
+}
 _ESCAPE = re.compile(r"''|\\x([0-9a-fA-F]+)\\|\\(.)")
 
 
@@ -30,7 +39,8 @@ class TermBuilder(Transformer[Token, Any]):
     def __init__(self, source: str) -> None:
         super().__init__()
         self.source = source
-        self._anonymous = 0
+        self.written_variables: set[str] = set()
+        self._fresh = (f"_G{number}" for number in count(1))
 
     def locate(self, token: Token) -> Location:
         return Location(self.source, token.line or 1, token.column)
@@ -38,8 +48,7 @@ class TermBuilder(Transformer[Token, Any]):
     def variable(self, name: Token) -> Variable:
         if name != "_":
             return Variable(str(name))
-        self._anonymous += 1
-        return Variable(f"_G{self._anonymous}")
+        return Variable(next(one for one in self._fresh if one not in self.written_variables))
 
     def constant(self, name: Token) -> Constant:
         return Constant(unquote(name))
@@ -60,7 +69,7 @@ def parse(grammar: str, text: str, builder: TermBuilder) -> Any:
     """Parses ``text``; a mistake becomes an error with its line and column."""
     parser = _parser(grammar)
     try:
-        tree = parser.parse(text.removeprefix("\ufeff"))
+        tree = _read_tree(parser, text.removeprefix("\ufeff"), builder)
     except UnexpectedInput as error:
         where = Location(builder.source, max(error.line, 1), max(error.column, 1))
         raise RulesightError(_describe(error, parser), where) from None
@@ -71,9 +80,23 @@ def parse(grammar: str, text: str, builder: TermBuilder) -> Any:
         raise error.orig_exc from None
 
 
+def _read_tree(parser: Lark, text: str, builder: TermBuilder) -> Tree[Token]:
+    """Goes token by token, so that an endless statement is refused before all of it is read."""
+    reader, token, length = parser.parse_interactive(text), None, 0
+    for token in reader.iter_parse():
+        length = 0 if token == "." else length + 1
+        if length > MAX_STATEMENT_TOKENS:
+            problem = f"this statement is over the limit of {MAX_STATEMENT_TOKENS} words and signs."
+            raise RulesightError(f"{problem} Split it.", builder.locate(token))
+        if token.type == "VARIABLE":
+            builder.written_variables.add(str(token))
+    return reader.feed_eof(token)
+
+
 def _describe(error: UnexpectedInput, parser: Lark) -> str:
     if not isinstance(error, UnexpectedToken):
-        return f"unexpected character {getattr(error, 'char', '')!r}."
+        character = getattr(error, "char", "")
+        return f"unexpected character {character!r}. {_HINTS.get(character, '')}".strip()
     found = "end of the text" if error.token.type == "$END" else repr(str(error.token)[:40])
     patterns = {terminal.name: terminal.pattern for terminal in parser.terminals}
     expected = sorted(

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from rulesight.errors import RulesightError
 from rulesight.logic.checks import check_defined, infer_signatures, variable_types
-from rulesight.logic.language import OBJECT, Language, Signature
+from rulesight.logic.language import IMAGE, OBJECT, Language, Signature
 from rulesight.logic.syntax import (
     Atom,
     Clause,
@@ -17,12 +18,14 @@ from rulesight.logic.syntax import (
     Literal,
     Not,
     Variable,
-    atoms,
+    leaves,
     variables,
 )
 
 MAX_PREDICATES = 2000
+MAX_GOALS = 10_000
 MAX_OBJECT_VARIABLES = 16
+MAX_CONSTANT_VARIABLES = 16
 
 
 @dataclass(frozen=True)
@@ -47,13 +50,22 @@ class Rule:
     clause: Clause
     candidate: int | None = None
 
-    @property
+    @cached_property
     def objects(self) -> list[Variable]:
         return [variable for variable, type_ in self.types.items() if type_ == OBJECT]
 
-    @property
+    @cached_property
+    def axes(self) -> list[Variable]:
+        """The variables that stand for constants."""
+        return [variable for variable, type_ in self.types.items() if type_ not in (OBJECT, IMAGE)]
+
+    @cached_property
     def uses(self) -> set[str]:
         return {c.test.predicate for c in self.conditions if isinstance(c.test, Atom)}
+
+    def objects_in(self, literal: Atom) -> list[Variable]:
+        """An atom's object arguments, in order and with repeats."""
+        return [t for t in literal.terms if isinstance(t, Variable) and self.types[t] == OBJECT]
 
 
 @dataclass(frozen=True)
@@ -85,11 +97,15 @@ class Program:
 
         self.rules: dict[str, list[Rule]] = defaultdict(list)
         self.tallies: dict[str, Tally] = {}
+        self._goals = 0
         places = [None] * len(fixed) + list(range(len(candidates)))
         for clause, place in zip((*fixed, *candidates), places, strict=True):
             self._add(clause, variable_types(clause, self.language), place)
         self.rules = dict(self.rules)
-        self._needs = {name: self._reach(name) for name in (*self.rules, *self.tallies)}
+        uses = {name: {tally.source} for name, tally in self.tallies.items()}
+        uses |= {name: {u for one in own for u in one.uses} for name, own in self.rules.items()}
+        self._needs = {name: _reach(name, uses) for name in uses}
+        self._strata: dict[str, list[tuple[str, ...]]] = {}
         self._check_stratified()
 
     def needs(self, predicates: Iterable[str]) -> set[str]:
@@ -101,10 +117,12 @@ class Program:
 
     def strata(self, predicate: str) -> list[tuple[str, ...]]:
         """The derived predicates that a query needs, in groups, each after those that it uses."""
-        groups: dict[frozenset[str], list[str]] = defaultdict(list)
-        for name in sorted(self.needs([predicate]) & self._needs.keys()):
-            groups[self._needs[name] | {name}].append(name)
-        return [tuple(groups[reach]) for reach in sorted(groups, key=len)]
+        if predicate not in self._strata:
+            groups: dict[frozenset[str], list[str]] = defaultdict(list)
+            for name in sorted(self.needs([predicate]) & self._needs.keys()):
+                groups[self._needs[name] | {name}].append(name)
+            self._strata[predicate] = [tuple(groups[reach]) for reach in sorted(groups, key=len)]
+        return self._strata[predicate]
 
     def _add(self, clause: Clause, types: Mapping[Variable, str], place: int | None = None) -> None:
         plain = [literal for literal in clause.body if isinstance(literal, Atom | Differ)]
@@ -117,6 +135,12 @@ class Program:
             raise RulesightError(
                 f"this clause is over the limit of {MAX_OBJECT_VARIABLES} object variables. "
                 "Count with at_least(N, O, Goal) instead.",
+                clause.head.where,
+            )
+        if len(rule.axes) > MAX_CONSTANT_VARIABLES:
+            raise RulesightError(
+                f"this clause is over the limit of {MAX_CONSTANT_VARIABLES} attribute variables. "
+                "Move a part of it into a helper rule.",
                 clause.head.where,
             )
         self.rules[clause.head.predicate].append(rule)
@@ -138,7 +162,7 @@ class Program:
         if counted in outer or counted not in inner or types[counted] != OBJECT:
             raise RulesightError(
                 f"in {literal}, {counted} must be an object that occurs only in the count's goal.",
-                next((atom.where for atom in atoms(literal.body)), None),
+                next(leaves(literal.body)).where,
             )
         source = self._define(literal, (*shared, counted), types)
         tally = self._declare(literal, shared, types)
@@ -148,9 +172,15 @@ class Program:
     def _declare(
         self, goal: Not | Count, terms: tuple[Variable, ...], types: Mapping[Variable, str]
     ) -> Atom:
-        name = f"goal#{len(self.signatures)}"
-        self.signatures[name] = Signature(name, tuple(types[term] for term in terms))
-        return Atom(name, terms, next((atom.where for atom in atoms(goal.body)), None))
+        where = next(leaves(goal.body)).where
+        self._goals += 1
+        if self._goals > MAX_GOALS:
+            raise RulesightError(f"the rules have over {MAX_GOALS} negations and counts.", where)
+        name = f"goal#{self._goals}"
+        while name in self.signatures:
+            name += "#"
+        self.signatures[name] = Signature(name, tuple(types[term] for term in terms), where=where)
+        return Atom(name, terms, where)
 
     def _define(
         self, goal: Not | Count, terms: tuple[Variable, ...], types: Mapping[Variable, str]
@@ -158,18 +188,6 @@ class Program:
         head = self._declare(goal, terms, types)
         self._add(Clause(head, goal.body), types)
         return head
-
-    def _reach(self, start: str) -> frozenset[str]:
-        found: set[str] = set()
-        pending = [start]
-        while pending:
-            name = pending.pop()
-            used = {use for rule in self.rules.get(name, ()) for use in rule.uses}
-            if name in self.tallies:
-                used.add(self.tallies[name].source)
-            pending.extend(used - found)
-            found |= used
-        return frozenset(found)
 
     def _check_stratified(self) -> None:
         for name, rules in self.rules.items():
@@ -182,3 +200,12 @@ class Program:
                         "defines. Recursion cannot pass through a negation or a count.",
                         test.where,
                     )
+
+
+def _reach(start: str, uses: Mapping[str, set[str]]) -> frozenset[str]:
+    found: set[str] = set()
+    frontier = uses[start]
+    while frontier:
+        found |= frontier
+        frontier = set().union(*(uses.get(name, ()) for name in frontier)) - found
+    return frozenset(found)

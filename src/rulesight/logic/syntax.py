@@ -9,12 +9,13 @@ from typing import Literal as OneOf
 
 from rulesight.errors import Location
 
-_BARE_NAME = re.compile(r"[a-z][A-Za-z0-9_]*|0|-?[1-9][0-9]*")
+_BARE_NAME = re.compile(r"[a-z][A-Za-z0-9_]*|0|-?[1-9][0-9]{0,17}")
+_KEYWORDS = ("not", "at_least", "at_most", "exactly")
 
 
 def quote(name: str) -> str:
     """A name as a Prolog atom, in quotes unless it is a plain word or a whole number."""
-    if _BARE_NAME.fullmatch(name):
+    if _BARE_NAME.fullmatch(name) and name not in _KEYWORDS:
         return name
     escaped = (
         f"\\{char}" if char in "\\'" else char if char.isprintable() else f"\\x{ord(char):x}\\"

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
+from itertools import count
 
 import torch
 from torch import Tensor
 
-from rulesight.logic.language import IMAGE, OBJECT
+from rulesight.logic.language import IMAGE, OBJECT, look_up
 from rulesight.logic.program import Program, Rule, Tally
 from rulesight.logic.syntax import Constant, Variable
 from rulesight.reasoning.join import Bindings, Join
+from rulesight.reasoning.maximum import Maximum
 from rulesight.valuation.grounding import Valuation, ground_atoms
 
 WEIGHTED_ROUNDS = 50
-_UNDERFLOW = 1e-20
 
 
 class Chaining:
@@ -38,12 +39,12 @@ class Chaining:
         self._focus: dict[Rule, Bindings] = {}
 
     def block(self, predicate: str) -> Tensor:
-        if self.program.signatures[predicate].neural:
+        if look_up([predicate], self.program.signatures)[0].neural:
             return self.valuation.block(predicate)
         if predicate not in self._blocks:
             for stratum in self.program.strata(predicate):
-                if stratum[0] not in self._blocks:
-                    self._solve(stratum)
+                if unsolved := [name for name in stratum if name not in self._blocks]:
+                    self._solve(unsolved)
         return self._blocks[predicate] if predicate in self._blocks else self._false(predicate)
 
     def assume(self, predicate: str, block: Tensor) -> None:
@@ -52,7 +53,7 @@ class Chaining:
 
     def matrix(self, predicates: Iterable[str]) -> tuple[Tensor, list[str]]:
         """These predicates as (scenes, ground atoms), and the atoms' names."""
-        signatures = [self.program.signatures[name] for name in predicates]
+        signatures = look_up(predicates, self.program.signatures)
         return ground_atoms(self.block, signatures, self.valuation)
 
     def join(self, rule: Rule) -> Join:
@@ -94,25 +95,16 @@ class Chaining:
         """The best bindings of all of a rule's objects in each scene, and their truths."""
         join = self.join(rule)
         none = self.batch.mask.new_zeros(0, dtype=torch.int64)
-        best, values = Bindings(none, dict.fromkeys(rule.objects, none)), join.floor[:0]
+        best = Bindings(none, dict.fromkeys(rule.objects, none))
+        values = self.batch.vectors.new_zeros(0)
         for rows, last, truths in join.run(start):
-            truths = truths.flatten(0, -3).amax(0) if join.axes else truths
-            kept, objects = truths.nonzero(as_tuple=True)
-            rows = rows.extend(kept, last, objects)
-            both = {
-                name: torch.cat([best.objects[name], rows.objects[name]]) for name in rule.objects
-            }
-            scene = torch.cat([best.scene, rows.scene])
-            values = torch.cat([values, truths[kept, objects]])
-            order = values.argsort(descending=True, stable=True)
-            ranked, within = scene[order].sort(stable=True)
-            rank = torch.arange(len(ranked), device=ranked.device) - torch.searchsorted(
-                ranked, ranked
-            )
-            chosen = order[within[rank < most]]
-            best, values = Bindings(scene, both).take(chosen), values[chosen]
-            full = order[within[rank == most - 1]]
-            join.floor[scene[full]] = values[(rank[rank < most] == most - 1)].detach()
+            kept, objects = join.survivors(truths, rows.scene)
+            best = best.followed_by(rows.extend(kept, last, objects))
+            values = torch.cat([values, join.best(truths)[kept, objects]])
+            order, rank = _rank_in_scene(best.scene, values)
+            worst = order[rank == most - 1]
+            join.floor[best.scene[worst]] = values.detach()[worst]
+            best, values = best.take(order[rank < most]), values[order[rank < most]]
         return best, values
 
     def _false(self, predicate: str) -> Tensor:
@@ -128,20 +120,17 @@ class Chaining:
         # A maximum of products settles after finitely many rounds. A weighted mixture only
         # converges, and a smoothed maximum need not, so recursion is never smoothed.
         weighted = any(rule.candidate is not None for rule in rules)
-        sharpness, self.sharpness = self.sharpness, None
+        rounds = range(WEIGHTED_ROUNDS + self.batch.mask.shape[1]) if weighted else count()
         self._blocks |= {name: self._false(name) for name in stratum}
-        settled, rounds = False, 0
-        while not settled and not (
-            weighted and rounds > WEIGHTED_ROUNDS + self.batch.mask.shape[1]
-        ):
+        for _ in rounds:
             for rule in rules:
                 if rule.uses & {*stratum}:
                     self._derived.pop(rule, None)
             blocks = {name: self._infer(name) for name in stratum}
-            settled = all(torch.equal(blocks[name], self._blocks[name]) for name in stratum)
+            grew = any((blocks[name] > self._blocks[name]).any() for name in stratum)
             self._blocks |= blocks
-            rounds += 1
-        self.sharpness = sharpness
+            if not grew:
+                break
 
     def _infer(self, predicate: str) -> Tensor:
         if tally := self.program.tallies.get(predicate):
@@ -169,7 +158,7 @@ class Chaining:
         index = [
             [place[fact.head.terms[i].name] for fact in facts] for i, place in enumerate(places)
         ]
-        block[(*index, ...)] = 1
+        block[tuple(torch.tensor(one, device=block.device) for one in index)] = 1
         return block
 
     def derive(self, rule: Rule) -> Tensor:
@@ -181,46 +170,33 @@ class Chaining:
     def _derive(self, rule: Rule) -> Tensor:
         join, (scenes, most) = self.join(rule), self.batch.mask.shape
         self.valuation.shape(self.program.signatures[rule.head.predicate])
-        kept = [term for term in rule.head.terms if rule.types.get(term) == OBJECT]  # type: ignore[arg-type]
-        cells, values = [], []
+        kept, every = rule.objects_in(rule.head), torch.arange(most, device=join.mask.device)
+        recursive = self.program.is_recursive(rule.head.predicate)
+        maximum = Maximum(scenes * most ** len(kept), None if recursive else self.sharpness)
+        only_best = not (kept or maximum.sharpness or {*rule.axes} & {*rule.head.terms})
         for rows, last, truths in join.run(self._focus.get(rule)):
-            if last not in kept:
+            if last not in kept and not maximum.sharpness:
                 truths = truths.amax(-1, keepdim=True)
             cell = rows.scene[:, None]
             for term in kept:
-                every = torch.arange(most, device=cell.device)
-                cell = cell * most + (every if term == last else rows.objects[term][:, None])  # type: ignore[index]
-            cells.append(cell.flatten())
-            values.append(truths.flatten(-2))
-            if not kept and not join.axes and not truths.requires_grad and self.sharpness is None:
-                join.floor.scatter_reduce_(0, cells[-1], values[-1], "amax")
-        merged = self._maximum(torch.cat(values, -1), torch.cat(cells), scenes * most ** len(kept))
-        return self._to_head(rule, join.axes, merged).unflatten(-1, (scenes, *[most] * len(kept)))
-
-    def _maximum(self, values: Tensor, cells: Tensor, size: int) -> Tensor:
-        """The largest value in each cell; smoothed, a mean that leans towards it."""
-        zeros, index = values.new_zeros(*values.shape[:-1], size), cells.expand_as(values)
-        largest = zeros.scatter_reduce(-1, index, values, "amax")
-        if self.sharpness is None:
-            return largest
-        lean = (values / largest.gather(-1, index).clamp(min=_UNDERFLOW)) ** self.sharpness
-        total = zeros.scatter_add(-1, index, lean).clamp(min=1)
-        return zeros.scatter_add(-1, index, lean * values) / total
+                cell = cell * most + (every if term == last else rows.objects[term][:, None])
+            maximum.add(cell.expand(truths.shape[-2:]).flatten(), truths.flatten(-2))
+            if only_best and not truths.requires_grad:
+                join.floor.scatter_reduce_(0, rows.scene, truths.flatten(), "amax")
+        merged = self._to_head(rule, join.axes, maximum.result())
+        return merged.unflatten(-1, (scenes, *[most] * len(kept)))
 
     def _to_head(self, rule: Rule, axes: list[Variable], merged: Tensor) -> Tensor:
         """Moves truths from the body's constant variables to the head's constant arguments."""
-        signature, domains = (
-            self.program.signatures[rule.head.predicate],
-            self.program.language.domains,
-        )
+        signature = self.program.signatures[rule.head.predicate]
+        domains = self.program.language.domains
         if not signature.constant_types:
             return merged.reshape(-1)
         sizes = [len(domains[type_]) for type_ in signature.constant_types]
         typed = zip(rule.head.terms, signature.types, strict=True)
         terms = [(term, type_) for term, type_ in typed if type_ not in (OBJECT, IMAGE)]
-        grids = torch.meshgrid(
-            [torch.arange(size).to(merged.device) for size in sizes], indexing="ij"
-        )
+        ranges = [torch.arange(size, device=merged.device) for size in sizes]
+        grids = torch.meshgrid(ranges, indexing="ij")
         index, matches = [torch.zeros_like(grids[0])] * len(axes), torch.ones_like(grids[0]).bool()
         seen: dict[Variable, Tensor] = {}
         for (term, type_), grid in zip(terms, grids, strict=True):
@@ -232,12 +208,20 @@ class Chaining:
         return merged[tuple(index)] * matches[..., None]
 
 
+def _rank_in_scene(scene: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+    """The rows by scene and then from best to worst, and each one's place within its scene."""
+    order = values.argsort(descending=True, stable=True)
+    scene, by_scene = scene[order].sort(stable=True)
+    first = torch.searchsorted(scene, scene)
+    return order[by_scene], torch.arange(len(scene), device=scene.device) - first
+
+
 def _count(tally: Tally, truths: Tensor) -> Tensor:
     """At least n is the product of the n largest truths, just as with n distinct variables."""
 
     def at_least(number: int) -> Tensor:
         if number > truths.shape[-1]:
-            return truths.new_zeros(truths.shape[:-1])
+            return truths[..., :0].sum(-1)  # 0, and still part of the graph
         return truths.topk(number).values.prod(-1)
 
     bound, number = tally.count.bound, tally.count.number

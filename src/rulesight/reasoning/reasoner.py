@@ -1,5 +1,6 @@
 """The differentiable reasoner, as a module."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -58,6 +59,8 @@ class Reasoner(nn.Module):
         sharpness: float | None = None,
     ) -> None:
         super().__init__()
+        if slots < 1 or (sharpness is not None and not sharpness >= 1):
+            raise RulesightError("Both slots and sharpness must be at least 1.")
         self.grounding = Grounding() if grounding is None else grounding
         language = self.grounding.language.declaring(targets or ())
         self.program = Program(language, as_clauses(rules), as_clauses(candidates))
@@ -93,21 +96,39 @@ class Reasoner(nn.Module):
 
     def forward(self, objects: Tensor | Batch | Valuation, mask: Tensor | None = None) -> Tensor:
         """(scenes, objects, width) -> (scenes,), or (scenes, targets) for several targets."""
-        if not self.targets:
-            raise RulesightError(f"The rules have no target. Define {DEFAULT_TARGET}(X).")
-        return self.read(self.chain(objects, mask)).squeeze(1)
+        truths = self.read(self.chain(objects, mask)).squeeze(1)
+        if torch.is_grad_enabled() and (idle := self._maybe_idle(truths)):
+            truths = truths + torch.cat([parameter.flatten()[:0] for parameter in idle]).sum()
+        return truths
+
+    def _maybe_idle(self, truths: Tensor) -> list[nn.Parameter]:
+        """Parameters that must get a gradient, if only 0, though this batch may not reach them.
+
+        DistributedDataParallel waits for one on every parameter, and ``backward`` needs some.
+        """
+        if torch.distributed.is_available() and torch.distributed.is_initialized():
+            return [parameter for parameter in self.parameters() if parameter.requires_grad]
+        if truths.requires_grad:
+            return []
+        needed = self.program.needs(self.targets) & self.grounding.functions.keys()
+        return [one for name in needed for one in self.grounding[name].parameters()]
 
     def read(self, chaining: Chaining) -> Tensor:
         """(scenes, targets)."""
+        if not self.targets:
+            raise RulesightError(f"The rules have no target. Define {DEFAULT_TARGET}(X).")
         return torch.stack([chaining.block(target) for target in self.targets], 1)
 
     @torch.no_grad()
     def truths(self, scenes: Scenes) -> np.ndarray:
         """(scenes, targets) for any number of scenes, in batches of bounded memory."""
-        needed = self.program.needs(self.targets) & self.program.rules.keys()
-        arity = max([2, *(self.program.signatures[name].objects for name in needed)])
+        domains = self.program.language.domains
+        needed = [self.program.signatures[name] for name in self.program.needs(self.targets)]
+        arity = max([2, *(one.objects for one in needed if not one.neural)])
+        depth = max([1, *(math.prod(len(domains[t]) for t in s.constant_types) for s in needed)])
+        scenes = scenes.conform(self.grounding.schema)
         truths = np.zeros((len(scenes), len(self.targets)), dtype=np.float32)
-        for part in batch_indexes(scenes.counts, arity):
+        for part in batch_indexes(scenes.counts, arity, depth):
             batch = Batch.of(scenes[part], self.grounding.device)
             truths[part] = self.read(self.chain(batch)).cpu().numpy()
         return truths

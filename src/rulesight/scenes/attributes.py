@@ -1,18 +1,26 @@
 """Turns the values that a scenes file gives for one key into columns of the object vectors."""
 
+import re
+import warnings
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from rulesight.errors import RulesightError
-from rulesight.scenes.schema import STANDARD_VALUES, Attribute, Kind
+from rulesight.errors import RulesightError, RulesightWarning
+from rulesight.scenes.schema import Attribute, Kind, spelling_of
 
 MAX_VALUES = 1000
 MAX_NUMBER_CONSTANTS = 16
 MAX_CELLS = 2**29
 ROUNDING = 0.02
 BOX_OVERHANG = 0.5
+
+_LARGEST = float(np.finfo(np.float32).max)
+_TOO_WIDE = f"the object vectors would hold over {MAX_CELLS:,} numbers. Split the file."
+_QUOTED_TRUTHS = {"true": True, "false": False}
+_QUOTED_NUMBER = re.compile(r"[-+]?(\d+([.,]\d+)*|\.\d+)(e[-+]?\d+)?")
 
 _KINDS: dict[type, Kind] = {
     str: "name",
@@ -25,16 +33,26 @@ _KINDS: dict[type, Kind] = {
 
 
 class Values:
-    """One key's values, with None for each object that lacks it. ``place`` names an object."""
+    """One key's values, over ``count`` objects; None or "" where one lacks it.
 
-    def __init__(self, key: str, values: Sequence[Any], place: Callable[[int], str]) -> None:
-        self.key, self.count, self._place = key, len(values), place
-        self.rows = [row for row, value in enumerate(values) if value is not None]
-        self.given = [values[row] for row in self.rows]
+    ``place`` names an object.
+    """
+
+    def __init__(
+        self, key: str, values: Sequence[Any], count: int, place: Callable[[int], str]
+    ) -> None:
+        self.key, self.count, self._place = key, count, place
+        self.rows, self.given = np.arange(len(values)), [*values]
+        if None in values or "" in values:
+            self.rows = np.flatnonzero([value is not None and value != "" for value in values])
+            self.given = [values[row] for row in self.rows.tolist()]
+
+    def warn(self, problem: str) -> None:
+        warnings.warn(str(self.error(0, problem)), RulesightWarning, 2)
 
     def error(self, index: int, problem: str) -> RulesightError:
         found = f"'{self.key}' is {str(self.given[index])[:80]}"
-        return RulesightError(f"{self._place(self.rows[index])}: {found}; {problem}")
+        return RulesightError(f"{self._place(int(self.rows[index]))}: {found}; {problem}")
 
     def refuse(self, wrong: Any, problem: str) -> None:
         if np.any(wrong):
@@ -50,19 +68,20 @@ class Values:
         """(given, size) from lists of that size, or (given, 1) from single numbers."""
         rows = self.given if size is not None else [[value] for value in self.given]
         width = 1 if size is None else size
-        self.refuse([type(row) is not list or len(row) != width for row in rows], problem)
-        flat = [number for row in rows for number in row]
-        if not set(map(type, flat)) <= {int, float, bool}:
+        if not ({*map(type, rows)} <= {list} and {*map(len, rows)} <= {width}):
+            self.refuse([type(row) is not list or len(row) != width for row in rows], problem)
+        flat = [*chain.from_iterable(rows)]
+        if not (types := {*map(type, flat)}) <= {int, float, bool}:
             self.refuse([not {*map(type, row)} <= {int, float, bool} for row in rows], problem)
-        largest = float(np.finfo(np.float32).max)
-        numbers = np.array([n if abs(n) < largest else np.nan for n in flat], dtype=np.float64)
-        numbers = numbers.reshape(len(rows), width)
-        self.refuse(np.isnan(numbers).any(1), "give finite numbers, or leave the key out.")
+        if int in types:  # a whole number may be too long for any float
+            flat = [number if abs(number) < _LARGEST else np.inf for number in flat]
+        numbers = np.array(flat, dtype=np.float64).reshape(len(rows), width)
+        self.refuse(~(abs(numbers) < _LARGEST).all(1), "give finite numbers, or leave the key out.")
         return numbers
 
 
 def read_boxes(values: Values) -> np.ndarray:
-    boxes = values.numbers(4, "give four numbers: x1, y1, x2, y2.")
+    boxes = values.numbers(4, "give a list of four numbers, x1, y1, x2, y2, without quotes.")
     values.refuse(
         (abs(boxes - 0.5) > 0.5 + BOX_OVERHANG).any(1),
         "that looks like pixels. Divide by the image's longer side.",
@@ -75,24 +94,34 @@ def read_boxes(values: Values) -> np.ndarray:
 
 
 def read_objectness(values: Values) -> np.ndarray:
-    problem = "give a probability from 0 to 1."
+    problem = "give a probability from 0 to 1, without quotes."
     objectness = values.numbers(None, problem)
     values.refuse(abs(objectness[:, 0] - 0.5) > 0.5, problem)
     return values.spread(objectness, otherwise=1)
 
 
-def read_attribute(values: Values) -> tuple[Attribute, np.ndarray]:
-    """The attribute that the values describe, and its columns."""
+def read_attribute(values: Values, room: int) -> tuple[Attribute, np.ndarray]:
+    """The attribute that the values describe, and its columns, of which ``room`` may be used."""
+    types = {*map(type, values.given)}
+    if not types <= _KINDS.keys():
+        problem = "give a plain Python string, number, truth value, list or dictionary."
+        values.refuse([type(value) not in _KINDS for value in values.given], problem)
+    if types <= {str, bool}:
+        truths = {one: _QUOTED_TRUTHS.get(str(one).strip().lower()) for one in {*values.given}}
+        if None not in truths.values():
+            values.given, types = [truths[one] for one in values.given], {bool}
     kind = _KINDS[type(values.given[0])]
-    if {_KINDS[type_] for type_ in set(map(type, values.given))} != {kind}:
+    if {_KINDS[type_] for type_ in types} != {kind}:
         values.refuse(
             [_KINDS[type(value)] != kind for value in values.given],
             f"elsewhere it is a {kind}. Use one kind of value for it.",
         )
     if kind == "name":
-        return _read_names(values)
+        return _read_names(values, types, room)
     size = len(values.given[0]) if kind == "list of numbers" else None
-    numbers = values.numbers(size, f"give a list of {size} numbers, as for the first object.")
+    if (size or 1) >= room:
+        raise values.error(0, _TOO_WIDE)
+    numbers = values.numbers(size, f"give a list of {size} numbers, the same length throughout.")
     constants: tuple[str, ...] = ()
     if kind == "number":
         distinct = np.unique(numbers)
@@ -104,32 +133,41 @@ def read_attribute(values: Values) -> tuple[Attribute, np.ndarray]:
     return attribute, values.spread(np.column_stack([numbers, np.ones(len(numbers))]))
 
 
-def _read_names(values: Values) -> tuple[Attribute, np.ndarray]:
-    plain = [i for i, value in enumerate(values.given) if type(value) is str]
-    entries = [
-        (i, name, chance)
-        for i, value in enumerate(values.given)
-        if type(value) is dict
-        for name, chance in value.items()
-    ]
-    problem = "give probabilities from 0 to 1 that add up to at most 1."
-    for i, _, chance in entries:
-        if type(chance) not in (int, float) or not 0 <= chance <= 1:
-            raise values.error(i, problem)
-    rows = plain + [entry[0] for entry in entries]
-    names = [values.given[i] for i in plain] + [entry[1] for entry in entries]
-    chances = [1.0] * len(plain) + [entry[2] for entry in entries]
+def _read_names(values: Values, types: set[type], room: int) -> tuple[Attribute, np.ndarray]:
+    problem = "give probabilities from 0 to 1, by name and unquoted, that add up to at most 1."
+    rows, names, chances = np.arange(len(values.given)), values.given, np.ones(len(values.given))
+    if dict in types:
+        given = [{one: 1} if type(one) is str else one for one in values.given]
+        rows, names = rows.repeat([*map(len, given)]), [*chain.from_iterable(given)]
+        listed = [*chain.from_iterable(map(dict.values, given))]
+        for row, name, chance in zip(rows.tolist(), names, listed, strict=True):
+            if type(name) is not str or type(chance) not in (int, float) or not 0 <= chance <= 1:
+                raise values.error(row, problem)
+        chances = np.array(listed)
 
-    standard = STANDARD_VALUES.get(values.key, ())
-    tidy = {name: name.strip() for name in set(names)}
-    tidy |= {name: word.lower() for name, word in tidy.items() if word.lower() in standard}
+    tidy = {name: spelling_of(values.key, name) for name in {*names}}
     attribute = Attribute(values.key).including(tidy.values())
-    if attribute.width > MAX_VALUES or attribute.width * values.count > MAX_CELLS:
-        raise values.error(
-            0, f"it has {attribute.width} different values, too many. Leave identifiers out."
-        )
+    if dict not in types:
+        _check_names(values, attribute.values)
+    if attribute.width > MAX_VALUES:
+        problem = f"it has {attribute.width} different values, over the limit of {MAX_VALUES}."
+        raise values.error(0, f"{problem} Leave identifiers out.")
+    if attribute.width > room:
+        raise values.error(0, _TOO_WIDE)
     position = {value: i for i, value in enumerate(attribute.values)}
+    position = {name: position[word] for name, word in tidy.items()}
     columns = np.zeros((len(values.given), attribute.width), dtype=np.float32)
-    columns[rows, [position[tidy[name]] for name in names]] = chances
+    cells = rows * attribute.width + np.fromiter(map(position.get, names), np.int64, len(names))
+    np.add.at(columns.reshape(-1), cells, chances.astype(np.float32))
     values.refuse(columns.sum(1) > 1 + ROUNDING, problem)
-    return attribute, values.spread(columns)
+    return attribute, values.spread(columns.clip(max=1))
+
+
+def _check_names(values: Values, names: Sequence[str]) -> None:
+    if all(map(_QUOTED_NUMBER.fullmatch, names)):
+        if not all(name.lstrip("-").isdigit() for name in names):
+            raise values.error(0, "write numbers without quotes, and with a decimal point.")
+        values.warn("in quotes it is read as a name. Without them, it would be a number.")
+    words = [name for name in names if len(name) > 1]
+    if len({word.lower() for word in words}) < len(words):
+        values.warn("some of its values differ only in capitals, and are read as different.")

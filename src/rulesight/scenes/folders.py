@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rulesight.errors import RulesightError, RulesightWarning, abridge
-from rulesight.scenes.labels import SPLIT_NAMES, UNLABELLED
+from rulesight.scenes.labels import SPLIT_NAMES, UNLABELLED, check_classes
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
 _OTHER_IMAGES = (".gif", ".heic", ".heif", ".avif", ".svg", ".jfif", ".ppm", ".psd", ".pdf")
@@ -22,13 +22,15 @@ class Example(NamedTuple):
 
 def list_images(folder: Path) -> list[Example]:
     """Every image below ``folder``, in a fixed order."""
-    splits = {part: SPLIT_NAMES.get(part.name.lower()) for part in _subfolders(folder)}
+    splits = {part: SPLIT_NAMES.get(_name(part).lower()) for part in _subfolders(folder)}
     if any(splits.values()):
         examples = [Example(path) for path in _images(folder, deep=False)]
         for part, split in splits.items():
             if split:
-                examples += _list_classes(part, split)
-            elif (found := list(_images(part))) and part.name.lower() not in UNLABELLED:
+                if not (listed := _list_classes(part, split)):
+                    warnings.warn(f"The split folder {part} holds no images.", RulesightWarning, 2)
+                examples += listed
+            elif (found := list(_images(part))) and _name(part).lower() not in UNLABELLED:
                 raise RulesightError(
                     f"{part} holds images, but stands beside split folders. "
                     "Rename it to train, val, test or unlabelled, or move it."
@@ -42,18 +44,28 @@ def list_images(folder: Path) -> list[Example]:
             f"{folder} holds no images ({', '.join(IMAGE_SUFFIXES)}). "
             "Put them in train/true, train/false and so on."
         )
+    check_classes((example.label for example in examples), folder)
     return examples
 
 
 def _list_classes(folder: Path, split: str | None) -> list[Example]:
     examples = [Example(path, None, split) for path in _images(folder, deep=False)]
     for part in _subfolders(folder):
-        label = None if part.name.lower() in UNLABELLED else unicodedata.normalize("NFC", part.name)
-        found = [Example(path, label, split) for path in _images(part)]
+        label = None if _name(part).lower() in UNLABELLED else _name(part)
+        found = [Example(path, label, split or _split_below(part, path)) for path in _images(part)]
         if label and not found:
             warnings.warn(f"The class folder {part} holds no images.", RulesightWarning, 2)
         examples += found
     return examples
+
+
+def _name(folder: Path) -> str:
+    return unicodedata.normalize("NFC", folder.name.strip())
+
+
+def _split_below(class_folder: Path, image: Path) -> str | None:
+    """The split of an image in a layout such as ``true/test/0.png``."""
+    return SPLIT_NAMES.get(image.parts[len(class_folder.parts)].strip().lower())
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
@@ -80,6 +92,8 @@ def _images(
             yield folder / entry.name
         elif entry.name.lower().endswith(_OTHER_IMAGES):
             unsupported.append(entry.name)
+        elif entry.is_symlink() and not entry.is_file():
+            warnings.warn(f"The link {entry.path} leads nowhere.", RulesightWarning, 2)
     if unsupported:
         message = f"Not read from {folder}: {abridge(unsupported)}. Convert them to PNG or JPEG."
         warnings.warn(message, RulesightWarning, 2)

@@ -1,6 +1,9 @@
 """The spellings of labels and splits."""
 
+import warnings
 from collections.abc import Iterable
+
+from rulesight.errors import RulesightError, RulesightWarning, abridge
 
 TRAIN, VAL, TEST = SPLITS = ("train", "val", "test")
 UNLABELLED = ("unlabelled", "unlabeled")
@@ -24,3 +27,20 @@ def classes_of(labels: Iterable[str | None]) -> tuple[str, ...]:
     """The classes of a multi-class task, sorted; none if every label means true or false."""
     names = {label for label in labels if label is not None}
     return () if all(truth_of(name) is not None for name in names) else tuple(sorted(names))
+
+
+def check_classes(labels: Iterable[str | None], source: object) -> None:
+    """A stray or misspelt label would quietly become a class of its own."""
+    classes = classes_of(labels)
+    words = [name for name in classes if not name.isdigit()]
+    if {True, False} <= {*map(truth_of, words)}:
+        others = abridge(f"'{name}'" for name in classes if truth_of(name) is None)
+        message = f"{source} has {others} beside true and false labels, so each label is a class."
+        warnings.warn(f"{message} For true or false only, mend that.", RulesightWarning, 2)
+    spellings: dict[str, str] = {}
+    for name in classes:
+        if len(name) > 1 and (first := spellings.setdefault(name.lower(), name)) != name:
+            raise RulesightError(
+                f"{source} has the classes {abridge(classes)}. "
+                f"Spell '{first}' and '{name}' one way."
+            )

@@ -28,6 +28,14 @@ def spans(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return np.repeat(starts - before, counts) + np.arange(counts.sum())
 
 
+def check_counts(counts: np.ndarray, names: Sequence[str] | np.ndarray) -> None:
+    if counts.max(initial=0) > MAX_OBJECTS:
+        raise RulesightError(
+            f"{names[int(counts.argmax())]} has {counts.max()} objects, "
+            f"over the limit of {MAX_OBJECTS} in a scene."
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Scenes:
     """``vectors`` is (objects, schema.width), scene after scene, with ``counts`` in each.
@@ -46,11 +54,7 @@ class Scenes:
     relations: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.counts.max(initial=0) > MAX_OBJECTS:
-            raise RulesightError(
-                f"{self.names[self.counts.argmax()]} has {self.counts.max()} objects, "
-                f"over the limit of {MAX_OBJECTS} in a scene."
-            )
+        check_counts(self.counts, self.names)
 
     @classmethod
     def of(
@@ -73,9 +77,11 @@ class Scenes:
     @classmethod
     def from_padded(cls, vectors: np.ndarray, schema: Schema = KANDINSKY) -> Scenes:
         """From (scenes, objects, width), where an objectness of 0 marks padding."""
-        real = vectors[..., OBJECTNESS] > 0
+        real = vectors[..., OBJECTNESS] != 0
         flat = vectors.reshape(-1, schema.width)
-        return cls.of(flat if real.all() else flat[real.ravel()], real.sum(1), schema)
+        flat = flat if real.all() else flat[real.ravel()]
+        schema.check(flat)
+        return cls.of(flat, real.sum(1), schema)
 
     @classmethod
     def join(cls, parts: Sequence[Scenes]) -> Scenes:
@@ -109,6 +115,20 @@ class Scenes:
 
     def objects(self, scene: int) -> np.ndarray:
         return self.vectors[self.starts[scene] :][: self.counts[scene]]
+
+    def pairs(self, relation: str, scene: int) -> np.ndarray:
+        """(n, 2): the pairs of one scene's objects, numbered from 0, that are related."""
+        firsts, pairs = self._sorted_relations[relation]
+        start = self.starts[scene]
+        low, high = firsts.searchsorted([start, start + self.counts[scene]])
+        return pairs[low:high] - start
+
+    @cached_property
+    def _sorted_relations(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        return {
+            name: (np.sort(pairs[:, 0]), pairs[pairs[:, 0].argsort(kind="stable")])
+            for name, pairs in self.relations.items()
+        }
 
     def __getitem__(self, which: Any) -> Scenes:
         """The scenes at these distinct indexes, in this slice, or where this mask is true."""

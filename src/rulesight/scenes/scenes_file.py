@@ -1,40 +1,78 @@
 """Reads and writes scenes files: CLEVR's scene JSON, with labels."""
 
+import gc
 import json
 import os
-from collections import defaultdict
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
-from rulesight.errors import Location, RulesightError, suggest
+from rulesight.errors import Location, RulesightError, abridge, suggest
 from rulesight.files import read_text, replacing
-from rulesight.scenes.attributes import Values, read_attribute, read_boxes, read_objectness
-from rulesight.scenes.labels import SPLIT_NAMES, UNLABELLED, classes_of, truth_of
-from rulesight.scenes.scenes import Scenes
-from rulesight.scenes.schema import BOX, OBJECTNESS, Schema
+from rulesight.scenes.attributes import (
+    MAX_CELLS,
+    Values,
+    read_attribute,
+    read_boxes,
+    read_objectness,
+)
+from rulesight.scenes.describing import describe_scene
+from rulesight.scenes.labels import SPLIT_NAMES, UNLABELLED, check_classes, classes_of, truth_of
+from rulesight.scenes.scenes import Scenes, check_counts, spans
+from rulesight.scenes.schema import Schema
+from rulesight.scenes.spelling import (
+    check_apart,
+    check_object_keys,
+    check_predicate_names,
+    check_scene_keys,
+)
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2**30
 MAX_KEYS = 200
 _SIGNATURE = '{"generator": "rulesight"'
-_KEYS = ("objects", "label", "split", "image_filename", "relationships")
 
 
 def read_scenes(path: Path) -> Scenes:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        if len(found := dict(pairs)) < len(pairs):
+            ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+            values = abridge(str(value)[:40] for other, value in pairs if other == key)
+            raise RulesightError(f"{path}: the key '{key}' is given twice ({values}). Keep one.")
+        return found
+
+    with _no_garbage_collection():
+        try:
+            document = json.loads(read_text(path, MAX_BYTES), object_pairs_hook=without_repeats)
+        except json.JSONDecodeError as error:
+            where = Location(str(path), error.lineno, error.colno)
+            raise RulesightError(f"this is not valid JSON: {error.msg}.", where) from None
+        except RulesightError:
+            raise
+        except (RecursionError, ValueError):
+            raise RulesightError(f"{path} nests too deeply, or holds too long a number.") from None
+        scenes = parse_scenes(document, str(path), path.parent)
+        del document  # or the next collection would still walk it
+    return scenes
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """JSON has no cycles, and looking for them in a large file takes as long as parsing it."""
+    was_on = gc.isenabled()
+    gc.disable()
     try:
-        document = json.loads(read_text(path, MAX_BYTES))
-    except json.JSONDecodeError as error:
-        where = Location(str(path), error.lineno, error.colno)
-        raise RulesightError(f"this is not valid JSON: {error.msg}.", where) from None
-    except RulesightError:
-        raise
-    except (RecursionError, ValueError):
-        raise RulesightError(f"{path} nests too deeply, or holds too long a number.") from None
-    return parse_scenes(document, str(path), path.parent)
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def parse_scenes(document: Any, source: str = "<scenes>", folder: Path = Path()) -> Scenes:
@@ -56,29 +94,33 @@ def parse_scenes(document: Any, source: str = "<scenes>", folder: Path = Path())
             raise RulesightError(f"{source}, scene {len(results)}: {error}") from None
         return results
 
-    counts = each(_count_objects)
+    seen: set[tuple[str, ...]] = set()
+    counts = np.array(each(lambda record: _count_objects(record, seen)))
     starts = np.cumsum(counts) - counts
+    filenames = each(_read_filename)
+    names = [name or f"{source}#{i}" for i, name in enumerate(filenames)]
+    check_counts(counts, names)
 
     def place(row: int) -> str:
         scene = int(np.searchsorted(starts, row, side="right")) - 1
         return f"{source}, scene {scene}, object {row - starts[scene]}"
 
-    schema, vectors = _read_objects([one for record in records for one in record["objects"]], place)
-    pairs: dict[str, list[np.ndarray]] = defaultdict(list)
-    for start, relationships in zip(starts, each(_read_relationships), strict=True):
-        for name, local in relationships.items():
-            pairs[name].append(local + start)
-    filenames = each(_read_filename)
+    objects = [one for record in records for one in record["objects"]]
+    schema, vectors = _read_objects(objects, source, place)
+    relations = _join_relationships(each(_read_relationships), starts, source)
+    check_predicate_names(schema.by_name, relations, source)
+    labels = each(lambda record: label_text(record.get("label")))
+    check_classes(labels, source)
     scenes = Scenes.of(
         vectors,
         counts,
-        replace(schema, relations=tuple(sorted(pairs))),
-        labels=each(lambda record: label_text(record.get("label"))),
+        replace(schema, relations=tuple(relations)),
+        labels=labels,
         splits=each(_read_split),
-        names=[name or f"{source}#{i}" for i, name in enumerate(filenames)],
+        names=names,
         images=[folder / name.replace("\\", "/") if name else None for name in filenames],
     )
-    return replace(scenes, relations={name: np.concatenate(pairs[name]) for name in sorted(pairs)})
+    return replace(scenes, relations=relations)
 
 
 def label_text(label: Any) -> str | None:
@@ -87,54 +129,93 @@ def label_text(label: Any) -> str | None:
         label = int(label)
     if not isinstance(label, str | int | None):
         raise RulesightError(f"the label {str(label)[:80]} must be true, false or a class name.")
-    text = "" if label is None else str(label).strip()
+    text = "" if label is None else normalize("NFC", str(label).strip())
     return None if text.lower() in ("", *UNLABELLED) else text
 
 
-def _count_objects(record: Any) -> int:
+def _count_objects(record: Any, checked_keys: set[tuple[str, ...]]) -> int:
     if not isinstance(record, dict):
         raise RulesightError('a scene must look like {"objects": [...]}.')
-    for key in record.keys() - _KEYS:
-        meant = key.strip().lower()
-        if (meant in _KEYS or (meant := meant.removesuffix("s")) in _KEYS) and meant not in record:
-            raise RulesightError(f"the key '{key}' should be '{meant}'.")
+    if (keys := tuple(record)) not in checked_keys:
+        _check_keys(keys, "the scene")
+        check_scene_keys(record)
+        checked_keys.add(keys)
     objects = record.get("objects")
     if not isinstance(objects, list) or not set(map(type, objects)) <= {dict}:
         raise RulesightError('it needs "objects": a list such as [{"color": "red"}].')
     return len(objects)
 
 
-def _read_objects(
-    objects: list[dict[str, Any]], place: Callable[[int], str]
-) -> tuple[Schema, np.ndarray]:
-    keys = set().union(*objects)
+def _check_keys(keys: Collection[Any], subject: str) -> None:
     if len(keys) > MAX_KEYS:
-        raise RulesightError(f"{place(0)}: objects have over {MAX_KEYS} different keys.")
+        raise RulesightError(f"{subject} has over {MAX_KEYS} different keys.")
+    if not all(isinstance(key, str) for key in keys):
+        raise RulesightError(f"{subject} has a key that is not a name in quotes.")
+
+
+def _read_objects(
+    objects: list[dict[str, Any]], source: str, place: Callable[[int], str]
+) -> tuple[Schema, np.ndarray]:
+    samples = dict(zip(map(tuple, objects), objects, strict=True))
+    examples = {key: value for one in samples.values() for key, value in one.items()}
+    _check_keys(examples, f"{source}: the set of objects")
+    check_object_keys(examples, source)
+    check_apart(samples, source)
 
     def values(key: str) -> Values:
-        return Values(key, [one.get(key) for one in objects], place)
+        return Values(
+            key, [one.get(key) for one in objects] if key in examples else [], len(objects), place
+        )
 
-    given = (values(key) for key in sorted(keys - {"box", "objectness"}))
-    columns = dict(read_attribute(one) for one in given if one.given)
+    columns, room = {}, MAX_CELLS // max(1, len(objects))
+    for key in sorted(examples.keys() - {"box", "objectness"}):
+        if (given := values(key)).given:
+            attribute, columns[attribute] = read_attribute(given, room)
+            room -= attribute.width
     boxes = values("box")
     schema = Schema.of(columns, boxes=bool(boxes.given))
     parts = [columns[attribute] for attribute in schema.attributes]
     return schema, np.hstack([read_boxes(boxes), *parts, read_objectness(values("objectness"))])
 
 
-def _read_relationships(record: dict[str, Any]) -> dict[str, np.ndarray]:
+def _read_relationships(record: dict[str, Any]) -> dict[str, list[list[int]]]:
     relationships = record.get("relationships") or {}
     if not isinstance(relationships, dict):
         raise RulesightError('"relationships" must look like {"touches": [[1], [0]]}.')
-    count, found = len(record["objects"]), {}
+    count = len(record["objects"])
     for name, rows in relationships.items():
+        subject = f"the relationship '{name}'"
         if not (type(rows) is list and len(rows) in (0, count) and {*map(type, rows)} <= {list}):
-            raise RulesightError(f"the relationship '{name}' needs one list for each object.")
-        pairs = [(j, i) for i, row in enumerate(rows) for j in row]
-        if not all(type(j) is int and 0 <= j < count for j, _ in pairs):
-            raise RulesightError(f"the relationship '{name}' must list objects 0 to {count - 1}.")
-        found[name] = np.array(pairs, dtype=np.int64).reshape(-1, 2)
-    return found
+            raise RulesightError(f"{subject} needs one list for each object.")
+        listed = [*chain.from_iterable(rows)]
+        if listed and not (
+            {*map(type, listed)} == {int} and 0 <= min(listed) <= max(listed) < count
+        ):
+            raise RulesightError(f"{subject} must list whole numbers from 0 to {count - 1}.")
+        if count > 2 and len(listed) == count**2 and max(listed) <= 1:
+            problem = f"{subject} looks like a matrix of 0 and 1."
+            raise RulesightError(f"{problem} List the numbers of the related objects instead.")
+    return relationships
+
+
+def _join_relationships(
+    per_scene: list[dict[str, list[list[int]]]], starts: np.ndarray, source: str
+) -> dict[str, np.ndarray]:
+    """Each relationship as pairs of rows of the object vectors."""
+    groups = set(map(tuple, per_scene))
+    names = {name for group in groups for name in group}
+    _check_keys(names, f"{source}: the set of relationships")
+    check_apart(groups, source)
+    relations = {}
+    for name in sorted(names):
+        tables = [one.get(name, []) for one in per_scene]
+        heights = np.array([*map(len, tables)])
+        rows = [*chain.from_iterable(tables)]
+        lengths = np.array([*map(len, rows)], dtype=np.int64)
+        related = np.fromiter(chain.from_iterable(rows), np.int64)
+        related += starts.repeat(heights).repeat(lengths)
+        relations[name] = np.column_stack([related, spans(starts, heights).repeat(lengths)])
+    return relations
 
 
 def _read_split(record: dict[str, Any]) -> str | None:
@@ -153,6 +234,8 @@ def _read_filename(record: dict[str, Any]) -> str | None:
 
 def check_scenes_destination(path: Path) -> None:
     """Only a scenes file that rulesight wrote may be replaced."""
+    if path.is_dir():
+        raise RulesightError(f"{path} is a folder. Name a file, such as scenes.json.")
     if path.exists():
         with path.open("rb") as file:
             if file.read(len(_SIGNATURE)) != _SIGNATURE.encode():
@@ -181,28 +264,3 @@ def write_scenes(scenes: Scenes, path: Path) -> None:
 
 def _relative(image: Path, folder: Path) -> str:
     return Path(os.path.relpath(image.parent.resolve() / image.name, folder.resolve())).as_posix()
-
-
-def describe_scene(scenes: Scenes, index: int) -> dict[str, Any]:
-    """One scene's objects and relationships, as a scenes file holds them."""
-    schema, first, count = scenes.schema, scenes.starts[index], scenes.counts[index]
-    vectors = scenes.objects(index).astype(np.float64).round(6).tolist()
-    record: dict[str, Any] = {"objects": [_describe_object(vector, schema) for vector in vectors]}
-    for name, pairs in scenes.relations.items():
-        own = pairs[(pairs[:, 0] >= first) & (pairs[:, 0] < first + count)] - first
-        rows = [own[own[:, 1] == i, 0].tolist() for i in range(count)]
-        record.setdefault("relationships", {})[name] = rows
-    return record
-
-
-def _describe_object(vector: list[float], schema: Schema) -> dict[str, Any]:
-    described: dict[str, Any] = {"box": vector[BOX]} if any(vector[BOX]) else {}
-    for attribute in schema.attributes:
-        name, value = attribute.name, vector[schema.columns[attribute.name]]
-        if attribute.kind == "name":
-            chances = {word: p for word, p in zip(attribute.values, value, strict=True) if p}
-            if chances:
-                described[name] = next(iter(chances)) if [*chances.values()] == [1] else chances
-        elif vector[schema.columns[f"{name}.known"]]:
-            described[name] = bool(value) if attribute.kind == "truth value" else value
-    return described | ({"objectness": vector[OBJECTNESS]} if vector[OBJECTNESS] < 1 else {})

@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
+from unicodedata import normalize
 
 from rulesight.errors import RulesightError
 
 STANDARD_VALUES = {"color": ("red", "yellow", "blue"), "shape": ("square", "circle", "triangle")}
 BOX = slice(0, 4)
 OBJECTNESS = -1
+_SLACK = 1e-3
 
 Kind = Literal["name", "truth value", "number", "list of numbers"]
 Columns = Mapping[str, int | slice]
+
+
+def spelling_of(attribute: str, value: str) -> str:
+    """A value as it is stored: trimmed, composed, and in small letters if it is a standard one."""
+    value = normalize("NFC", value.strip())
+    return value.lower() if value.lower() in STANDARD_VALUES.get(attribute, ()) else value
 
 
 @dataclass(frozen=True)
@@ -34,7 +43,7 @@ class Attribute:
 
     def including(self, values: Iterable[str]) -> Attribute:
         """With these values too, in the standard order."""
-        every = {*self.values, *values}
+        every = {*self.values, *(spelling_of(self.name, value) for value in values)}
         standard = STANDARD_VALUES.get(self.name, ()) if self.kind == "name" else ()
         return replace(self, values=standard if every <= {*standard} else tuple(sorted(every)))
 
@@ -79,7 +88,10 @@ class Schema:
 
     @cached_property
     def columns(self) -> dict[str, Any]:
-        """Indexes by name: ``box``, ``color``, ``color.red``, ``mass``, ``mass.known``, ..."""
+        """Indexes by name: ``box``, ``color``, ``color.red``, ``mass``, ``mass.known``, ...
+
+        An attribute called ``x1`` takes that name from the box's first column.
+        """
         found: dict[str, Any] = {"box": BOX, "x1": 0, "y1": 1, "x2": 2, "y2": 3}
         start = BOX.stop
         for attribute in self.attributes:
@@ -94,6 +106,21 @@ class Schema:
                 found[f"{name}.known"] = stop - 1
             start = stop
         return found | {"objectness": start}
+
+    def check(self, vectors: Any) -> None:
+        """Refuses an array or a tensor of object vectors that would give meaningless truths."""
+        if 0 in vectors.shape or (vectors.min() >= -_SLACK and vectors.max() <= 1 + _SLACK):
+            return
+        if not abs(vectors).max() < math.inf:
+            raise RulesightError("Object vectors must be finite, but these hold NaN or infinity.")
+        chances = [one.name for one in self.attributes if one.kind in ("name", "truth value")]
+        for name in (*chances, "objectness"):
+            own = vectors[..., self.columns[name]]
+            if (abs(own - 0.5) > 0.5 + _SLACK).any():
+                raise RulesightError(
+                    f"'{name}' in the object vectors runs from {own.min():.3g} to {own.max():.3g}. "
+                    "Give probabilities from 0 to 1, for example through a softmax or a sigmoid."
+                )
 
     def union(self, other: Schema) -> Schema:
         """The schema, in the standard order, that holds the objects of both."""

@@ -9,16 +9,20 @@ from functools import cached_property
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
+from rulesight.errors import RulesightError
 from rulesight.scenes.scenes import Scenes, spans
-from rulesight.scenes.schema import BOX
+from rulesight.scenes.schema import BOX, OBJECTNESS, Schema
 
 BATCH_CELLS = 2**18
+_FREE_DEPTH = 16
 
 
 @dataclass(frozen=True)
 class Batch:
-    """``vectors`` is (scenes, objects, width) and ``mask`` marks the real objects.
+    """``vectors`` is (scenes, objects, width) and ``mask`` marks the real objects; the
+    vectors of the others are 0.
 
     Each relation is (scenes, objects, objects).
     """
@@ -44,6 +48,25 @@ class Batch:
         padded = torch.as_tensor(vectors, device=device).view(*mask.shape, scenes.schema.width)
         return cls(padded, torch.as_tensor(mask, device=device), relations)
 
+    @classmethod
+    def padded(cls, vectors: Tensor, mask: Tensor | None, schema: Schema) -> Batch:
+        """From a user's tensor. With no mask, an objectness of 0 marks padding."""
+        if not isinstance(vectors, Tensor):
+            raise RulesightError(f"Object vectors must be a tensor, not {type(vectors).__name__}.")
+        if vectors.dim() != 3 or vectors.shape[-1] != schema.width:
+            expected = f"(scenes, objects, {schema.width})"
+            raise RulesightError(f"Object vectors must be {expected}, not {tuple(vectors.shape)}.")
+        mask = vectors[..., OBJECTNESS] != 0 if mask is None else mask.to(vectors.device).bool()
+        if mask.shape != vectors.shape[:2]:
+            expected = f"(scenes, objects), here {tuple(vectors.shape[:2])}"
+            raise RulesightError(f"The mask must be {expected}, not {tuple(mask.shape)}.")
+        if vectors.shape[1] == 0:
+            vectors, mask = pad(vectors, (0, 0, 0, 1)), pad(mask, (0, 1))
+        vectors = vectors if vectors.is_floating_point() else vectors.float()
+        vectors = vectors if mask.all() else vectors.masked_fill(~mask[..., None], 0)
+        schema.check(vectors.detach())
+        return cls(vectors, mask)
+
     @cached_property
     def by_column(self) -> Tensor:
         """``vectors`` with each column contiguous, which is how built-in predicates read it."""
@@ -55,10 +78,13 @@ class Batch:
         return self.mask & (self.by_column[..., BOX].permute(2, 0, 1).abs().sum(0) > 0)
 
 
-def batch_indexes(counts: np.ndarray, arity: int = 2) -> Iterator[np.ndarray]:
-    """Groups scenes of like size, so that a block over ``arity`` objects stays small."""
+def batch_indexes(counts: np.ndarray, arity: int = 2, depth: int = 1) -> Iterator[np.ndarray]:
+    """Groups scenes of like size, so that a block over ``arity`` objects stays small.
+
+    ``depth`` is the most combinations of constants that a block has.
+    """
     order = np.argsort(counts, kind="stable")
-    cells = np.maximum(counts[order], 1).astype(float) ** arity
+    cells = np.maximum(counts[order], 1).astype(float) ** arity * max(1, depth / _FREE_DEPTH)
     start = 0
     while start < len(order):
         window = cells[start : start + int(BATCH_CELLS / cells[start]) + 1]

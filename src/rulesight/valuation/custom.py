@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import inspect
+import os
 import sys
 import traceback
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from rulesight.scenes.schema import Columns
 
 _MARK = "__neural_predicate__"
 _ROUNDING = 1e-5
+_TORCH = str(Path(torch.__file__).parent) + os.sep
 Marked = TypeVar("Marked")
 
 
@@ -71,6 +73,8 @@ class Custom(nn.Module):
         if isinstance(target, type):
             options = _asked_for(target, columns=columns, device=device)
             target = self._guarded(target, **options)
+        if not callable(target):
+            raise self._error("cannot be called. Mark a function or a torch.nn.Module.")
         self.function = target
         self._called = target.forward if isinstance(target, nn.Module) else target
         self._options = _asked_for(self._called, columns=columns)
@@ -79,8 +83,17 @@ class Custom(nn.Module):
     def arity(self) -> int:
         """How many arguments the function needs."""
         parameters = inspect.signature(self._called).parameters.values()
-        needed = [one for one in parameters if one.default is one.empty]
+        single = [
+            one for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)
+        ]
+        needed = [one for one in single if one.default is one.empty]
         return len(needed) - sum(one.name in self._options for one in needed)
+
+    def check_arguments(self, count: int) -> None:
+        try:
+            inspect.signature(self._called).bind(*[None] * count, **self._options)
+        except TypeError as error:
+            raise self._error(f"must take {count} arguments, one per type: {error}.") from None
 
     def forward(self, *arguments: Tensor | None) -> Tensor:
         first = next(argument for argument in arguments if argument is not None)
@@ -94,7 +107,12 @@ class Custom(nn.Module):
         truths = truths.reshape(-1).to(first.dtype)
         outside = ~((truths - 0.5).abs() <= 0.5 + _ROUNDING)
         if outside.any():
-            raise self._error(f"returned {truths[outside][0]:.3g}. Return truths from 0 to 1.")
+            row = int(outside.nonzero()[0])
+            same = [
+                one for one in arguments if one is not None and torch.equal(one[row], first[row])
+            ]
+            case = " for an object paired with itself" if len(same) > 1 else ""
+            raise self._error(f"returned {truths[row]:.3g}{case}. Return truths from 0 to 1.")
         return truths.clamp(0, 1)
 
     def _guarded(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
@@ -110,9 +128,6 @@ class Custom(nn.Module):
         return RulesightError(f"The valuation function of '{self.name}' {problem}", where)
 
 
-_TORCH = str(Path(torch.__file__).parent)
-
-
 def _asked_for(function: Callable[..., Any], **offered: Any) -> dict[str, Any]:
     parameters = inspect.signature(function).parameters
     return {name: value for name, value in offered.items() if name in parameters}
@@ -126,7 +141,7 @@ def load_plugin(path: Path) -> list[Any]:
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(module)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == spec.origin]
         where = Location(str(path), (lines[-1] if lines else getattr(error, "lineno", 1)) or 1)

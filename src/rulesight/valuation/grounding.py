@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import reduce
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -13,12 +14,12 @@ import torch
 from torch import Tensor, nn
 
 from rulesight.errors import RulesightError, suggest
-from rulesight.logic.language import IMAGE, OBJECT, Language, Signature
+from rulesight.logic.language import IMAGE, OBJECT, Language, Signature, look_up
 from rulesight.logic.language_files import LanguageFiles
 from rulesight.logic.syntax import Atom, Constant
-from rulesight.scenes.schema import KANDINSKY, OBJECTNESS, Schema
+from rulesight.scenes.schema import KANDINSKY, Schema
 from rulesight.valuation.batch import Batch
-from rulesight.valuation.functions import Builtin, Logistic, Relationship
+from rulesight.valuation.functions import Builtin, HasValue, Logistic, Relationship
 from rulesight.valuation.registry import assemble
 
 CALL_ROWS = 2**17
@@ -45,7 +46,7 @@ class Grounding(nn.Module):
         self.files = files or LanguageFiles()
         self.schema, self.predicates = schema, tuple(predicates)
         self.language, self.functions = assemble(
-            schema, self.files, predicates, torch.device(device)
+            schema, self.files, self.predicates, torch.device(device)
         )
         for name, function in self.functions.items():
             self.add_module(module_name(name), function)
@@ -75,19 +76,15 @@ class Grounding(nn.Module):
         for name, threshold in thresholds.items():
             if not isinstance(function := self[name], Logistic):
                 raise RulesightError(f"The predicate '{name}' has no threshold to set.")
+            if not math.isfinite(threshold) or (function.geometric and threshold <= 0):
+                raise RulesightError(f"The threshold of '{name}' cannot be {threshold}.")
             function.set_threshold(threshold * getattr(function, "sign", 1))
 
     def forward(self, vectors: Tensor | Batch, mask: Tensor | None = None) -> Valuation:
         """``vectors`` is (scenes, objects, width). With no mask, objectness 0 marks padding."""
         if isinstance(vectors, Batch):
             return Valuation(self, vectors)
-        if vectors.dim() != 3 or vectors.shape[-1] != self.schema.width:
-            expected = f"(scenes, objects, {self.schema.width})"
-            raise RulesightError(f"Object vectors must be {expected}, not {tuple(vectors.shape)}.")
-        if vectors.shape[1] == 0:
-            vectors, mask = nn.functional.pad(vectors, (0, 0, 0, 1)), None
-        mask = vectors[..., OBJECTNESS] > 0 if mask is None else mask.bool()
-        return Valuation(self, Batch(vectors.masked_fill(~mask[..., None], 0), mask))
+        return Valuation(self, Batch.padded(vectors, mask, self.schema))
 
 
 def module_name(predicate: str) -> str:
@@ -105,16 +102,31 @@ class Valuation:
         self.grounding, self.batch = grounding, batch
         self.language: Language = grounding.language
         self._blocks: dict[str, Tensor] = {}
+        self._distinct: dict[str, Tensor] = {}
 
     def block(self, predicate: str) -> Tensor:
         if predicate not in self._blocks:
             self._blocks[predicate] = self._compute(predicate)
         return self._blocks[predicate]
 
+    def distinct_pairs(self, predicate: str) -> Tensor:
+        """The block of a two-object predicate, for a caller that does not read its diagonal.
+
+        The user's function is not called there, where a distance has no finite gradient.
+        """
+        if isinstance(self.grounding[predicate], Builtin):
+            return self.block(predicate)
+        if predicate not in self._distinct:
+            first, second = spread(self.batch.mask, 2)
+            apart = self.one_hots(self.batch.mask.shape[1]) == 0
+            self._distinct[predicate] = self._call_on(predicate, first & second & apart)
+        return self._distinct[predicate]
+
     def forget(self, predicates: Iterable[str]) -> None:
         """Drops the blocks of predicates whose parameters changed."""
         for predicate in predicates:
             self._blocks.pop(predicate, None)
+            self._distinct.pop(predicate, None)
 
     def shape(self, signature: Signature) -> tuple[int, ...]:
         scenes, objects = self.batch.mask.shape
@@ -122,8 +134,10 @@ class Valuation:
         shape = (*sizes, scenes, *[objects] * signature.objects)
         if math.prod(shape) > MAX_BLOCK_CELLS:
             raise RulesightError(
-                f"'{signature.name}' has {math.prod(shape):,} ground atoms on scenes of {objects} "
-                f"objects, over the limit of {MAX_BLOCK_CELLS:,}. Give it fewer arguments."
+                f"'{signature.name}' has {math.prod(shape):,} ground atoms on {scenes} scenes of "
+                f"{objects} objects, over the limit of {MAX_BLOCK_CELLS:,}. "
+                "Give it fewer arguments.",
+                signature.where,
             )
         return shape
 
@@ -139,15 +153,17 @@ class Valuation:
         ``through`` is called in place of the valuation function.
         """
         function, signature = self.grounding[predicate], self.language.signatures[predicate]
+        if isinstance(function, Relationship):
+            return self.block(predicate)[scene, objects[0], objects[1]]
         vectors = self.batch.vectors.flatten(0, 1)
         sizes = [len(self.language.domains[type_]) for type_ in signature.constant_types]
         choices = torch.tensor([*itertools.product(*map(range, sizes))], device=vectors.device)
         cells = torch.stack(list(objects)) + scene * self.batch.mask.shape[1]
-        parts = [vectors.new_zeros(len(choices), 0)]
+        parts = [vectors[:0, 0].expand(len(choices), 0)]  # in the graph even with no rows
         for part in cells.split(CALL_ROWS // len(choices) + 1, dim=1) if len(scene) else ():
             z = [vectors.index_select(0, one.repeat(len(choices))) for one in part]
             a = [
-                self._one_hots(size)[choices[:, i]].repeat_interleave(part.shape[1], 0)
+                self.one_hots(size)[choices[:, i]].repeat_interleave(part.shape[1], 0)
                 for i, size in enumerate(sizes)
             ]
             truths = (through or function)(*_arguments(signature, z, a))
@@ -157,7 +173,7 @@ class Valuation:
             truths = truths * self.batch.placed.flatten()[cells].all(0)
         return truths.view(*sizes, len(scene))
 
-    def _one_hots(self, size: int) -> Tensor:
+    def one_hots(self, size: int) -> Tensor:
         return torch.eye(size, dtype=self.batch.vectors.dtype, device=self.batch.vectors.device)
 
     def _compute(self, predicate: str) -> Tensor:
@@ -165,30 +181,34 @@ class Valuation:
         signature = self.language.signatures[predicate]
         shape = self.shape(signature)
         if isinstance(function, Relationship):
-            return batch.relations.get(predicate, batch.vectors.new_zeros(shape))
+            related = batch.relations.get(predicate)
+            return batch.vectors.new_zeros(shape) if related is None else related
+        if isinstance(function, HasValue):
+            return batch.by_column[..., function.columns].permute(2, 0, 1)
 
         mask = batch.placed if getattr(function, "geometric", False) else batch.mask
         if isinstance(function, Builtin) and signature.objects <= 2:
             z = spread(batch.by_column, signature.objects)
-            a = [self._one_hots(size)[:, None, None] for size in shape[: -1 - signature.objects]]
+            a = [self.one_hots(size)[:, None, None] for size in shape[: -1 - signature.objects]]
             truths = function(*_arguments(signature, z, a)).to(batch.vectors.dtype)
             return truths if mask.all() else truths * math.prod(spread(mask, signature.objects))
+        return self._call_on(predicate, reduce(torch.logical_and, spread(mask, signature.objects)))
 
-        real = torch.stack(torch.broadcast_tensors(*spread(mask, signature.objects))).all(0)
-        scene, *objects = real.nonzero(as_tuple=True)
-        block = batch.vectors.new_zeros(shape)
-        block[(..., scene, *objects)] = self.rows(predicate, scene, objects)
-        return block
+    def _call_on(self, predicate: str, wanted: Tensor) -> Tensor:
+        """A block that is 0 except where ``wanted``, of (scenes, *objects), is true."""
+        block = self.batch.vectors.new_zeros(self.shape(self.language.signatures[predicate]))
+        scene, *objects = wanted.nonzero(as_tuple=True)
+        return block.masked_scatter(wanted, self.rows(predicate, scene, objects))
 
     def matrix(self, predicates: Iterable[str] | None = None) -> tuple[Tensor, list[str]]:
         """alphaILP's (scenes, ground atoms) form, and the atoms' names.
 
         By default it holds the neural predicates of up to two objects.
         """
-        signatures = self.language.signatures
+        neural = {name: self.language.signatures[name] for name in self.grounding.functions}
         if predicates is None:
-            predicates = [name for name in self.grounding.functions if signatures[name].objects < 3]
-        return ground_atoms(self.block, [signatures[name] for name in predicates], self)
+            predicates = [name for name, signature in neural.items() if signature.objects < 3]
+        return ground_atoms(self.block, look_up(predicates, neural), self)
 
 
 def spread(per_object: Tensor, arity: int) -> list[Tensor]:
@@ -211,7 +231,7 @@ def ground_atoms(
 ) -> tuple[Tensor, list[str]]:
     """Lays blocks side by side as (scenes, ground atoms), and names the atoms."""
     objects = [f"obj{i}" for i in range(valuation.batch.mask.shape[1])]
-    columns, names = [], []
+    columns, names = [valuation.batch.vectors[:, 0, :0]], []
     for signature in signatures:
         domains = [valuation.language.domains[type_] for type_ in signature.constant_types]
         columns.append(block(signature.name).movedim(len(domains), 0)[..., None].flatten(1))

@@ -1,5 +1,6 @@
 """Gathers the predicates of a schema, of language files and of the user into one language."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from rulesight.valuation import functions
 from rulesight.valuation.custom import Custom, mark_of
 
 ONE, TWO = (OBJECT,), (OBJECT, OBJECT)
+MAX_COMBINATIONS = 100_000
 
 
 class Entry(NamedTuple):
@@ -35,7 +37,10 @@ def builtin_entries(schema: Schema) -> Iterator[Entry]:
         yield Entry("same_column", TWO, functions.Aligned(axis=0))
         yield Entry("same_size", TWO, functions.SameSize())
     for attribute in schema.attributes:
-        yield from _attribute_entries(attribute, schema.columns[attribute.name])
+        for entry in _attribute_entries(attribute, schema.columns[attribute.name]):
+            # An attribute called not_x or low_x wins over what is derived from x.
+            if entry.name == attribute.name or entry.name not in schema.by_name:
+                yield entry
     for name in schema.relations:
         yield Entry(name, TWO, functions.Relationship())
     yield Entry(IN, (OBJECT, IMAGE), functions.In())
@@ -67,9 +72,8 @@ def pair_rules(name: str) -> tuple[Clause, Clause]:
     a, b, v, w = map(Variable, "ABVW")
     same = (atom(name, a, v), atom(name, b, v))
     different = (atom(name, a, v), atom(name, b, w), Differ((v, w)))
-    return Clause(atom(f"same_{name}_pair", a, b), same), Clause(
-        atom(f"diff_{name}_pair", a, b), different
-    )
+    same_pair, diff_pair = (atom(f"{word}_{name}_pair", a, b) for word in ("same", "diff"))
+    return Clause(same_pair, same), Clause(diff_pair, different)
 
 
 def assemble(
@@ -98,34 +102,45 @@ def assemble(
         else:
             signatures[name] = Signature(name, signature.types, True, signature.where)
 
-    defaults = []
-    for attribute in schema.attributes:
-        source = signatures.get(attribute.name)
-        if attribute.kind == "name" and source and source.types == (OBJECT, value_type(attribute)):
-            defaults += [
-                rule
-                for rule in pair_rules(attribute.name)
-                if attribute.name in entries
-                and not getattr(signatures.get(rule.head.predicate), "neural", False)
-                and (PREDS not in files.texts or rule.head.predicate in declared)
-            ]
+    defaults = tuple(
+        rule
+        for one in schema.attributes
+        if one.kind == "name" and one.name in entries
+        if signatures[one.name].types == (OBJECT, value_type(one))
+        for rule in pair_rules(one.name)
+        if _has_room(rule.head.predicate, signatures, must_be_declared=PREDS in files.texts)
+    )
     domains = files.constants | {
         value_type(one): one.values for one in schema.attributes if one.values
     }
-    for name, entry in own.items():
-        for type_ in set(entry.types) - {OBJECT, IMAGE, *domains}:
-            hint = suggest(type_, (OBJECT, IMAGE, *domains))
-            raise RulesightError(f"The predicate '{name}' has the unknown type '{type_}'. {hint}")
+    for name in own:
+        _check_types(signatures[name], domains)
     unregistered = frozenset(name for name, one in signatures.items() if one.neural) - {*entries}
-    language = Language(signatures, domains, files.background, tuple(defaults), unregistered)
+    language = Language(signatures, domains, files.background, defaults, unregistered)
     return language, {name: entry.function for name, entry in entries.items()}
+
+
+def _has_room(pair: str, signatures: dict[str, Signature], must_be_declared: bool) -> bool:
+    """Whether a default pair rule may define this predicate."""
+    if pair not in signatures:
+        return not must_be_declared
+    return not signatures[pair].neural and signatures[pair].types == TWO
+
+
+def _check_types(signature: Signature, domains: dict[str, tuple[str, ...]]) -> None:
+    subject = f"The predicate '{signature.name}'"
+    for type_ in signature.constant_types:
+        if type_ not in domains:
+            hint = suggest(type_, (OBJECT, IMAGE, *domains))
+            raise RulesightError(f"{subject} has the unknown type '{type_}'. {hint}")
+    if math.prod(len(domains[type_]) for type_ in signature.constant_types) > MAX_COMBINATIONS:
+        raise RulesightError(f"{subject} has over {MAX_COMBINATIONS:,} combinations of constants.")
 
 
 def _fits(entry: Entry, signature: Signature) -> bool:
     """``online`` works for any number of objects from three up."""
-    return isinstance(entry.function, functions.Online) and signature.objects == len(
-        signature.types
-    ) > len(TWO)
+    only_objects = signature.objects == len(signature.types)
+    return isinstance(entry.function, functions.Online) and only_objects and signature.objects > 2
 
 
 def _custom_entries(
@@ -142,7 +157,10 @@ def _custom_entries(
             raise RulesightError(f"Two valuation functions are named '{mark.name}'. Keep one.")
         known = declared.get(mark.name) or builtins.get(mark.name)
         types = mark.types or (known.types if known else ONE * function.arity)
+        if mark.name == IN and types != (OBJECT, IMAGE):
+            raise RulesightError(f"The predicate '{IN}' must have the types object and image.")
         if OBJECT not in types:
             raise RulesightError(f"The predicate '{mark.name}' needs an argument of type 'object'.")
+        function.check_arguments(len(types))
         entries[mark.name] = Entry(mark.name, types, function)
     return entries
