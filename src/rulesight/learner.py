@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,6 +15,9 @@ from rulesight.logic.syntax import Clause
 from rulesight.model.model import Model, Predictions
 from rulesight.model.run_folder import Record, Run
 from rulesight.reasoning.reasoner import Reasoner
+
+if TYPE_CHECKING:
+    from rulesight.report.explanation import Explanation
 
 Place = str | Path
 
@@ -146,6 +149,43 @@ class RuleLearner:
     def score(self, data: Any, labels: Any = None) -> float:
         """The accuracy, on the test split where there is one."""
         return self.evaluate(data, labels)["accuracy"]
+
+    def show(self, brief: bool = False) -> None:
+        """Prints the program in Prolog and in English, with all that learning found out."""
+        from rulesight.report.overview import overview
+
+        print(overview(self.model.run, brief))
+
+    def explain(self, data: Any, index: int | None = None) -> Explanation:
+        """Why one image or scene gets its label. Of several, ``index`` picks one, from 0."""
+        from rulesight.report.explanation import explain, pick_scene
+
+        return explain(self.model.predict(pick_scene(self.model.loader.load(data), index)))
+
+    def report(self, data: Any, path: Place) -> Path:
+        """Writes one self-contained HTML page about the program on this data."""
+        from rulesight.report.page import page
+        from rulesight.report.writing import check_destination, write
+
+        check_destination(Path(path))
+        return write(Path(path), page(self.model.run, self.predictions(data)).encode())
+
+    def export(self, path: Place | None = None, data: Any = None) -> str:
+        """The program for SWI-Prolog, with the facts of ``data``. Also written to ``path``."""
+        from rulesight.report.prolog import export
+        from rulesight.report.writing import check_destination, write
+
+        if path is not None:
+            check_destination(Path(path))
+        text = export(self.model, None if data is None else self.predictions(data))
+        if path is not None:
+            write(Path(path), text.encode())
+        return text
+
+    def _repr_html_(self) -> str | None:
+        from rulesight.report.markup import run_html
+
+        return None if self._model is None else run_html(self._model.run)
 
     def __repr__(self) -> str:
         defaults = dict(Settings())

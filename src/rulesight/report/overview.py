@@ -1,11 +1,101 @@
 """A run as text."""
 
+from collections.abc import Iterable, Iterator, Sequence
+
+from rulesight.errors import abridge
+from rulesight.learning.summary import Summary
 from rulesight.model.run_folder import Run
+from rulesight.report.findings import SPLIT_TITLES, Findings, SaidClause
+
+MOST_SUSPECTS = 20
 
 
 def overview(run: Run, brief: bool = False) -> str:
-    summary = run.record.summary
-    accuracy = summary.accuracy.items() if summary else ()
-    return "\n".join(
-        [*map(str, run.files.clauses), *(f"{k} accuracy {v:.3f}" for k, v in accuracy)]
-    )
+    findings = Findings(run)
+    summary = findings.summary
+    parameters = [f"{name}: {meaning}" for name, meaning in summary.parameters.items()]
+    sections: list[Iterable[str]] = [
+        _program(findings.program, brief),
+        [*parameters, *_accuracy(summary)],
+        findings.notices,
+    ]
+    if brief:
+        sections.append(_pointers(summary))
+    else:
+        sections += [_sizes(summary), _rivals(findings), _suspects(summary), _axioms(summary)]
+    return "\n\n".join(filter(None, map("\n".join, sections)))
+
+
+def _program(program: Sequence[SaidClause], brief: bool) -> Iterator[str]:
+    for said in program:
+        yield said.clause
+        if said.needed or not brief:
+            yield f"    {said.sentence}"
+        if said.weight is not None and not brief:
+            yield (
+                f"    weight {said.weight:.2f}; covers {said.positives} positive and "
+                f"{said.negatives} negative training examples"
+            )
+
+
+def _accuracy(summary: Summary) -> Iterator[str]:
+    for split, accuracy in summary.accuracy.items():
+        count = _several(summary.examples.get(split, 0), "example")
+        yield f"{SPLIT_TITLES.get(split, split)} accuracy {accuracy:.3f} on {count}"
+
+
+def _several(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def _pointers(summary: Summary) -> Iterator[str]:
+    if summary.rivals:
+        yield (
+            f"The data cannot tell this program from {_several(len(summary.rivals), 'rival')}. "
+            "'rulesight show' says which example to add."
+        )
+    if summary.suspects:
+        names = abridge((one.input for one in summary.suspects), 2)
+        yield f"Suspect labels, which the program contradicts: {names}"
+
+
+def _sizes(summary: Summary) -> Iterator[str]:
+    if summary.sizes:
+        yield "Accuracy against size, on training data:"
+        yield "    literals  accuracy  examples  best program"
+    for row in summary.sizes:
+        program = f"\n{' ' * 34}".join(row.clauses) or f"({row.target} is never true)"
+        yield f"    {row.literals:8}  {row.accuracy:8.3f}  {row.examples:8}  {program}"
+
+
+def _rivals(findings: Findings) -> Iterator[str]:
+    if findings.rivals:
+        yield "Rivals: these fit equally well, so the data cannot tell them from the program."
+    for number, rival in enumerate(findings.rivals, start=1):
+        yield f"\n  Rival {number}"
+        yield from (f"    {line}" for line in _program(rival.program, brief=True))
+        yield (
+            f"    They disagree on {rival.figure or 'the scene below'}: the program says "
+            f"{rival.program_says}, the rival says {rival.rival_says}. Add such examples."
+        )
+        yield from () if rival.figure else (f"        {line}" for line in rival.scene_in_words)
+
+
+def _suspects(summary: Summary) -> Iterator[str]:
+    if summary.suspects:
+        yield "Suspect labels, which the program contradicts (training and validation data):"
+    for one in summary.suspects[:MOST_SUSPECTS]:
+        label = str(one.label).lower() if isinstance(one.label, bool) else one.label
+        yield f"    {one.input}: labelled {label}, probability {one.probability:.3f}"
+    if (more := len(summary.suspects) - MOST_SUSPECTS) > 0:
+        yield f"    and {more} more, which --json lists"
+
+
+def _axioms(summary: Summary) -> Iterator[str]:
+    if summary.axioms:
+        yield "Axioms, with their satisfaction on the training data:"
+    for axiom in summary.axioms:
+        weight = f" (weight {axiom.weight:g})" if axiom.weight != 1 else ""
+        yield f"    {axiom.satisfaction:.3f}  {axiom.name}{weight}: {axiom.formula}"
+        for name, truth in axiom.violations:
+            yield f"           violated by {name} ({truth:.2f})"

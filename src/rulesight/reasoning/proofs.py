@@ -1,0 +1,249 @@
+"""Proof trees: why an atom holds, or the nearest it comes to holding.
+
+All scenes of a batch are proved together, level by level. Every truth is the reasoner's own.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+
+from rulesight.logic.program import Condition, Rule
+from rulesight.logic.syntax import Atom, Constant, Count, Literal, Not, Variable
+from rulesight.reasoning.reasoner import Reasoner
+from rulesight.reasoning.witnesses import Goal, Value, Witness, Witnesses
+from rulesight.scenes.scenes import Scenes
+from rulesight.valuation.batch import Batch, batch_indexes
+
+MAX_DEPTH = 60
+MOST_COUNTED = 12  # counted objects that get a proof of their own
+
+
+@dataclass(slots=True)
+class Proof:
+    """A literal about ``objects``, which are indexes into the scene, with its truth.
+
+    The ``children`` of a true atom are the body of its best clause. Those of a false one are the
+    nearest binding of its clause, or with ``alternatives`` one node for each clause, the nearest
+    first. Those of a literal that ``counts`` are the objects that it counted.
+    """
+
+    literal: str
+    truth: float
+    objects: tuple[int, ...] = ()
+    note: str = ""
+    children: list[Proof] = field(default_factory=list)
+    predicate: str | None = None
+    alternatives: bool = False
+    counts: bool = False
+
+    @property
+    def holds(self) -> bool:
+        return self.truth > 0.5
+
+    def walk(self, depth: int = 0) -> Iterator[tuple[int, Proof]]:
+        yield depth, self
+        for child in self.children:
+            yield from child.walk(depth + 1)
+
+    def failures(self) -> list[Proof]:
+        """The innermost literals that fail."""
+        if self.holds:
+            return []
+        inner = [] if self.counts else self.children[:1] if self.alternatives else self.children
+        return [one for child in inner for one in child.failures()] or [self]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "literal": self.literal,
+            "truth": round(self.truth, 6),
+            "holds": self.holds,
+            "objects": [*self.objects],
+            "note": self.note,
+            "children": [child.to_dict() for child in self.children],
+        }
+
+
+def batches(reasoner: Reasoner, scenes: Scenes) -> Iterator[np.ndarray]:
+    """Indexes of scenes whose blocks fit in memory together."""
+    program, domains = reasoner.program, reasoner.program.language.domains
+    needed = [program.signatures[name] for name in program.needs(reasoner.targets)]
+    arity = max([2, *(one.objects for one in needed if not one.neural)])
+    depths = (math.prod(len(domains[type_]) for type_ in one.constant_types) for one in needed)
+    return batch_indexes(scenes.counts, arity, max(depths, default=1))
+
+
+@torch.no_grad()
+def prove(reasoner: Reasoner, scenes: Scenes) -> Iterator[tuple[int, list[Proof]]]:
+    """Yields each scene's index with one proof for each target, in no fixed order."""
+    for part in batches(reasoner, scenes):
+        chaining = reasoner.chain(Batch.of(scenes[part], reasoner.grounding.device))
+        prover = _Prover(Witnesses(chaining))
+        goals = [[Goal(i, name, (None,)) for name in reasoner.targets] for i in range(len(part))]
+        prover.solve(goal for own in goals for goal in own)
+        for index, own in zip(part.tolist(), goals, strict=True):
+            yield index, [prover.tree(goal) for goal in own]
+
+
+class _Step(NamedTuple):
+    """A condition under a binding, and its goal if rules derive it, for any scene."""
+
+    text: str
+    objects: tuple[int, ...]
+    goal: Goal | None
+
+
+class _Prover:
+    def __init__(self, witnesses: Witnesses) -> None:
+        self.witnesses, self.program = witnesses, witnesses.program
+        # same_color_pair and its like read better as facts than as rules over colours.
+        defaults = {*self.program.language.defaults}
+        self._ruled = {
+            name
+            for name, rules in self.program.rules.items()
+            if any(
+                rule.clause not in defaults and (rule.conditions or rule.types) for rule in rules
+            )
+        }
+        self._found: dict[Goal, list[Witness]] = {}
+        self._steps: dict[tuple[Rule, tuple[Value, ...]], list[_Step]] = {}
+
+    def solve(self, goals: Iterable[Goal]) -> None:
+        for _ in range(MAX_DEPTH):
+            pending = defaultdict(list)
+            for goal in dict.fromkeys(goals):
+                if goal not in self._found and goal.predicate in self._ruled:
+                    pending[goal.predicate].append(goal)
+            found: dict[Goal, list[Witness]] = {}
+            for alike in pending.values():
+                found |= self.witnesses.find(alike)
+            self._found |= found
+            goals = [
+                part
+                for goal, witnesses in found.items()
+                for witness in witnesses
+                for _, _, parts in self._conditions(goal, witness)
+                for part in parts
+            ]
+            if not goals:
+                return
+
+    def tree(self, goal: Goal) -> Proof:
+        text = str(Atom(goal.predicate, (Constant("img"),)))
+        proof = Proof(text, self.witnesses.truth(goal), predicate=goal.predicate)
+        self._expand(proof, goal, set())
+        if goal.predicate not in self.program.rules:
+            proof.note = "it has no clause"
+        return proof
+
+    def _conditions(self, goal: Goal, witness: Witness) -> Iterator[tuple[_Step, int, list[Goal]]]:
+        """Each condition's step and position, with the goals that are worth expanding."""
+        rule = witness.rule
+        if witness.values is None:
+            return
+        if (key := (rule, witness.values)) not in self._steps:
+            binding = dict(zip(rule.types, witness.values, strict=True))
+            self._steps[key] = [self._step(one, binding) for one in rule.conditions]
+        for i, step in enumerate(self._steps[key]):
+            parts = []
+            if step.goal is not None:
+                part, holds = step.goal._replace(scene=goal.scene), witness.truths[i] > 0.5
+                if part.predicate in self.program.tallies:
+                    parts = self._counted(part)[:MOST_COUNTED]
+                elif rule.conditions[i].negated:
+                    parts = [] if holds else [part]
+                elif holds or goal.predicate not in self.program.needs([part.predicate]):
+                    parts = [part]
+            yield step, i, parts
+
+    def _step(self, condition: Condition, binding: Mapping[Variable, Value]) -> _Step:
+        test = condition.test
+        values = tuple(
+            binding[term] if isinstance(term, Variable) else term.name for term in test.terms
+        )
+        derived = isinstance(test, Atom) and (
+            test.predicate in self._ruled or test.predicate in self.program.tallies
+        )
+        return _Step(
+            str(_ground(condition.written, binding)),
+            tuple(value for value in values if isinstance(value, int)),
+            Goal(0, test.predicate, values) if derived and isinstance(test, Atom) else None,
+        )
+
+    def _counted(self, tally: Goal) -> list[Goal]:
+        source = self.program.tallies[tally.predicate].source
+        truths = self.witnesses.truths(tally._replace(predicate=source))
+        return [
+            Goal(tally.scene, source, (*tally.values, i))
+            for i, truth in enumerate(truths.tolist())
+            if truth > 0.5
+        ]
+
+    def _expand(self, proof: Proof, goal: Goal, shown: set[Goal]) -> None:
+        witnesses = self._found.get(goal, [])
+        if goal in shown:
+            proof.note = "as above" if witnesses else ""
+            return
+        shown.add(goal)
+        if len(witnesses) == 1:
+            self._fill(proof, goal, witnesses[0], shown)
+            return
+        proof.alternatives = bool(witnesses)
+        for witness in witnesses:
+            place = self.program.rules[goal.predicate].index(witness.rule) + 1
+            proof.children.append(Proof(f"clause {place}", witness.truth))
+            self._fill(proof.children[-1], goal, witness, shown)
+
+    def _fill(self, proof: Proof, goal: Goal, witness: Witness, shown: set[Goal]) -> None:
+        rule = witness.rule
+        if witness.values is None:
+            present = int(self.witnesses.counts[goal.scene])
+            few = present < len(rule.objects)
+            needs = f"needs {len(rule.objects)} different objects, and the scene has {present}"
+            proof.note = needs if few else "no binding comes near"
+            return
+        for step, i, parts in self._conditions(goal, witness):
+            test = rule.conditions[i].test
+            name = test.predicate if isinstance(test, Atom) else None
+            child = Proof(step.text, witness.truths[i], step.objects, predicate=name)
+            proof.children.append(child)
+            if step.goal and name in self.program.tallies:
+                self._fill_count(child, step.goal._replace(scene=goal.scene), parts, shown)
+            elif parts:
+                self._expand(child, parts[0], shown)
+                if rule.conditions[i].negated:
+                    offenders = [one for _, node in child.walk() for one in node.objects]
+                    child.objects = tuple(dict.fromkeys(offenders))
+                    child.note = f"because of {_names(child.objects)}" if offenders else ""
+        if not proof.holds and all(child.holds for child in proof.children):
+            proof.note = "each literal is likely, but their product is not"
+
+    def _fill_count(self, proof: Proof, tally: Goal, parts: list[Goal], shown: set[Goal]) -> None:
+        counted = [goal.values[-1] for goal in self._counted(tally)]
+        proof.counts = True
+        proof.objects += tuple(one for one in counted if isinstance(one, int))
+        proof.note = f"counted {len(counted)}" + f": {_names(counted)}" * bool(counted)
+        for part in parts:
+            proof.children.append(Proof(_names(part.values[-1:]), self.witnesses.truth(part)))
+            self._expand(proof.children[-1], part, shown)
+
+
+def _names(objects: Sequence[Value]) -> str:
+    return ", ".join(f"obj{one}" for one in objects)
+
+
+def _ground(literal: Literal, binding: Mapping[Variable, Value]) -> Literal:
+    if isinstance(literal, Not | Count):
+        return replace(literal, body=tuple(_ground(one, binding) for one in literal.body))
+    named = {
+        variable: "img" if value is None else value if isinstance(value, str) else f"obj{value}"
+        for variable, value in binding.items()
+    }
+    terms = tuple(Constant(named[term]) if term in named else term for term in literal.terms)
+    return replace(literal, terms=terms)  # type: ignore[arg-type]

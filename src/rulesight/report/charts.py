@@ -1,0 +1,148 @@
+"""The page's charts, as SVG. Users' names go into the captions around them, not into them."""
+
+import io
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from rulesight.learning.summary import Summary
+from rulesight.model.model import Predictions
+from rulesight.reasoning.proofs import batches
+from rulesight.report.findings import class_names
+from rulesight.report.pictures import FAINT, INK, data_url
+from rulesight.valuation.batch import Batch
+from rulesight.valuation.functions import Aligned, Closeby, Level, Logistic, Online, SameSize
+
+PALETTE = ("#2f5fd0", "#e08a00", "#0b7a4b", "#c2185b", "#7a4fc9", "#008a9a")
+GREY = "#c3c9d4"
+SAMPLED_SCENES, SAMPLED_TUPLES = 1000, 20
+_QUANTITIES = {
+    Closeby: "distance between the centres",
+    Online: "distance from the best line",
+    Aligned: "offset between the centres",
+    SameSize: "logarithm of the ratio of the sides",
+}
+
+Use = tuple[int, tuple[int, ...]]  # a scene, and a predicate's objects in its proof
+
+
+class Chart(NamedTuple):
+    title: str
+    caption: str
+    picture: str
+    legend: Sequence[tuple[str, str]] = ()
+
+
+def _axes(across: str, up: str) -> Axes:
+    figure = Figure(figsize=(4.4, 2.7))
+    figure.subplots_adjust(0.16, 0.18, 0.97, 0.96)
+    axes = figure.subplots()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color(GREY)
+    axes.tick_params(colors=FAINT, labelsize=9)
+    axes.locator_params("x", integer=across == "step")
+    axes.set_xlabel(across, color=FAINT)
+    axes.set_ylabel(up, color=FAINT)
+    return axes
+
+
+def _svg(axes: Axes) -> str:
+    content = io.BytesIO()
+    assert isinstance(axes.figure, Figure)
+    axes.figure.savefig(content, format="svg", metadata={"Date": None})
+    return data_url(content.getvalue(), "svg+xml")
+
+
+def training_charts(summary: Summary) -> list[Chart]:
+    charts = []
+    if summary.loss:
+        axes = _axes("step", "loss")
+        axes.plot(summary.loss, color=PALETTE[0])
+        charts.append(Chart("Loss", "On the training data.", _svg(axes)))
+    if curves := sorted(summary.weights.items(), key=lambda one: one[1][-1:], reverse=True):
+        axes = _axes("step", "weight")
+        for rank, (_, weights) in reversed([*enumerate(curves)]):
+            axes.plot(weights, color=PALETTE[rank] if rank < len(PALETTE) else GREY)
+        legend = [(colour, clause) for colour, (clause, _) in zip(PALETTE, curves, strict=False)]
+        caption = "Each candidate clause's weight, on the training data."
+        charts.append(Chart("Rule weights", caption, _svg(axes), legend))
+    return charts
+
+
+def predicate_charts(
+    predictions: Predictions, meanings: Mapping[str, str], uses: Mapping[str, list[Use]]
+) -> list[Chart]:
+    """One for each predicate with parameters: its curve, over the tuples of objects in the data."""
+    reasoner, charts = predictions.reasoner, []
+    needed = reasoner.program.needs(reasoner.targets) | {*meanings}
+    for name, function in reasoner.grounding.functions.items():
+        if name not in needed or not [*function.parameters()]:
+            continue
+        arity = reasoner.program.signatures[name].objects
+        used = [one for one in uses.get(name, ()) if len(one[1]) == arity]
+        used = used[:: len(used) // SAMPLED_SCENES + 1]
+        quantities, truths = _measure(predictions, name, _sample(predictions, arity) + used)
+        if not (sampled := len(truths) - len(used)):
+            continue
+        if isinstance(function, Logistic):
+            sign = function.sign if isinstance(function, Level) else 1
+            axes, across = (
+                _axes(_QUANTITIES.get(type(function), "value"), "truth"),
+                sign * quantities,
+            )
+            order = np.argsort(across)
+            axes.plot(across[order], truths[order], color=INK, zorder=3)
+            heights, edges = np.histogram(across[:sampled], 50)
+            axes.stairs(heights / heights.max() * 0.6, edges, fill=True, color=GREY)
+            legend, meaning = [(GREY, "random objects of the data")], function.describe()
+        else:
+            axes, ranked = (
+                _axes("share of random objects that are less true", "truth"),
+                np.sort(truths[:sampled]),
+            )
+            axes.plot(np.linspace(0, 1, sampled), ranked, color=INK, zorder=3)
+            across = np.searchsorted(ranked, truths) / sampled
+            legend, meaning = [], meanings.get(name, "")
+        given = predictions.expected[[scene for scene, _ in used]]
+        for index, label in enumerate(class_names(predictions)[: len(PALETTE)]):
+            if len(own := across[sampled:][given == index]):
+                level = np.full(len(own), -0.06 * (index + 1))
+                axes.plot(own, level, "|", color=PALETTE[index], alpha=0.6)
+                legend.append((PALETTE[index], f"in the proofs of examples labelled {label}"))
+        axes.set_yticks([0, 0.5, 1])
+        charts.append(Chart(name, meaning, _svg(axes), legend))
+    return charts
+
+
+def _sample(predictions: Predictions, arity: int) -> list[Use]:
+    counts, rng = predictions.scenes.counts, np.random.default_rng(0)
+    scenes = rng.permutation(np.flatnonzero(counts >= arity))[:SAMPLED_SCENES].tolist()
+    return [
+        (scene, tuple(objects))
+        for scene in scenes
+        for objects in rng.random((SAMPLED_TUPLES, counts[scene])).argsort(1)[:, :arity].tolist()
+    ]
+
+
+@torch.no_grad()
+def _measure(predictions: Predictions, name: str, uses: list[Use]) -> tuple[np.ndarray, np.ndarray]:
+    """The quantity that a logistic predicate reads, and the truth, for each tuple."""
+    grounding = predictions.reasoner.grounding
+    function, results = grounding[name], np.zeros((2, len(uses)))
+    wanted, owners = np.unique([scene for scene, _ in uses], return_inverse=True)
+    scenes = predictions.scenes[wanted.astype(int)]
+    tuples = torch.tensor([objects for _, objects in uses], device=grounding.device)
+    for part in map(np.sort, batches(predictions.reasoner, scenes)):
+        valuation = grounding(Batch.of(scenes[part], grounding.device))
+        rows = np.flatnonzero(np.isin(owners, part))
+        scene = torch.as_tensor(np.searchsorted(part, owners[rows]), device=grounding.device)
+        for result, through in zip(
+            results, (getattr(function, "quantity", None), None), strict=True
+        ):
+            found = valuation.rows(name, scene, [*tuples[rows].T], through)
+            result[rows] = found.reshape(-1, len(rows)).amax(0).cpu()
+    return results[0], results[1]

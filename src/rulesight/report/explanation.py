@@ -1,0 +1,145 @@
+"""Why one scene gets its label."""
+
+import hashlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import platformdirs
+
+from rulesight.errors import RulesightError
+from rulesight.logic.syntax import quote
+from rulesight.model.model import Predictions
+from rulesight.reasoning.proofs import Proof, prove
+from rulesight.report.findings import object_in_words
+from rulesight.report.markup import render
+from rulesight.report.pictures import Line, data_url, explanation_picture, marked_figure, png
+from rulesight.report.writing import write
+from rulesight.scenes.scenes import Scenes
+from rulesight.scenes.scenes_file import describe_scene
+
+
+@dataclass(repr=False)
+class Explanation:
+    """``proofs`` has one tree for each target, that of the predicted class first.
+
+    ``scene`` is as in a scenes file, and the proofs' ``obj0`` is the first of its objects.
+    """
+
+    input: str
+    label: bool | str
+    probability: float
+    proofs: list[Proof]
+    scene: dict[str, Any]
+    image: Path | np.ndarray | None = field(default=None, compare=False)
+
+    @property
+    def tree(self) -> Proof:
+        return self.proofs[0]
+
+    @property
+    def marked(self) -> dict[int, bool]:
+        return marks(self.tree)
+
+    @property
+    def headline(self) -> str:
+        label = str(self.label).lower() if isinstance(self.label, bool) else quote(self.label)
+        return f"{label} (probability {self.probability:.3f})"
+
+    @property
+    def lines(self) -> list[Line]:
+        return [
+            Line(depth, node.literal, node.truth, node.note)
+            for proof in self.proofs
+            for depth, node in proof.walk()
+        ]
+
+    @property
+    def legend(self) -> dict[int, str]:
+        """The objects that the proofs mention."""
+        used = {one for proof in self.proofs for _, node in proof.walk() for one in node.objects}
+        return {i: object_in_words(self.scene["objects"][i]) for i in sorted(used)}
+
+    def __str__(self) -> str:
+        text = [f"{self.input}: {self.headline}", ""]
+        for line in self.lines:
+            note = f"   % {line.note}" if line.note else ""
+            status = "     " if line.holds else "fails"
+            text.append(f"{status} {line.truth:.3f}  {'  ' * line.depth}{line.text}{note}")
+        if self.legend:
+            text += ["", *(f"obj{i}: {words}" for i, words in self.legend.items())]
+        if failing := [
+            one.literal for one in nearest(self.tree).failures() if one is not self.tree
+        ]:
+            text += ["", f"The nearest binding fails at: {', '.join(failing)}"]
+        return "\n".join(text)
+
+    __repr__ = __str__
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "input": self.input,
+            "label": self.label,
+            "probability": round(self.probability, 6),
+            "proof": self.tree.to_dict(),
+            "other_classes": [proof.to_dict() for proof in self.proofs[1:]],
+            "failing": [one.literal for one in nearest(self.tree).failures()],
+            "marked": [*self.marked],
+            "objects": self.scene["objects"],
+        }
+
+    def save(self, path: str | Path | None = None) -> Path:
+        """Writes the marked image beside its proof as a PNG, by default in the cache folder."""
+        if path is not None and Path(path).suffix.lower() != ".png":
+            raise RulesightError(f"The picture is a PNG, so its name must end in .png: {path}.")
+        figure = marked_figure(self.image, self.scene["objects"], self.marked)
+        content = png(explanation_picture(figure, self.headline, self.lines, self.legend))
+        if path is None:
+            name = f"{hashlib.sha256(content).hexdigest()[:12]}.png"
+            path = platformdirs.user_cache_path("rulesight") / "explanations" / name
+        return write(Path(path), content)
+
+    def _repr_html_(self) -> str:
+        figure = marked_figure(self.image, self.scene["objects"], self.marked)
+        picture = data_url(png(figure)) if figure else None
+        return render("explanation.html", explanation=self, picture=picture)
+
+
+def nearest(proof: Proof) -> Proof:
+    """Of the several clauses of a false atom, the one that comes nearest."""
+    return proof.children[0] if proof.alternatives else proof
+
+
+def marks(proof: Proof) -> dict[int, bool]:
+    """The objects of a proof, each with whether it is clear of every literal that fails."""
+    proof = nearest(proof)
+    blamed = {one for failure in proof.failures() for one in failure.objects}
+    return {one: one not in blamed for _, node in proof.walk() for one in node.objects}
+
+
+def in_order(proofs: list[Proof]) -> list[Proof]:
+    return sorted(proofs, key=lambda proof: -proof.truth)
+
+
+def pick_scene(scenes: Scenes, index: int | None) -> Scenes:
+    if (index is None and len(scenes) > 1) or not 0 <= (index or 0) < len(scenes):
+        raise RulesightError(
+            f"The input has {len(scenes)} scene{'s' * (len(scenes) != 1)}. Give one image, or "
+            f"choose one with --index (in Python, index=), from 0 to {len(scenes) - 1}."
+        )
+    return scenes[[index or 0]]
+
+
+def explain(predictions: Predictions) -> Explanation:
+    """For the predictions of one scene."""
+    scenes = predictions.scenes
+    ((_, proofs),) = prove(predictions.reasoner, scenes)
+    return Explanation(
+        scenes.names[0],
+        predictions.labels[0].item(),
+        float(predictions.probabilities[0]),
+        in_order(proofs),
+        describe_scene(scenes, 0),
+        scenes.images[0],
+    )

@@ -1,0 +1,182 @@
+"""What a run has to say, in words, for the terminal and for the page. Nothing here needs torch."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+from rulesight.learning.summary import RivalSummary, Summary
+from rulesight.logic.clauses import parse_clauses
+from rulesight.logic.syntax import Clause, quote
+from rulesight.model.run_folder import Run
+from rulesight.report.english import English
+
+if TYPE_CHECKING:
+    from rulesight.model.model import Predictions
+
+SPLIT_TITLES = {"train": "training", "val": "validation", "test": "test"}
+NO_RULE = (
+    "No rule was found: nothing in the language tells the labels apart better than chance. "
+    "Check the labels, look at what 'rulesight detect' sees, add examples, raise --max-variables, "
+    "or add a predicate of your own with --plugin."
+)
+EDITED = (
+    "The program was edited after learning, so the figures that were measured then are left out. "
+    "'rulesight evaluate' measures it again."
+)
+
+
+@dataclass
+class SaidClause:
+    """``label`` is the class that a target's clause gives. A helper is ``needed`` in English
+    unless its meaning is already part of the other sentences."""
+
+    clause: str
+    english: str
+    label: str | None
+    needed: bool = True
+    weight: float | None = None
+    positives: int | None = None
+    negatives: int | None = None
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.label} if {self.english}." if self.label else f"{self.english}."
+
+
+@dataclass
+class SaidRival:
+    """On ``scene`` the program gives the label ``program_says``, and the rival the other."""
+
+    program: list[SaidClause]
+    scene: dict[str, Any]
+    scene_in_words: list[str]
+    figure: str | None
+    program_says: str
+    rival_says: str
+
+
+class Findings:
+    """``summary`` is empty for written rules and edited runs."""
+
+    def __init__(self, run: Run) -> None:
+        self.run, self.edited = run, run.edited
+        self.learned = run.record.summary is not None and not self.edited
+        stored = run.record.summary or Summary()
+        # The predicates' parameters are the only result that an edit leaves in force.
+        self.summary = stored if self.learned else Summary(parameters=stored.parameters)
+        self.program = self._say(run.files.clauses)
+        for said, measured in zip(self.program, self.summary.program, strict=False):
+            if measured.positives is not None:
+                said.weight = measured.weight
+                said.positives, said.negatives = measured.positives, measured.negatives
+        self.rivals = [self._rival(rival) for rival in self.summary.rivals]
+
+    def _label(self, target: str, targets: Sequence[str]) -> str:
+        classes = {predicate: name for name, predicate in self.run.record.targets.items()}
+        return quote(classes.get(target, target)) if len(targets) > 1 else "true"
+
+    def _say(self, clauses: Sequence[Clause]) -> list[SaidClause]:
+        english = English(self.run, clauses)
+        targets = [*english.targets]
+        said: dict[Clause, str] = {}
+        while pending := [
+            clause
+            for clause in clauses
+            if clause not in said and clause.head.predicate in {*targets, *english.cited}
+        ]:
+            said |= {clause: english.sentence(clause) for clause in pending}
+        return [
+            SaidClause(
+                str(clause),
+                said.get(clause) or english.sentence(clause),
+                self._label(name, targets) if (name := clause.head.predicate) in targets else None,
+                clause in said,
+            )
+            for clause in clauses
+        ]
+
+    def _rival(self, rival: RivalSummary) -> SaidRival:
+        label = self._label(rival.target, [*self.run.record.targets.values()])
+        verdicts = ("false" if label == "true" else f"not {label}", label)
+        stored = rival.figure in self.run.figures and self.run.folder
+        return SaidRival(
+            self._say(parse_clauses("\n".join(rival.clauses))),
+            rival.scene,
+            scene_in_words(rival.scene),
+            str(stored / str(rival.figure)) if stored else None,
+            verdicts[not rival.verdict],
+            verdicts[rival.verdict],
+        )
+
+    @property
+    def notices(self) -> list[str]:
+        """What the reader must know before trusting the program."""
+        notices = [EDITED] if self.edited else []
+        if stopped := self.summary.stopped:
+            notices.append(f"Learning stopped early ({stopped}): this is the best program so far.")
+        given = {said.label for said in self.program}
+        if not given - {None}:
+            notices.append(NO_RULE if self.learned else "The program has no clause for a target.")
+        elif len(classes := self.run.record.targets) > 1:
+            notices += [
+                f"There is no rule for the class {quote(name)}."
+                for name in classes
+                if quote(name) not in given
+            ]
+        return notices
+
+    def to_dict(self) -> dict[str, Any]:
+        def program(clauses: list[SaidClause]) -> list[dict[str, Any]]:
+            return [{k: v for k, v in asdict(one).items() if k != "needed"} for one in clauses]
+
+        measured = asdict(self.summary)
+        return {key: measured[key] for key in measured if key not in ("loss", "weights")} | {
+            "program": program(self.program),
+            "rivals": [
+                asdict(said) | {"program": program(said.program), "clauses": stored.clauses}
+                for said, stored in zip(self.rivals, self.summary.rivals, strict=True)
+            ],
+            "edited": self.edited,
+            "notices": self.notices,
+        }
+
+
+def class_names(predictions: Predictions) -> list[str]:
+    return [str(one).lower() if predictions.binary else one for one in predictions.classes.tolist()]
+
+
+def likeliest(value: Any) -> Any:
+    """An attribute's value, where a scenes file may give probabilities by name."""
+    return max(value, key=value.__getitem__) if isinstance(value, dict) and value else value
+
+
+def object_in_words(attributes: Mapping[str, Any]) -> str:
+    """``red triangle, mass 3``, for an object of a scenes file."""
+    values = {key: likeliest(value) for key, value in attributes.items() if key != "box"}
+    named = [key for key in ("color", "shape") if isinstance(values.get(key), str)]
+    parts = [" ".join(quote(values.pop(key)) for key in named)] if named else []
+    for key, value in values.items():
+        if isinstance(value, float):
+            parts += [f"{quote(key)} {value:g}"] if key != "objectness" or value < 0.9 else []
+        else:
+            parts.append(f"{quote(key)} {quote(value) if isinstance(value, str) else value}")
+    return ", ".join(parts) or "no attributes"
+
+
+def relations_in_words(scene: Mapping[str, Any]) -> list[str]:
+    return [
+        ", ".join(f"{quote(name)}(obj{j},obj{i})" for i, row in enumerate(rows) for j in row)
+        for name, rows in scene.get("relationships", {}).items()
+        if any(rows)
+    ]
+
+
+def scene_in_words(scene: Mapping[str, Any]) -> list[str]:
+    lines = []
+    for i, one in enumerate(scene.get("objects", ())):
+        box = one.get("box")
+        place = f" at ({(box[0] + box[2]) / 2:.2f}, {(box[1] + box[3]) / 2:.2f})" if box else ""
+        lines.append(f"obj{i}: {object_in_words(one)}{place}")
+    return [*lines, *relations_in_words(scene)] or ["no objects"]

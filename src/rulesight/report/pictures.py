@@ -1,0 +1,132 @@
+"""Marks objects in an image, and sets a proof beside it."""
+
+import base64
+import importlib.util
+import io
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+from PIL.PngImagePlugin import PngInfo
+
+from rulesight.kandinsky.drawing import COLORS, POLYGONS, paint, random_shade
+from rulesight.perception.images import as_rgb, blank_image, read_image, scale_image
+from rulesight.report.findings import likeliest
+from rulesight.report.writing import SIGNATURE
+
+SIDE, MARGIN, LEADING, TYPE_SIZE = 440, 24, 26, 16
+MOST_LINES, LONGEST_LINE = 80, 110
+INK, FAINT, HOLDS, FAILS = "#1c2330", "#667085", "#0b7a4b", "#c2185b"
+BACKGROUND, UNKNOWN_SHADE = (226, 228, 232), (140, 145, 155)
+
+Objects = Sequence[Mapping[str, Any]]
+
+
+class Line(NamedTuple):
+    depth: int
+    text: str
+    truth: float
+    note: str
+
+    @property
+    def holds(self) -> bool:
+        return self.truth > 0.5
+
+
+@cache
+def _font(name: str, size: int) -> ImageFont.FreeTypeFont:
+    """One of matplotlib's, found without the second that importing it takes."""
+    spec = importlib.util.find_spec("matplotlib")
+    assert spec and spec.origin
+    return ImageFont.truetype(Path(spec.origin).parent / f"mpl-data/fonts/ttf/{name}.ttf", size)
+
+
+@cache
+def shade_of(color: str | None) -> tuple[int, int, int]:
+    return random_shade(color, np.random.default_rng(0)) if color in COLORS else UNKNOWN_SHADE
+
+
+def look_of(attributes: Mapping[str, Any]) -> tuple[str, tuple[int, int, int]]:
+    """The shape and shade in which to draw an object; a grey square where they are unknown."""
+    color, shape = (str(likeliest(attributes.get(key))) for key in ("color", "shape"))
+    return shape if shape in POLYGONS else "square", shade_of(color)
+
+
+def pixels_of(image: Path | np.ndarray | None, side: int) -> np.ndarray | None:
+    """A scene's image at this size. A scenes file may well name one that is not at hand."""
+    if isinstance(image, np.ndarray):
+        return scale_image(as_rgb(image), side)
+    return scale_image(read_image(image), side) if image and image.is_file() else None
+
+
+def marked_figure(
+    image: Path | np.ndarray | None, objects: Objects, marked: Mapping[int, bool]
+) -> Image.Image | None:
+    """With no image, the objects are drawn. With no boxes either, there is nothing to show."""
+    boxes = {i: np.array(one["box"]) * SIDE for i, one in enumerate(objects) if "box" in one}
+    if (pixels := pixels_of(image, SIDE)) is None:
+        if not boxes:
+            return None
+        pixels = blank_image(SIDE, SIDE, BACKGROUND)
+        for i, box in boxes.items():
+            shape, shade = look_of(objects[i])
+            paint(pixels, POLYGONS[shape], box, shade, smooth=True)
+    figure = Image.fromarray(pixels)
+    pen, font = ImageDraw.Draw(figure), _font("DejaVuSans-Bold", 13)
+    frames = {i: (boxes[i] + [-5, -5, 5, 5]).tolist() for i in marked if i in boxes}
+    for i, frame in frames.items():
+        pen.rounded_rectangle(frame, 5, outline=HOLDS if marked[i] else FAILS, width=3)
+    middle = np.mean([frame[1] for frame in frames.values()] or [0])
+    for i, (left, top, _, bottom) in frames.items():
+        width = font.getlength(f"obj{i}") + 10
+        # Tags point away from the other marked objects, which are often close by.
+        above = bottom > figure.height - 20 or (top > 20 and top <= middle)
+        x, y = min(max(left, 0), figure.width - width), top - 19 if above else bottom
+        pen.rounded_rectangle((x, y, x + width, y + 19), 4, HOLDS if marked[i] else FAILS)
+        pen.text((x + 5, y + 2), f"obj{i}", "white", font)
+    return figure
+
+
+def explanation_picture(
+    figure: Image.Image | None, headline: str, lines: Sequence[Line], legend: Mapping[int, str]
+) -> Image.Image:
+    font, bold = _font("DejaVuSansMono", TYPE_SIZE), _font("DejaVuSans-Bold", 20)
+    rows = []
+    for line in lines[:MOST_LINES]:
+        text = "  " * line.depth + line.text + f"  % {line.note}" * bool(line.note)
+        mark, colour = ("✓", HOLDS) if line.holds else ("✗", FAILS)
+        rows.append((f"{mark} {line.truth:.2f}", colour, text, INK if line.holds else FAILS))
+    if more := len(lines[MOST_LINES:]):
+        rows.append(("", FAINT, f"and {more} more lines", FAINT))
+    rows.append(("", FAINT, "", FAINT))
+    rows += [(f"obj{i}", FAINT, words, FAINT) for i, words in [*legend.items()][:MOST_LINES]]
+
+    left, indent = MARGIN + (figure.width + MARGIN if figure else 0), font.getlength("x" * 8)
+    widths = [indent + font.getlength(text[:LONGEST_LINE]) for _, _, text, _ in rows]
+    width = left + max(*widths, bold.getlength(headline[:LONGEST_LINE])) + MARGIN
+    height = max(figure.height if figure else 0, LEADING * (len(rows) + 1.6)) + 2 * MARGIN
+    picture = Image.new("RGB", (int(width), int(height)), "white")
+    if figure:
+        picture.paste(figure, (MARGIN, MARGIN))
+    pen = ImageDraw.Draw(picture)
+    pen.text((left, MARGIN), headline[:LONGEST_LINE], INK, bold)
+    for number, (start, colour, text, ink) in enumerate(rows):
+        y = MARGIN + LEADING * (number + 1.6)
+        pen.text((left, y), start, colour, font)
+        shown = text if len(text) <= LONGEST_LINE else f"{text[: LONGEST_LINE - 1]}…"
+        pen.text((left + indent, y), shown, ink, font)
+    return picture
+
+
+def png(picture: Image.Image) -> bytes:
+    content, notes = io.BytesIO(), PngInfo()
+    notes.add_text("Software", SIGNATURE)
+    picture.save(content, "PNG", pnginfo=notes, compress_level=3)
+    return content.getvalue()
+
+
+def data_url(content: bytes, kind: str = "png") -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

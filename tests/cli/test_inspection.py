@@ -1,0 +1,81 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from rulesight.model.generation import generate
+from rulesight.report.pictures import HOLDS, MARGIN, SIDE
+
+
+@pytest.fixture
+def rules(tmp_path):
+    (path := tmp_path / "rules.pl").write_text("kp(X) :- in(A,X), color(A,red), shape(A,square).")
+    return path
+
+
+@pytest.fixture
+def scenes(tmp_path):
+    records = [
+        {"label": shape == "square", "objects": [{"color": "red", "shape": shape}]}
+        for shape in ("square", "circle")
+    ]
+    (path := tmp_path / "scenes.json").write_text(json.dumps({"scenes": records}))
+    return path
+
+
+def test_show_imports_no_heavy_library(rules):
+    command = [sys.executable, "-X", "importtime", "-m", "rulesight", "show", rules]
+    done = subprocess.run([*command, "--device", "cpu"], capture_output=True, text=True)
+    assert "there is a red square" in done.stdout
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert not imported & {"torch", "matplotlib", "numpy"}
+
+
+def test_show_as_json(cli, rules):
+    shown = cli("show", rules, "--json").json
+    assert shown["program"][0]["english"] == "there is a red square"
+    assert (shown["accuracy"], shown["edited"]) == ({}, False)
+
+
+def test_explain_an_image_marks_it_and_writes_only_to_the_cache(cli, rules, tmp_path):
+    generate(rules, tmp_path / "figures", 2, 0, 0)
+    (image,) = (tmp_path / "figures/train/true").iterdir()
+    explained = cli("explain", rules, image, "--json").json
+    (predicted,) = cli("predict", rules, image, "--json").json
+    assert explained["label"] is True
+    assert explained["proof"]["truth"] == pytest.approx(predicted["probability"], abs=1e-5)
+    assert Path(explained["picture"]).is_relative_to(os.environ["XDG_CACHE_HOME"])
+    assert [*image.parent.iterdir()] == [image]
+
+    (marked,) = explained["marked"]
+    x1, y1, _, y2 = np.array(explained["objects"][marked]["box"]) * SIDE + MARGIN
+    beside = Image.open(explained["picture"]).getpixel((int(x1) - 4, int((y1 + y2) / 2)))
+    assert bytes(beside).hex() == HOLDS[1:]
+
+
+def test_explain_a_scene_with_no_boxes(cli, rules, scenes, tmp_path):
+    assert "--index" in cli("explain", rules, scenes).err
+    assert cli("explain", rules, scenes, "--index", 2).code == 2
+    outcome = cli("explain", rules, scenes, "--index", 1, "-o", tmp_path / "why.png")
+    assert "fails at: shape(obj0,square)" in outcome.out and "obj0: red circle" in outcome.out
+    assert Image.open(tmp_path / "why.png").format == "PNG"
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "more"),
+    [("explain", "a.png", ["--index", 0]), ("report", "a.html", []), ("export", "a.pl", [])],
+)
+def test_only_our_own_files_are_replaced(cli, rules, scenes, tmp_path, command, name, more):
+    data = ["--data", scenes] if command == "export" else [scenes]
+    arguments = [command, rules, *data, *more, "-o", out := tmp_path / name, "--json"]
+    for _ in range(2):
+        assert str(out) in cli(*arguments).json.values()
+    out.write_text("mine")
+    refused = cli(*arguments)
+    assert (refused.code, out.read_text()) == (2, "mine")
+    assert str(out) in refused.err
