@@ -64,6 +64,8 @@ SENTENCES = {
     "\\+ (shape(A,square), \\+ color(B,red))": (
         "it is false that (there is a square, and there is no red object)"
     ),
+    "color(A,red), color(B,red), color(C,red)": "there are at least three red objects",
+    "color(A,red), shape(B,square)": "there are two different objects (a red object and a square)",
     "online(A,B,C,D,E)": "five objects are on one line",
 }
 

@@ -195,7 +195,7 @@ class Describer:
                 verbs.append(verb)
             else:
                 raise AwkwardError
-        if not verbs and len(compared) == 1:
+        if not verbs and len(compared) == 1 and (compared[0].same or not negated):
             (same, attribute), compared = compared[0], []
             verbs = [f"has the same {attribute} as" if same else f"has another {attribute} than"]
         if not verbs or (len(verbs) > 1 and negated) or (compared and " with " in noun):

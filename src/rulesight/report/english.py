@@ -95,6 +95,9 @@ class English(Describer):
                 return f"{names[outer[0]]} {self.with_partner(body, outer[0], own[0], absent)}"
             if len(own) == 1 and not outer:
                 return self._one(body, own[0], absent)
+            apart = all(len({*variables([one])} & {*own}) == 1 for one in body.literals)
+            if own and apart and not outer and not absent:
+                return self._unrelated(body, own)
             if len(own) == 2 and not outer:
                 return self._two(body, own, absent)
         except AwkwardError:
@@ -110,6 +113,15 @@ class English(Describer):
         noun = self.noun(body, subject, last=True)
         return f"there is no {noun}" if absent else f"there is {indefinite(noun)}"
 
+    def _unrelated(self, body: Body, own: list[Variable]) -> str:
+        nouns, count = [self.noun(body.about(one, ()), one) for one in own], number(len(own))
+        if len({*nouns}) == 1:
+            alike = self.noun(body.about(own[0], ()), own[0], plural=True, last=True)
+            return f"there are at least {count} {alike}"
+        if any(" and " in noun for noun in nouns):
+            raise AwkwardError
+        return f"there are {count} different objects ({listed([*map(indefinite, nouns)])})"
+
     def _two(self, body: Body, pair: list[Variable], absent: bool) -> str:
         if not all({*pair} & {*variables([one])} for one in body.literals):
             raise AwkwardError
@@ -119,8 +131,6 @@ class English(Describer):
         if links and all(compared) and nouns == ["object"] * 2:
             shared = listed([one.of_both for one in compared if one])
             return f"{'no two' if absent else 'two'} objects have {shared}"
-        if not links and not absent and not any("(" in noun for noun in nouns):
-            return f"there are two different objects: {listed([*map(indefinite, nouns)])}"
         for (subject, partner), noun in zip((pair, pair[::-1]), nouns, strict=True):
             rest = body.only([*links, *body.about(partner, links).literals])
             try:

@@ -16,8 +16,8 @@ from rulesight.report.findings import object_in_words
 from rulesight.report.markup import render
 from rulesight.report.pictures import Line, data_url, explanation_picture, marked_figure, png
 from rulesight.report.writing import write
+from rulesight.scenes.describing import describe_scene
 from rulesight.scenes.scenes import Scenes
-from rulesight.scenes.scenes_file import describe_scene
 
 
 @dataclass(repr=False)

@@ -161,7 +161,8 @@ def object_in_words(attributes: Mapping[str, Any]) -> str:
         if isinstance(value, float):
             parts += [f"{quote(key)} {value:g}"] if key != "objectness" or value < 0.9 else []
         else:
-            parts.append(f"{quote(key)} {quote(value) if isinstance(value, str) else value}")
+            text = quote(value) if isinstance(value, str) else str(value).lower()
+            parts.append(f"{quote(key)} {text}")
     return ", ".join(parts) or "no attributes"
 
 

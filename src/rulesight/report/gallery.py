@@ -17,7 +17,7 @@ from rulesight.report.charts import Use
 from rulesight.report.explanation import in_order, marks, nearest
 from rulesight.report.findings import class_names, object_in_words, relations_in_words
 from rulesight.report.pictures import data_url, look_of, pixels_of
-from rulesight.scenes.scenes_file import describe_scene
+from rulesight.scenes.describing import describe_scene
 
 MOST_THUMBNAILS, THUMBNAIL_SIDE = 600, 240
 MOST_LINES = 200
