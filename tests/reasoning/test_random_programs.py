@@ -14,9 +14,13 @@ from tests.reasoning.references import BruteForce, answer_set
 
 @pytest.fixture
 def seed(request, monkeypatch):
-    """With every third seed, joins run a few rows at a time."""
+    """With every third seed, joins run a few rows at a time; with every fourth, all scenes
+    count as crowded, though with no floor."""
+    if request.param % 4 == 0:
+        monkeypatch.setattr(join, "EXACT_BINDINGS", 0)
+        monkeypatch.setattr(join, "CROWDED_FLOOR", 0)
     if request.param % 3 == 0:
-        monkeypatch.setattr(join, "CHUNK_CELLS", 30)
+        monkeypatch.setattr(join, "CHUNK_CELLS", 60)
     return request.param
 
 

@@ -13,7 +13,7 @@ from lark import Token, v_args
 from rulesight.errors import Location, RulesightError
 from rulesight.files import read_text
 from rulesight.logic.parsing import TermBuilder, parse, unquote
-from rulesight.logic.syntax import Atom, Differ, Term, Variable, quote
+from rulesight.logic.syntax import Atom, Differ, Term, Variable, quote_word
 
 # Each variable in scope takes an axis, and torch handles only so many.
 MAX_VARIABLES = 16
@@ -47,7 +47,9 @@ class Binder:
     where: Location | None = field(default=None, compare=False, repr=False)
 
     def __str__(self) -> str:
-        return f"{self.variable} in {quote(self.domain)}" if self.domain else str(self.variable)
+        return (
+            f"{self.variable} in {quote_word(self.domain)}" if self.domain else str(self.variable)
+        )
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,7 @@ class Axiom:
 
     def __str__(self) -> str:
         weight = "" if self.weight == 1 else f" [{self.weight}]"
-        return f"{quote(self.name)}{weight}: {self.formula}."
+        return f"{quote_word(self.name)}{weight}: {self.formula}."
 
 
 def _nested(formula: Formula) -> str:

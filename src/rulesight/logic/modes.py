@@ -8,7 +8,7 @@ from lark import Token, v_args
 from rulesight.errors import Location, RulesightError, suggest
 from rulesight.logic.language import IMAGE, IN, OBJECT, Signature
 from rulesight.logic.parsing import TermBuilder, parse, unquote
-from rulesight.logic.syntax import quote
+from rulesight.logic.syntax import quote_word
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,11 @@ class Mode:
     where: Location | None = field(default=None, compare=False)
 
     def __str__(self) -> str:
-        arguments = ", ".join(m + quote(t) for m, t in zip(self.marks, self.types, strict=True))
+        arguments = ", ".join(
+            m + quote_word(t) for m, t in zip(self.marks, self.types, strict=True)
+        )
         recall = "*" if self.recall is None else self.recall
-        return f"{self.kind}({recall}, {quote(self.predicate)}({arguments}))"
+        return f"{self.kind}({recall}, {quote_word(self.predicate)}({arguments}))"
 
 
 @v_args(inline=True)

@@ -10,7 +10,10 @@ from typing import Literal as OneOf
 from rulesight.errors import Location
 
 _BARE_NAME = re.compile(r"[a-z][A-Za-z0-9_]*|0|-?[1-9][0-9]{0,17}")
-_KEYWORDS = ("not", "at_least", "at_most", "exactly")
+_KEYWORDS = {
+    *("not", "at_least", "at_most", "exactly"),
+    *("and", "or", "implies", "iff", "forall", "for_all", "exists", "where"),
+}
 
 
 def quote(name: str) -> str:
@@ -22,6 +25,12 @@ def quote(name: str) -> str:
         for char in name
     )
     return f"'{''.join(escaped)}'"
+
+
+def quote_word(name: str) -> str:
+    """Like ``quote``, for a place where a number cannot stand, such as a predicate's."""
+    quoted = quote(name)
+    return quoted if quoted[0] not in "-0123456789" else f"'{quoted}'"
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,7 @@ class Atom:
 
     def __str__(self) -> str:
         arguments = f"({','.join(map(str, self.terms))})" if self.terms else ""
-        return quote(self.predicate) + arguments
+        return quote_word(self.predicate) + arguments
 
 
 @dataclass(frozen=True)

@@ -98,9 +98,14 @@ class Chaining:
         best = Bindings(none, dict.fromkeys(rule.objects, none))
         values = self.batch.vectors.new_zeros(0)
         for rows, last, truths in join.run(start):
-            kept, objects = join.survivors(truths, rows.scene)
-            best = best.followed_by(rows.extend(kept, last, objects))
-            values = torch.cat([values, join.best(truths)[kept, objects]])
+            truths = join.best(truths)
+            if most == 1:
+                top, objects = truths.max(-1, keepdim=True)
+            else:
+                top, objects = truths.topk(min(most, truths.shape[-1]))
+            kept, places = join.survivors(top[(None,) * len(join.axes)], rows.scene)
+            best = best.followed_by(rows.extend(kept, last, objects[kept, places]))
+            values = torch.cat([values, top[kept, places]])
             order, rank = _rank_in_scene(best.scene, values)
             worst = order[rank == most - 1]
             join.floor[best.scene[worst]] = values.detach()[worst]
@@ -122,14 +127,16 @@ class Chaining:
         weighted = any(rule.candidate is not None for rule in rules)
         rounds = range(WEIGHTED_ROUNDS + self.batch.mask.shape[1]) if weighted else count()
         self._blocks |= {name: self._false(name) for name in stratum}
-        for _ in rounds:
-            for rule in rules:
-                if rule.uses & {*stratum}:
-                    self._derived.pop(rule, None)
-            blocks = {name: self._infer(name) for name in stratum}
-            grew = any((blocks[name] > self._blocks[name]).any() for name in stratum)
+        grown = {*stratum}
+        for number in rounds:
+            stale = [rule for rule in rules if not grown.isdisjoint(rule.uses)]
+            for rule in stale:
+                self._derived.pop(rule, None)
+            heads = dict.fromkeys(rule.head.predicate for rule in stale) if number else stratum
+            blocks = {name: self._infer(name) for name in heads}
+            grown = {name for name in blocks if (blocks[name] > self._blocks[name]).any()}
             self._blocks |= blocks
-            if not grew:
+            if not grown:
                 break
 
     def _infer(self, predicate: str) -> Tensor:
@@ -174,7 +181,10 @@ class Chaining:
         recursive = self.program.is_recursive(rule.head.predicate)
         maximum = Maximum(scenes * most ** len(kept), None if recursive else self.sharpness)
         only_best = not (kept or maximum.sharpness or {*rule.axes} & {*rule.head.terms})
-        for rows, last, truths in join.run(self._focus.get(rule)):
+        start = self._focus.get(rule)
+        if start is None and only_best and join.crowded and torch.is_grad_enabled():
+            start = self._winners(rule)
+        for rows, last, truths in join.run(start):
             if last not in kept and not maximum.sharpness:
                 truths = truths.amax(-1, keepdim=True)
             cell = rows.scene[:, None]
@@ -185,6 +195,14 @@ class Chaining:
                 join.floor.scatter_reduce_(0, rows.scene, truths.flatten(), "amax")
         merged = self._to_head(rule, join.axes, maximum.result())
         return merged.unflatten(-1, (scenes, *[most] * len(kept)))
+
+    def _winners(self, rule: Rule) -> Bindings:
+        """Each scene's best binding, found without recording the gradients of all the others."""
+        none = self.batch.mask.new_zeros(0, dtype=torch.int64)
+        # A run on no rows computes the blocks that the rule reads, with their gradients.
+        next(self.join(rule).run(Bindings(none, {})))
+        with torch.no_grad():
+            return self.best_bindings(rule)[0]
 
     def _to_head(self, rule: Rule, axes: list[Variable], merged: Tensor) -> Tensor:
         """Moves truths from the body's constant variables to the head's constant arguments."""

@@ -25,6 +25,7 @@ EXACT_BINDINGS = 5000
 CROWDED_FLOOR = 0.01
 MAX_BINDINGS = 5 * 10**8
 MAX_OPEN_CELLS = 2**27
+MAX_GRADIENT_CELLS = 2**27
 _FIXED = (OBJECT, IMAGE)
 
 
@@ -38,7 +39,9 @@ class Bindings:
     def __len__(self) -> int:
         return self.scene.shape[0]
 
-    def take(self, rows: Tensor) -> Bindings:
+    def take(self, rows: Tensor | slice) -> Bindings:
+        if isinstance(rows, slice):
+            return Bindings(self.scene[rows], {k: one[rows] for k, one in self.objects.items()})
         objects = {name: column.index_select(0, rows) for name, column in self.objects.items()}
         return Bindings(self.scene.index_select(0, rows), objects)
 
@@ -50,6 +53,9 @@ class Bindings:
         """These rows, with ``variable`` bound to ``objects``."""
         taken = self.take(rows)
         return Bindings(taken.scene, {**taken.objects, variable: objects}) if variable else taken
+
+
+Chunk = tuple[Bindings, Variable | None, Tensor]
 
 
 class Join:
@@ -67,15 +73,14 @@ class Join:
         self.axes = rule.axes
         self.floor = self.like.new_zeros(len(self.mask))
         most, variables = self.mask.shape[1], len(rule.objects)
-        self._crowded = math.perm(most, variables) > EXACT_BINDINGS
-        if self._crowded:
+        self.crowded = math.perm(most, variables) > EXACT_BINDINGS
+        if self.crowded:
             smallest = next(n for n in range(most + 1) if math.perm(n, variables) > EXACT_BINDINGS)
             self.floor.masked_fill_(self.mask.sum(1) >= smallest, CROWDED_FLOOR)
         self._work = self.mask.new_zeros(len(self.mask), dtype=torch.int64)
+        self._recorded = 0
 
-    def run(
-        self, start: Bindings | None = None
-    ) -> Iterator[tuple[Bindings, Variable | None, Tensor]]:
+    def run(self, start: Bindings | None = None) -> Iterator[Chunk]:
         """Yields chunks of rows, the variable bound last, and the truths over both."""
         if start is None:
             start = Bindings(torch.arange(len(self.mask), device=self.mask.device), {})
@@ -86,7 +91,8 @@ class Join:
                 "Move the literals that share one into a helper rule.",
                 self.rule.head.where,
             )
-        return self._advance(start, self.like.new_ones(*[1] * len(self.axes), len(start), 1), steps)
+        truths = self.like.new_ones(*[1] * len(self.axes), len(start), 1)
+        return self._in_chunks(start.scene, truths, start.take, steps)
 
     def best(self, truths: Tensor) -> Tensor:
         """(rows, next object): the truth under the best constants."""
@@ -101,18 +107,28 @@ class Join:
         rows, objects = above.nonzero(as_tuple=True)
         return rows, objects
 
-    def _advance(
-        self, rows: Bindings, truths: Tensor, steps: list[Step]
-    ) -> Iterator[tuple[Bindings, Variable | None, Tensor]]:
-        step, *later = steps
-        cells = self.mask.shape[1] * step.depth
-        if len(rows) > (size := max(1, CHUNK_CELLS // cells)):
-            for part in torch.arange(len(rows), device=self.mask.device).split(size):
-                part = part[self.survivors(truths[..., part, :], rows.scene[part])[0]]
-                self._count_work(rows.scene[part])
-                yield from self._advance(rows.take(part), truths[..., part, :], steps)
+    def _in_chunks(
+        self,
+        scene: Tensor,
+        truths: Tensor,
+        bind: Callable[[Tensor | slice], Bindings],
+        steps: list[Step],
+    ) -> Iterator[Chunk]:
+        """Takes the next step a few rows at a time. ``bind`` makes the rows that it is given."""
+        size = max(1, CHUNK_CELLS // (self.mask.shape[1] * steps[0].depth))
+        if scene.shape[0] <= size:
+            yield from self._advance(bind(slice(None)), truths, steps)
             return
+        for number, part in enumerate(truths.split(size, -2)):
+            # The floor may have risen since these rows were found.
+            alive = self.survivors(part, scene[number * size :][:size])[0]
+            if number == 0 or len(alive):
+                rows = bind(alive + number * size)
+                self._count_work(rows.scene)
+                yield from self._advance(rows, _pick(part, alive), steps)
 
+    def _advance(self, rows: Bindings, truths: Tensor, steps: list[Step]) -> Iterator[Chunk]:
+        step, *later = steps
         if step.variable is not None:
             free = self.mask.index_select(0, rows.scene)
             for column in rows.objects.values():
@@ -121,18 +137,23 @@ class Join:
         for condition, closing in zip(step.conditions, step.closing, strict=True):
             factor = self.lookup(condition.test, rows, step.variable, truths)
             truths = truths * (1 - factor if condition.negated else factor)
+            self._count_gradients(truths)
             truths = truths.amax(closing, keepdim=True) if closing else truths
 
         if not later:
-            if self._crowded:
+            if self.crowded:
                 truths = truths * (truths > self.floor.index_select(0, rows.scene)[:, None])
             yield rows, step.variable, truths
         elif step.variable is None:
-            yield from self._advance(rows, truths, later)
+            yield from self._in_chunks(rows.scene, truths, rows.take, later)
         else:
             kept, objects = self.survivors(truths, rows.scene)
-            truths = _pick(truths.flatten(-2)[..., None], kept * truths.shape[-1] + objects)
-            yield from self._advance(rows.extend(kept, step.variable, objects), truths, later)
+            yield from self._in_chunks(
+                rows.scene.index_select(0, kept),
+                _pick(truths.flatten(-2)[..., None], kept * truths.shape[-1] + objects),
+                lambda part: rows.extend(kept[part], step.variable, objects[part]),
+                later,
+            )
 
     def lookup(
         self, test: Atom | Differ, rows: Bindings, last: Variable | None, alive: Tensor
@@ -187,6 +208,16 @@ class Join:
             return self.like.new_full((), distinct)
         same = self.valuation.one_hots(len(self.language.domains[type_]))
         return self._align(1 - same[..., None, None], [(term, type_) for term in test.terms])
+
+    def _count_gradients(self, truths: Tensor) -> None:
+        """Chunks do not bound the memory that the backward pass needs."""
+        self._recorded += truths.numel() * truths.requires_grad
+        if self._recorded > MAX_GRADIENT_CELLS:
+            raise RulesightError(
+                f"{self.rule.clause} has too many bindings here to keep their gradients. "
+                "Use a smaller batch, or torch.no_grad() if you are not training.",
+                self.rule.head.where,
+            )
 
     def _count_work(self, scene: Tensor) -> None:
         self._work += torch.bincount(scene, minlength=len(self.mask)) * self.mask.shape[1]
