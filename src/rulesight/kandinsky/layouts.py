@@ -58,10 +58,12 @@ class Layouts:
         values = [rng.choice(allowed, len(figures)) for allowed in self.choices]
         return np.column_stack([centre, side, *values])
 
-    def edited(self, rng: np.random.Generator, lines: Sequence[int] = ()) -> Layouts:
+    def edited(
+        self, rng: np.random.Generator, lines: Sequence[int] = (), line_rate: float = 0.15
+    ) -> Layouts:
         """Each figure after one random edit, or as it was where objects would collide.
 
-        ``lines`` are the numbers of objects that an edit may put on one line.
+        ``lines`` are the numbers of objects that an edit puts on one line, at ``line_rate``.
         """
         every, width = np.arange(len(self)), self.objects.shape[2]
         chosen = rng.integers(self.counts)
@@ -89,7 +91,7 @@ class Layouts:
         others = self.mask & (np.arange(objects.shape[1]) != chosen[:, None])
         wrong = _outside(new) | (_overlap(new[:, None], objects) & others).any(1)
         for number in lines:
-            lined = np.flatnonzero((rng.random(len(self)) < 0.15) & (self.counts >= number))
+            lined = np.flatnonzero((rng.random(len(self)) < line_rate) & (self.counts >= number))
             objects[lined], wrong[lined] = self[lined]._lined_up(number, rng)
         objects[wrong] = self.objects[wrong]
         return Layouts(objects, self.counts, self.choices)

@@ -19,7 +19,7 @@ def _rule(objects: int, *literals: str) -> str:
 
 _ONE_COLOUR_PAIR = "same_shape_pair(O1,O2), same_color_pair(O1,O2)"
 _TWO_COLOUR_PAIR = "same_shape_pair({0}), diff_color_pair({0})"
-_THREE = "exactly(3, O, (in(O,X), color(O,{})))"
+_THREE = "at_least(3, O, (in(O,X), color(O,{})))"
 
 PATTERNS = {
     "twopairs": Pattern(_rule(4, _ONE_COLOUR_PAIR, _TWO_COLOUR_PAIR.format("O3,O4")), 4),

@@ -1,40 +1,25 @@
 """Samples the positives and near misses of a rule.
 
-Each figure is edited at random until it meets a goal, such as "the rule fails, but would hold
-without its third literal". The rule's truth on a blurred copy tells good edits from bad.
+A near miss is a figure that the rule labels one way, and a variant of the rule the other.
 """
 
-import copy
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
-import torch
 
 from rulesight.errors import RulesightError
-from rulesight.kandinsky.layouts import Layouts
+from rulesight.kandinsky.goals import Finder, Goal
 from rulesight.kandinsky.variants import variants
 from rulesight.logic.syntax import Clause
 from rulesight.progress import progress
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.scenes.scenes import Scenes
-from rulesight.valuation.functions import Logistic, Online
-from rulesight.valuation.grounding import Grounding
 
 NEAR_MISS_SHARE = 0.85
 MAX_DRAWN_OBJECTS = 200
+_ATTEMPTS = 12
 _COUNTS_TO_TRY = (4, 5, 6, 3, 2, 7, 8, 9, 10, 11, 12, 1)
-_DOUBT = 0.1
-_BLUR, _BLURRED_SLOPE, _TEMPERATURE = 0.08, 1.5, 0.25
-_CHAINS, _CELLS = 192, 2**21
-_ROUNDS, _ATTEMPTS = 80, 12
-
-
-@dataclass(frozen=True)
-class Goal:
-    holds: tuple[Reasoner, ...] = ()
-    fails: tuple[Reasoner, ...] = ()
 
 
 class Sampler:
@@ -57,20 +42,7 @@ class Sampler:
             raise RulesightError("The rules have no target. Define kp(X).")
         if objects and not 1 <= min(objects) <= max(objects) <= MAX_DRAWN_OBJECTS:
             raise RulesightError(f"A drawn figure has from 1 to {MAX_DRAWN_OBJECTS} objects.")
-        self.choices = [
-            np.array([*map(one.values.index, (palette or {}).get(one.name, one.values))])
-            for one in self.schema.attributes
-        ]
-        self.blurred = copy.deepcopy(self.grounding)
-        for function in self.blurred.functions.values():
-            if isinstance(function, Logistic):
-                function.set_threshold(function.threshold, slope=_BLURRED_SLOPE)
-        self.lines = [
-            self.grounding.language.signatures[name].objects
-            for name in sorted(reasoner.program.needs(reasoner.targets))
-            if isinstance(self.grounding.functions.get(name), Online)
-        ]
-
+        self.finder = Finder(reasoner, palette or {}, self.rng)
         self.rules = {name: self._reasoner(self.clauses, name) for name in reasoner.targets}
         rules = [*self.rules.values()]
         self.goals = {
@@ -89,10 +61,10 @@ class Sampler:
             shares = np.array_split(np.arange(count), len(self.goals))
             for (label, plain), share in zip(self.goals.items(), shares, strict=True):
                 goals, missing = self.near_misses[label], len(share)
-                near = np.arange(round(missing * NEAR_MISS_SHARE) if goals else 0)
-                for i, goal in enumerate(goals):
-                    vectors.append(self._reach(goal, len(near[i :: len(goals)]), attempts=3))
-                    missing -= len(vectors[-1])
+                near = round(missing * NEAR_MISS_SHARE)
+                for i, goal in enumerate(goals):  # what one goal cannot fill passes to the next
+                    vectors.append(self._reach(goal, -(-near // (len(goals) - i)), attempts=1))
+                    near, missing = near - len(vectors[-1]), missing - len(vectors[-1])
                     advance(len(vectors[-1]))
                 vectors.append(self._reach(plain, missing, _ATTEMPTS))
                 if len(vectors[-1]) < missing:
@@ -120,7 +92,7 @@ class Sampler:
             reached[count] = {
                 label
                 for label, goal in self.goals.items()
-                if self._climb(goal, counts, count)[1].all()
+                if len(self.finder.find(goal, counts, count))
             }
             workable = [count for count, labels in reached.items() if labels == {*self.goals}]
             if len(workable) == 3 or (workable and count > max(6, workable[0] + 1)):
@@ -152,49 +124,7 @@ class Sampler:
         most = max(self.counts)
         found = [np.zeros((0, most, self.schema.width), np.float32)]
         while needed and attempts:
-            counts = self.rng.choice(self.counts, min(needed, _CELLS // most**2))
-            layouts, done = self._climb(goal, counts, most)
-            found.append(layouts[done].vectors(self.schema))
-            needed -= int(done.sum())
-            attempts -= 3 if not done.any() and attempts <= 3 else int(done.mean() < 0.5)
-            attempts = max(attempts, 0)
+            found.append(self.finder.find(goal, self.rng.choice(self.counts, needed), most))
+            attempts -= 2 * len(found[-1]) < needed
+            needed -= len(found[-1])
         return np.concatenate(found)
-
-    def _climb(self, goal: Goal, counts: np.ndarray, most: int) -> tuple[Layouts, np.ndarray]:
-        """One figure per count, and whether it met the goal. Several chains race for each."""
-        chains = min(max(1, _CHAINS // len(counts)), max(1, _CELLS // (most**2 * len(counts))))
-        owner = np.repeat(np.arange(len(counts)), chains)
-        current = Layouts.random(counts[owner], most, self.choices, self.rng)
-        result, done = current[np.arange(len(counts)) * chains], np.zeros(len(counts), dtype=bool)
-        height = self._height(goal, current)
-        for _ in range(_ROUNDS):
-            met = np.flatnonzero(self._meets(goal, current))
-            for _ in range(2):
-                met = met[self._meets(goal, current[met].shaken(self.rng))] if len(met) else met
-            result.objects[owner[met]], done[owner[met]] = current.objects[met], True
-            if done.all():
-                break
-            going = ~done[owner]
-            current, height, owner = current[going], height[going], owner[going]
-            edited = current.edited(self.rng, self.lines)
-            new = self._height(goal, edited)
-            better = new - height >= _TEMPERATURE * np.log(self.rng.random(len(new)))
-            current.objects[better], height[better] = edited.objects[better], new[better]
-        return result, done
-
-    def _meets(self, goal: Goal, layouts: Layouts) -> np.ndarray:
-        holds, fails = self._truths(goal, self.grounding, layouts, blur=0)
-        return (holds > 1 - _DOUBT).all(0) & (fails < _DOUBT).all(0)
-
-    def _height(self, goal: Goal, layouts: Layouts) -> np.ndarray:
-        holds, fails = self._truths(goal, self.blurred, layouts, _BLUR)
-        pull = 0.5 / max(1, len(fails)) if goal.holds else 1
-        return np.log(holds + 1e-12).sum(0) - pull * np.log(fails + 1e-6).sum(0)
-
-    @torch.no_grad()
-    def _truths(
-        self, goal: Goal, grounding: Grounding, layouts: Layouts, blur: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        valuation = grounding(layouts.batch(self.schema, blur))
-        truths = np.array([rule(valuation).numpy() for rule in (*goal.holds, *goal.fails)])
-        return truths[: len(goal.holds)], truths[len(goal.holds) :]

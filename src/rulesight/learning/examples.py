@@ -24,7 +24,7 @@ class Examples:
     @classmethod
     def of(cls, scenes: Scenes, targets: Mapping[str, str]) -> Examples:
         """``targets`` maps each class to its predicate; a binary task has the class ``true``."""
-        rows = {None: [np.nan] * len(targets)}
+        rows: dict[str | None, list[float | None]] = {None: [np.nan] * len(targets)}
         for label in set(scenes.labels) - {None}:
             rows[label] = (
                 [truth_of(label)] if [*targets] == [TRUE] else [label == c for c in targets]

@@ -65,7 +65,7 @@ class Induction:
         self.train, self.val, seen = task.train, task.val, task.train
         if self.axioms:
             seen = Examples.join(task.train, task.unlabelled)
-            made_up = probes(seen.scenes, AXIOM_PROBES, self.rng)
+            made_up = probes(seen.scenes, AXIOM_PROBES, self.rng, rate=0.5)
             self.train, self.val = (
                 Examples.join(labelled, knowledge.implied(self.axioms, blank, scenes, task.train))
                 for labelled, scenes in ((task.train, task.unlabelled.scenes), (task.val, made_up))

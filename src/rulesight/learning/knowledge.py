@@ -57,7 +57,7 @@ def implied(
     allowed = broken == broken.min(0)
     share = (allowed.T @ options) / allowed.sum(0)[:, None]
     truths = np.where((share == 0) | (share == 1), share, np.nan).astype(np.float32)
-    return Examples(scenes, truths)[~np.isnan(truths).all(1)]
+    return Examples(scenes, truths)[np.flatnonzero(~np.isnan(truths).all(1))]
 
 
 def summarise(

@@ -17,7 +17,7 @@ from rulesight.reasoning.reasoner import Reasoner
 from rulesight.scenes.scenes_file import describe_scene
 from rulesight.search.budget import Budget, Clock
 from rulesight.search.clauses import Writer
-from rulesight.search.composer import WIDTHS, Composer
+from rulesight.search.composer import NARROW, Composer
 from rulesight.search.facts import Facts
 from rulesight.search.patterns import Hypothesis, Pattern, Test, Use
 from rulesight.search.rivals import find_rivals
@@ -80,7 +80,7 @@ class Proposal:
                 met.append(Hypothesis(((test,),), thresholds))
         met += [one for one in composer.ranking(scorer) if one.literals < self.best.literals]
         errors = {
-            one: composer.errors(one, scorer) for one in met if one.rules and composer.fits(one)
+            one: composer.errors(one, scorer) for one in met if one.literals and composer.fits(one)
         }
         rows: list[SizeRow] = []
         for one in sorted(errors, key=lambda one: (one.literals, errors[one])):
@@ -162,7 +162,7 @@ class Proposer:
             budget = Budget(effort, self.clock, advance)
             composer = Composer(facts, budget, self.starts.get(target, ()))
             if earlier and earlier.best.rules and composer.fits(earlier.best):
-                best = composer.climb(earlier.best, train_scorer, WIDTHS[0])
+                best = composer.climb(earlier.best, train_scorer, NARROW)
                 if earlier.exact and composer.errors(best, train_scorer):
                     best = composer.run(train_scorer)
             else:

@@ -21,23 +21,23 @@ class Settings(BaseModel):
 
     lang: Path | None = None
     neural_preds: Path | None = None
-    target: str | None = Field(None, min_length=1)
+    target: str | None = Field(default=None, min_length=1)
     detector: Path | None = None
     allow_unfamiliar: bool = False
 
     search: bool = True
-    max_variables: int = Field(6, ge=1, le=12)
-    max_literals: int = Field(12, ge=1, le=50)
-    max_clauses: int = Field(6, ge=1, le=50)
+    max_variables: int = Field(default=6, ge=1, le=12)
+    max_literals: int = Field(default=12, ge=1, le=50)
+    max_clauses: int = Field(default=6, ge=1, le=50)
     negation: bool = True
     counting: bool = True
     forbid: tuple[str, ...] = ()
     require: tuple[str, ...] = ()
-    time_limit: float | None = Field(None, gt=0)
+    time_limit: float | None = Field(default=None, gt=0)
 
     rules: Path | str | None = None
     candidates: tuple[str, ...] = ()
-    slots: int = Field(1, ge=1, le=50)
+    slots: int = Field(default=1, ge=1, le=50)
     concept: str | None = None
     pretrained: Path | None = None
     frozen: tuple[str, ...] = ()
@@ -45,9 +45,9 @@ class Settings(BaseModel):
 
     objective: Literal["bce", "ltn"] | None = None
     kb: Path | None = None
-    steps: int | None = Field(None, ge=1, le=10**6)
-    batch_size: int = Field(256, ge=2)
-    seed: int = Field(0, ge=0, lt=2**63)
+    steps: int | None = Field(default=None, ge=1, le=10**6)
+    batch_size: int = Field(default=256, ge=2)
+    seed: int = Field(default=0, ge=0, lt=2**63)
     device: str = "auto"
 
     @field_validator("forbid", "require", "candidates", "frozen", mode="before")

@@ -154,7 +154,7 @@ def _describe_parameters(trained: Mapping[str, Any], reasoner: Reasoner) -> dict
     for name, function in reasoner.grounding.functions.items():
         if name not in used and name not in trained:
             continue
-        own = getattr(function, "function", function)
+        own: Any = getattr(function, "function", function)
         parameters = {k.removeprefix("function."): one for k, one in function.named_parameters()}
         if isinstance(function, Logistic) or hasattr(own, "describe"):
             described[name] = str(own.describe())

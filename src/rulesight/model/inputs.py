@@ -53,7 +53,7 @@ class Loader:
         items = [*self._items(data)]
         if not items:
             raise RulesightError("There is no input: give a folder, images or a scenes file.")
-        parts = []
+        parts: list[Scenes] = []
         for are_images, group in itertools.groupby(items, lambda item: isinstance(item, _Image)):
             same: list[Any] = [*group]
             if are_images and test_only and labels is None:

@@ -110,7 +110,7 @@ class Model:
             raise RulesightError(f"The schema in {run.folder} is damaged: {error}.") from None
         if detector is None and record.detector and record.detector.path:
             detector = Path(record.detector.path)
-        expected = record.detector and record.detector.fingerprint
+        expected = record.detector.fingerprint if record.detector else None
         self.loader = Loader(detector, device, self.schema or KANDINSKY, expected=expected)
         self._reasoners: dict[tuple[Schema, str], Reasoner] = {}
 

@@ -38,13 +38,12 @@ class Columns:
     def __init__(self, facts: Facts, arity: int, thorough: bool) -> None:
         possible = facts.distinct if arity == 2 else np.ones(len(facts.owner), dtype=bool)
         features = sorted(facts.features(arity), key=facts.vocabulary.feature_cost)
-        if facts.vocabulary.limits.negation:
-            geometric = facts.vocabulary.grounding.functions.get
-            features += [
-                ~feature
-                for feature in features
-                if thorough or not getattr(geometric(feature.predicate), "geometric", False)
-            ]
+        functions = facts.vocabulary.grounding.functions
+        features += [
+            ~feature
+            for feature in filter(facts.vocabulary.negatable, features)
+            if thorough or not getattr(functions.get(feature.predicate), "geometric", False)
+        ]
         self.columns: list[Column] = []
         truths, seen = [], {np.packbits(one).tobytes() for one in (possible, possible & False)}
         for feature in features:
@@ -74,7 +73,7 @@ class Menu:
     def groups(self) -> list[list[tuple[int, ...]]]:
         """The variables that a literal can take, by how many of them are new."""
         old, size = range(self.size), self.size
-        groups = [
+        groups: list[list[tuple[int, ...]]] = [
             [*((v,) for v in old), *itertools.combinations(old, 2)],
             [(size,), *((v, size) for v in old)],
             [(size, size + 1)],
@@ -88,7 +87,7 @@ class Menu:
         for variables in itertools.chain(*self.groups):
             packed = self.by_arity[len(variables)]
             for bit, column in enumerate(packed.columns):
-                entries.append((column, variables, start + bit, packed.density[bit]))
+                entries.append((column, variables, start + bit, float(packed.density[bit])))
             start += 64 * len(packed.words)
         return entries
 
@@ -104,6 +103,10 @@ class Menu:
     def costs(self) -> np.ndarray:
         costs = [self.facts.vocabulary.feature_cost(entry[0].feature) for entry in self.entries]
         return np.array(costs) + VARIABLE * self.added
+
+    @cached_property
+    def negated(self) -> np.ndarray:
+        return np.array([entry[0].feature.negated for entry in self.entries])
 
     @cached_property
     def log_growth(self) -> np.ndarray:

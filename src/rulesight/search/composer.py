@@ -1,6 +1,7 @@
 """Local search over whole programs: add a clause, add a test to one, or swap a test."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from rulesight.search.budget import INTERRUPTED, Budget
@@ -14,10 +15,21 @@ from rulesight.search.scoring import Scorer, Slot
 from rulesight.search.tables import TooManyBindings
 from rulesight.search.vocabulary import CLAUSE
 
-WIDTHS = (4, 12, 32)
-NOISES = (None, 0.01, 0.12)
+# How much of the language is open: then come negated literals and helpers, then negated geometry.
+PLAIN, NEGATED, THOROUGH = range(3)
+NARROW = 4
+# Each beam width has stages: a tier, and the noise that the first climb assumes. None assumes
+# nothing, and 0 goes on from the best program so far.
+SCHEDULE: tuple[tuple[int, tuple[tuple[int, float | None], ...]], ...] = (
+    (NARROW, ((PLAIN, None), (PLAIN, 0.01), (NEGATED, None), (NEGATED, 0), (PLAIN, 0.12))),
+    (12, ((PLAIN, 0), (PLAIN, None), (PLAIN, 0.12), (THOROUGH, None), (THOROUGH, 0))),
+    (32, ((PLAIN, None), (PLAIN, 0.01), (PLAIN, 0.12), (THOROUGH, 0), (THOROUGH, 0.12))),
+)
 MAX_TESTS = 5
+LONG_PROGRAM = 48.0  # in bits; a longer program may be patchwork for what one helper says
 AMPLE_EVIDENCE = 60.0
+STRAY_ERRORS = 0.01
+FEW_EXAMPLES = 100  # too few to vouch for a rule that only the widest beam would find
 GAIN = 1e-3
 
 
@@ -29,26 +41,35 @@ class Composer:
         self.vocabulary, self.limits = facts.vocabulary, facts.vocabulary.limits
         self.evaluator = Evaluator(facts)
         self.found: dict[Hypothesis, None] = {Hypothesis(): None}
-        self._climbed: dict[tuple[Hypothesis, int, float | None, int], Hypothesis] = {}
-        self._thorough = False
-        self._open_lattices()
+        self._climbed: dict[Hashable, Hypothesis] = {}
+        self._tier = NEGATED
+        self._open_lattices(thorough=False)
         # Each pool, and whether the absence of its tests is a test too.
         self._pools: list[tuple[Pool, bool]] = [
             (count_pool(facts), False),
             (scene_pool(facts), True),
         ]
+        self._has_helpers = False
 
-    def _open_lattices(self) -> None:
-        self.free = self.rooted = Lattice(self.facts, self.budget, self._thorough)
+    def _open_lattices(self, thorough: bool) -> None:
+        self._thorough = thorough
+        self.free = self.rooted = Lattice(self.facts, self.budget, thorough)
         if self.starts:
-            self.rooted = Lattice(self.facts, self.budget, self._thorough, self.starts)
+            self.rooted = Lattice(self.facts, self.budget, thorough, self.starts)
 
-    def _widen_language(self) -> None:
-        """Brings in helper predicates and negated geometry."""
-        self._thorough = True
-        lacking, counted = helper_pools(self.facts)
-        self._pools += [(lacking, True), (counted, False)]
-        self._climbed.clear()
+    def _open_helpers(self) -> None:
+        if not self._has_helpers:
+            lacking, counted = helper_pools(self.facts)
+            self._pools += [(lacking, True), (counted, False)]
+            self._has_helpers = True
+
+    def _set_tier(self, tier: int, helpers: bool) -> None:
+        if tier >= NEGATED and helpers:
+            self._open_helpers()
+        if tier == THOROUGH and not self._thorough:
+            self._open_lattices(thorough=True)
+        self._tier = tier
+        self.free.plain = self.rooted.plain = tier == PLAIN
 
     def score(self, hypothesis: Hypothesis, scorer: Scorer) -> float:
         return scorer.score(self.evaluator.verdicts(hypothesis), self.vocabulary.cost(hypothesis))
@@ -57,7 +78,9 @@ class Composer:
         return int(scorer.errors(self.evaluator.verdicts(hypothesis)))
 
     def fits(self, hypothesis: Hypothesis) -> bool:
-        """Whether its bindings fit in memory, and its thresholds can be swept."""
+        """Whether each test says something, with bindings that fit in memory."""
+        if any(test.pattern == Pattern(0) for test in hypothesis.tests):
+            return False
         with suppress(TooManyBindings):
             self.evaluator.verdicts(hypothesis)
             return all(name in self.facts.ladders for name, _ in hypothesis.thresholds)
@@ -83,34 +106,36 @@ class Composer:
         def admits(hypothesis: Hypothesis) -> bool:
             return self.errors(hypothesis, train) <= allowed
 
+        self._set_tier(max(self._tier, NEGATED), helpers=False)
         starts = [one for one in self.ranking(both) if admits(one)][:2]
-        climbed = [self.climb(start, both, WIDTHS[0], admits) for start in starts]
+        climbed = [self.climb(start, both, NARROW, admits) for start in starts]
         return min(filter(admits, [*climbed, *starts]), key=lambda one: self.score(one, both))
 
     def _run(self, scorer: Scorer) -> None:
-        best = Hypothesis()
-        for width in WIDTHS:
-            before = self.score(best, scorer)
-            if width != WIDTHS[0]:
-                best = self.climb(best, scorer, width)
-            for noise in NOISES:
-                if self._is_settled(best, scorer) or (self.budget.exhausted and best.rules):
+        best, before = Hypothesis(), math.inf
+        for width, stages in SCHEDULE:
+            for tier, noise in stages:
+                exact = bool(best.rules) and not self.errors(best, scorer)
+                if self.budget.exhausted and best.rules:
                     return
-                if noise and not self.errors(best, scorer):
-                    break
-                found = self.climb(Hypothesis(), scorer.assuming(noise), width)
+                # Negation might say in one test what a plain program needs several for.
+                if self._is_settled(best, scorer) and (len(best.tests) == 1 or self._tier > PLAIN):
+                    return
+                if exact and noise:
+                    continue
+                self._set_tier(tier, helpers=not self._is_settled(best, scorer))
+                start = best if noise == 0 else Hypothesis()
+                found = self.climb(start, scorer.assuming(noise or None), width)
                 found = self.climb(found, scorer, width)
                 best = min(best, found, key=lambda hypothesis: self.score(hypothesis, scorer))
-                if noise and not self._thorough and not self._is_settled(best, scorer):
-                    self._widen_language()
-                    found = self.climb(Hypothesis(), scorer, width)
-                    best = min(best, found, key=lambda hypothesis: self.score(hypothesis, scorer))
-            if not self._thorough and not self._is_settled(best, scorer):
-                self._widen_language()
-            if width == WIDTHS[0] and not self._is_settled(best, scorer):
-                self._open_lattices()
-            elif not self.errors(best, scorer) and self.score(best, scorer) > before - GAIN:
+            score = self.score(best, scorer)
+            ample = score < scorer.baseline / 2 and scorer.baseline - score > AMPLE_EVIDENCE
+            errors = self.errors(best, scorer)
+            if ample and 0 < errors <= STRAY_ERRORS * sum(scorer.totals):
                 return
+            if score > before - GAIN and (best.rules or sum(scorer.totals) < FEW_EXAMPLES):
+                return
+            before = score
 
     def _is_settled(self, hypothesis: Hypothesis, scorer: Scorer) -> bool:
         """An exact fit, each part of which explains far more than it costs, is no accident."""
@@ -130,7 +155,9 @@ class Composer:
     ) -> Hypothesis:
         """Takes the best improving move, the cheap kinds first, until there is none."""
         current, path = self.evaluator.tuned(start, scorer), []
-        while (key := (current, hash(scorer.totals), scorer.noise, width)) not in self._climbed:
+        while (
+            key := (current, scorer.totals, scorer.noise, width, self._tier)
+        ) not in self._climbed:
             self.found[current] = None
             path.append(key)
             bound = self.score(current, scorer)
@@ -162,6 +189,10 @@ class Composer:
         yield self._tuned(self._with_less(current, literals=True), scorer)
         if self.budget.clock.over and current.rules:
             return
+        if self.vocabulary.cost(current) > LONG_PROGRAM:
+            self._open_helpers()
+        if len(current.tests) > 1:
+            yield self._fill(Hypothesis(), 0, 0, scorer, 0, bound)
         for rule, place in current.places():
             test = current.rules[rule][place]
             if _in_lattice(test):

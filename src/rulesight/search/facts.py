@@ -4,6 +4,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -200,7 +201,8 @@ class Facts:
         device, function = chaining.batch.mask.device, self.vocabulary.grounding.functions.get(name)
         rows, objects = torch.as_tensor(scene, device=device), torch.as_tensor(local, device=device)
         if function is None or isinstance(function, Relationship):
-            return chaining.block(name)[(..., rows, *objects)] > 0.5
+            cells: tuple[Any, ...] = (..., rows, *objects)
+            return chaining.block(name)[cells] > 0.5
         if isinstance(function, Logistic) and name in self.vocabulary.graded:
             return chaining.valuation.rows(name, rows, [*objects], through=function.quantity)
         return self._crisp(name, chaining.valuation.rows(name, rows, [*objects]))
@@ -235,5 +237,11 @@ class Facts:
         between = (distinct[1:] + distinct[:-1]) / 2
         if len(between) > 2 * RUNGS:
             above = np.searchsorted(between, quantities[(levels * len(quantities)).astype(int)])
-            between = between[np.unique(np.minimum(above, len(between) - 1))]
+            above = np.unique(np.minimum(above, len(between) - 1))
+            # A gap near a rung is a likelier boundary than the rung itself.
+            reach = np.diff(above, prepend=0, append=len(between)) // 3
+            gaps = np.diff(distinct)
+            lows, highs = above - reach[:-1], above + reach[1:] + 1
+            widest = [low + gaps[low:high].argmax() for low, high in zip(lows, highs, strict=True)]
+            between = between[np.unique(widest)]
         return between if builtin else np.union1d(between, [0.0])

@@ -18,7 +18,7 @@ from rulesight.search.patterns import Pattern, Test, Thresholds, Use
 from rulesight.search.pool import Offer, Pool, ranked
 from rulesight.search.scoring import Slot, information_gain
 from rulesight.search.tables import MAX_ROWS, Table, TooManyBindings
-from rulesight.search.vocabulary import LITERAL, NEGATION, TEST
+from rulesight.search.vocabulary import FURTHER_NEGATION, LITERAL, NEGATION, TEST
 
 OFFERS = 4
 PATIENCE = 3
@@ -28,7 +28,9 @@ CALL_CELLS = 4000  # what a call into NumPy costs, in cells
 
 
 class Lattice:
-    """The patterns that refine one of ``roots``."""
+    """The patterns that refine one of ``roots``. While ``plain``, negated literals are left out."""
+
+    plain = False
 
     def __init__(
         self, facts: Facts, budget: Budget, thorough: bool, roots: Sequence[Pattern] = (Pattern(0),)
@@ -51,9 +53,10 @@ class Lattice:
             graded = sorted(root.predicates & facts.ladders.keys())
             for rung in range(max((len(facts.ladders[name]) for name in graded), default=1)):
                 at = [facts.ladders[name].take(rung, mode="clip") for name in graded]
-                self.insert(root, tuple(zip(graded, map(float, at), strict=True)))
-            if not root.uses:
+                self._insert(root, tuple(zip(graded, map(float, at), strict=True)))
+            if not graded:
                 self.visit(root, ())
+            if not root.uses:
                 self._seed_wide(root)
 
     def _seed_wide(self, root: Pattern) -> None:
@@ -67,7 +70,7 @@ class Lattice:
                 covered[self.facts.owner[objects[0, holds]]] = True
                 self._add(pattern, thresholds, covered & (self.facts.counts >= pattern.size))
 
-    def insert(self, pattern: Pattern, thresholds: Thresholds) -> None:
+    def _insert(self, pattern: Pattern, thresholds: Thresholds) -> None:
         with suppress(TooManyBindings):
             table = Table.of(self.facts, pattern, dict(thresholds))
             self._add(pattern, thresholds, np.bincount(table.scene, minlength=self.facts.size) > 0)
@@ -94,6 +97,8 @@ class Lattice:
             if not pool.size or cheapest >= bound:
                 continue
             p, n = slot.tally(pool.covers)
+            if self.plain:
+                p[pool.negated] = n[pool.negated] = 0
             self.budget.spend(pool.size * (self._words + 10) + 10 * CALL_CELLS)
             offers += pool.offers(slot, p, n, absent, most, bound * LADDER_SLACK)
             if most == OFFERS:
@@ -151,18 +156,18 @@ class Lattice:
             block = pool.block_of(index)
             test, thresholds = pool[index]
             shape = frozenset(test.pattern.uses)
-            if shape in seen or (siblings[block] >= most and len(shape) > 1):
+            # Each ranking may try a pattern at its own favourite threshold.
+            tried = (shape, id(ranking) if thresholds else None)
+            if tried in seen or (siblings[block] >= most and len(shape) > 1):
                 continue
-            seen.add(shape)
-            identity = self.visit(test.pattern, thresholds, seen)
+            seen.add(tried)
+            identity = self.visit(test.pattern, thresholds)
             if identity is not None and identity not in seen:
                 seen.add(identity)
                 siblings[block] += 1
                 return
 
-    def visit(
-        self, pattern: Pattern, thresholds: Thresholds, seen: set[Hashable] | None = None
-    ) -> Hashable:
+    def visit(self, pattern: Pattern, thresholds: Thresholds) -> Hashable:
         """Expands a pattern, unless one with the same bindings up to renaming was expanded.
 
         Returns what identifies those bindings, or None for a pattern that cannot be expanded.
@@ -210,11 +215,16 @@ class Lattice:
             merged = tuple(sorted({*thresholds, *column.thresholds}))
             return Test(pattern.plus(column.use(variables))), merged
 
+        costs = TEST + self.vocabulary.pattern_cost(pattern) + menu.costs[chosen]
+        root = self._root(pattern)
+        negated = any(use.feature.negated for use in pattern.uses[len(root.uses) :])
+        costs += FURTHER_NEGATION * negated * menu.negated[chosen]
         self.levels[len(pattern.uses) + 1].add(
             covers[:, menu.bits[chosen]],
-            TEST + self.vocabulary.pattern_cost(pattern) + menu.costs[chosen],
+            costs,
             build,
             np.log2(len(table) / self.facts.size) + menu.log_growth[chosen],
+            negated | menu.negated[chosen],
         )
 
     def _reduce(self, menu: Menu, tables: list[Table]) -> tuple[np.ndarray, np.ndarray]:
@@ -262,6 +272,9 @@ class Lattice:
 
     def generalisations(self, pattern: Pattern) -> Iterator[Pattern]:
         """The pattern less each literal that its root does not prescribe."""
-        roots = [root for root in self.roots if pattern.uses[: len(root.uses)] == root.uses]
-        root = min(roots, key=lambda root: len(root.uses))
+        root = self._root(pattern)
         return (pattern.without(i, root.size) for i in range(len(root.uses), len(pattern.uses)))
+
+    def _root(self, pattern: Pattern) -> Pattern:
+        roots = [root for root in self.roots if pattern.uses[: len(root.uses)] == root.uses]
+        return min(roots, key=lambda root: len(root.uses), default=Pattern(0))

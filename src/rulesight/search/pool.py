@@ -21,8 +21,8 @@ class Pool:
     """Tests are added in blocks, and a test is only built when it is asked for."""
 
     def __init__(self, words: int) -> None:
-        self._covers = np.zeros((words, 256), dtype=np.uint64)
-        self._numbers = np.zeros((2, 256), dtype=np.float32)
+        self._covers: np.ndarray = np.zeros((words, 256), dtype=np.uint64)
+        self._numbers: np.ndarray = np.zeros((3, 256), dtype=np.float32)
         self._firsts: list[int] = []
         self._builders: list[Callable[[int], tuple[Test, Thresholds]]] = []
         self.size = 0
@@ -33,6 +33,7 @@ class Pool:
         costs: np.ndarray | float,
         build: Callable[[int], tuple[Test, Thresholds]],
         log_bindings: np.ndarray | float = 0,
+        negated: np.ndarray | bool = False,
     ) -> None:
         """``covers`` is (words, n), and ``build`` gives the i-th of these n tests."""
         start, stop = self.size, self.size + covers.shape[1]
@@ -43,6 +44,7 @@ class Pool:
             )
         self._covers[:, start:stop] = covers
         self._numbers[0, start:stop], self._numbers[1, start:stop] = costs, log_bindings
+        self._numbers[2, start:stop] = negated
         self._firsts.append(start)
         self._builders.append(build)
         self.size = stop
@@ -58,6 +60,11 @@ class Pool:
     @property
     def log_bindings(self) -> np.ndarray:
         return self._numbers[1, : self.size]
+
+    @property
+    def negated(self) -> np.ndarray:
+        """Marks the tests whose pattern has a negated literal."""
+        return self._numbers[2, : self.size] > 0
 
     def block_of(self, index: int) -> int:
         return bisect_right(self._firsts, index) - 1

@@ -75,7 +75,7 @@ def count_pool(facts: Facts) -> Pool:
     subjects: list[tuple[Kind, Thresholds, np.ndarray]] = [(kind, (), of) for kind, of in plain]
     for feature in facts.features(1):
         graded = feature.predicate in facts.ladders
-        if not (graded or vocabulary.limits.negation):
+        if not (graded or vocabulary.negatable(feature)):
             continue
         extra = feature if graded else ~feature
         for thresholds, (kind, members) in itertools.product(rungs(facts, feature), plain[:8]):

@@ -8,16 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from rulesight.kandinsky.layouts import Layouts
-from rulesight.scenes.scenes import Scenes, spans
+from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.schema import BOX, Schema
 from rulesight.search.budget import Budget
 from rulesight.search.composer import Composer
 from rulesight.search.evaluation import Evaluator
 from rulesight.search.facts import Facts
 from rulesight.search.lattice import Lattice
-from rulesight.search.patterns import ABSENT, Hypothesis
+from rulesight.search.patterns import ABSENT, EXISTS, Hypothesis
 from rulesight.search.scoring import Scorer, Slot
 from rulesight.search.tables import TooManyBindings
+from rulesight.search.vocabulary import LITERAL
 
 PROBES, PROBE_PAIRS = 384, 300_000
 MOST_RIVALS, CONSIDERED = 3, 24
@@ -34,26 +35,24 @@ class Rival(NamedTuple):
     verdict: bool
 
 
-def probes(scenes: Scenes, count: int, rng: np.random.Generator, move: float = 0) -> Scenes:
-    """Made-up scenes: real ones in which some attributes come from other objects.
+def probes(
+    scenes: Scenes, count: int, rng: np.random.Generator, rate: float, move: bool = False
+) -> Scenes:
+    """Made-up scenes: real ones in which attributes come from other objects, at this rate.
 
-    In the share ``move`` of them, the boxes are laid out afresh as well.
+    With ``move``, the boxes are laid out afresh as well.
     """
     rounds = [rng.permutation(len(scenes)) for _ in range(-(-count // len(scenes)))]
     made = Scenes.join([scenes[order] for order in rounds])[:count].conform(scenes.schema)
-    vectors, owner = made.vectors.copy(), np.repeat(np.arange(count), made.counts)
-    rate = rng.choice([0.15, 1], count)[owner]
-    start = BOX.stop
+    vectors, start = made.vectors.copy(), BOX.stop
     for attribute in scenes.schema.attributes:
         columns = slice(start, start := start + attribute.width)
         given = np.flatnonzero(vectors[:, columns].any(1))
-        changed = given[rng.random(len(given)) < rate[given]]
+        changed = given[rng.random(len(given)) < rate]
         vectors[changed, columns] = made.vectors[rng.choice(given, len(changed)), columns]
-    moved = np.flatnonzero(np.arange(count) >= (1 - move) * count)
-    if scenes.schema.boxes and len(moved) and made.counts[moved].any():
-        layouts = Layouts.random(made.counts[moved], made.counts[moved].max(), (), rng)
-        boxes = layouts.vectors(Schema(()))[layouts.mask][:, BOX]
-        vectors[spans(made.starts[moved], made.counts[moved]), BOX] = boxes
+    if move and scenes.schema.boxes and made.counts.any():
+        layouts = Layouts.random(made.counts, made.counts.max(), (), rng)
+        vectors[:, BOX] = layouts.vectors(Schema(()))[layouts.mask][:, BOX]
     blank = Scenes.of(vectors, made.counts, made.schema)
     return replace(blank, relations=made.relations)
 
@@ -66,15 +65,18 @@ def find_rivals(
     accepted = np.flatnonzero(composer.evaluator.verdicts(best) & scorer.positive)
     accepted = rng.permutation(accepted)[: min(STRICTER_POSITIVES, count)]
     positives = facts.scenes[accepted]
-    scenes = Scenes.join([positives, probes(positives, count, rng, move=1 / 3)])
+    shuffled = probes(positives, count // 2, rng, rate=1)
+    edited = [probes(positives, count // 4, rng, 0.15, move) for move in (False, True)]
+    scenes = Scenes.join([positives, shuffled, *edited])
     probed = Evaluator(Facts(scenes, facts.vocabulary, dict(best.thresholds)))
     real = np.arange(len(scenes)) < len(positives)
     verdicts = probed.verdicts(best)
 
-    unmoved = np.arange(len(scenes)) < len(positives) + 2 * count // 3
-    stricter = [*_stricter(probed, best, Scorer(real, ~real & verdicts & unmoved), composer)]
+    chance = ~real & verdicts & (np.arange(len(scenes)) < len(positives) + len(shuffled))
+    stricter = [*_stricter(probed, best, Scorer(real, chance), composer)]
     errors, cost = composer.errors(best, scorer), facts.vocabulary.cost(best)
-    rivals, seen = [], {verdicts.tobytes()}
+    rivals: list[Rival] = []
+    seen = {verdicts.tobytes()}
     for other in (*stricter, *_alternatives(composer, best, scorer)):
         with suppress(TooManyBindings):
             if len(rivals) == MOST_RIVALS or composer.errors(other, scorer) > errors:
@@ -108,7 +110,7 @@ def _alternatives(composer: Composer, best: Hypothesis, scorer: Scorer) -> list[
     for hypothesis in found:
         with suppress(TooManyBindings):
             scores[hypothesis] = composer.score(hypothesis, scorer)
-    near = [one for one in scores if scores[one] < bound and one.rules]
+    near = [one for one in scores if scores[one] < bound and one.rules and composer.fits(one)]
     return sorted(near, key=scores.__getitem__)[:CONSIDERED]
 
 
@@ -119,14 +121,20 @@ def _stricter(
 
     It is the rule that tells them from made-up scenes which the program accepts.
     """
-    if len(best.tests) > 1 or best.tests[0].quantifier == ABSENT or not min(scorer.totals):
+    test = best.tests[0]
+    if len(best.tests) > 1 or test.quantifier != EXISTS or not min(scorer.totals):
         return
-    lattice = Lattice(probed.facts, Budget(STRICTER_CELLS, composer.budget.clock), thorough=False)
+    budget = Budget(STRICTER_CELLS, composer.budget.clock)
+    lattice = Lattice(probed.facts, budget, thorough=False, roots=[test.pattern])
+    lattice.plain = True
     every = np.ones(probed.facts.size, dtype=bool)
     slot, cost = Slot(scorer, ~every, every, 0), composer.vocabulary.cost(best)
     bound = scorer.baseline + scorer.price * cost - STRICTER_EVIDENCE
-    for offer in lattice.search(slot, False, STRICTER_WIDTH, bound):
-        stricter = Hypothesis(((offer.test,),), offer.thresholds)
-        if offer.score < bound and probed.verdicts(stricter)[scorer.positive].all():
-            yield stricter
-            return
+    offers = lattice.search(slot, False, STRICTER_WIDTH, bound)
+    found = [
+        Hypothesis(((offer.test,),), offer.thresholds)
+        for offer in offers
+        if offer.score < min(bound, offers[0].score + LITERAL)
+    ]
+    fitting = [one for one in found if probed.verdicts(one)[scorer.positive].all()]
+    yield from sorted(fitting, key=composer.vocabulary.cost)[:1]

@@ -13,7 +13,7 @@ from rulesight.logic.program import Program
 from rulesight.logic.syntax import Atom, Constant
 from rulesight.search.patterns import ABSENT, EXISTS, Feature, Hypothesis, Pattern, Test
 from rulesight.valuation.custom import Custom
-from rulesight.valuation.functions import Logistic
+from rulesight.valuation.functions import Flag, Logistic
 from rulesight.valuation.grounding import Grounding
 
 MAX_FEATURES = 5000
@@ -21,6 +21,7 @@ MAX_FEATURES = 5000
 # Description lengths, in bits.
 VARIABLE, LITERAL, NEGATION, THRESHOLD, GEOMETRY = 2.0, 4.0, 2.5, 2.0, 1.0
 HELPER, COUNT, TEST, CLAUSE = 4.0, 5.5, 1.0, 2.0
+FURTHER_NEGATION = 3.0  # several in one clause can disguise an "or", and are hard to read
 OWN_PREDICATE = -0.5  # between equals, the user's own predicate wins
 PAIR = 0.05  # between equals, color(O2,red) reads better than same_color_pair(O1,O2)
 
@@ -117,6 +118,11 @@ class Vocabulary:
             ):
                 yield Feature(name, constants, signature.objects)
 
+    def negatable(self, feature: Feature) -> bool:
+        """A truth-valued attribute has a predicate for false, whose negation would be double."""
+        function = self.grounding.functions.get(feature.predicate)
+        return self.limits.negation and not (isinstance(function, Flag) and not function.value)
+
     def allows(self, pattern: Pattern) -> bool:
         """As in Aleph, a recall bounds the literals that share the same inputs."""
         for mode in self.recalls:
@@ -143,7 +149,9 @@ class Vocabulary:
         return self._costs[feature]
 
     def pattern_cost(self, pattern: Pattern) -> float:
-        return VARIABLE * pattern.size + sum(self.feature_cost(use.feature) for use in pattern.uses)
+        features = [use.feature for use in pattern.uses]
+        repeated = FURTHER_NEGATION * max(sum(one.negated for one in features) - 1, 0)
+        return VARIABLE * pattern.size + sum(map(self.feature_cost, features)) + repeated
 
     def cost(self, hypothesis: Hypothesis) -> float:
         tests = hypothesis.tests
