@@ -51,7 +51,7 @@ class Finder:
 
     @torch.no_grad()
     def find(self, goal: Goal, counts: np.ndarray, most: int) -> np.ndarray:
-        """(figures, most, width) vectors: a figure for each object count, as far as one is found."""
+        """(figures, most, width) vectors: a figure for each object count, if one is found."""
         at_once, wanted = max(PAIRS_AT_ONCE // most**2, 1), np.bincount(counts)
         found, tried, met = [np.zeros((0, most, self.schema.width), np.float32)], 0, 0
         while wanted.any() and (tried < 4 * min(FIRST_DRAW, at_once) or met > RAREST * tried):

@@ -6,6 +6,7 @@ import copy
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -20,6 +21,7 @@ from rulesight.learning.summary import Summary
 from rulesight.learning.task import Task, X, read_literals
 from rulesight.learning.training import History, Trainer
 from rulesight.logic.formulas import read_axioms
+from rulesight.logic.language import IN
 from rulesight.logic.syntax import Clause, Not, atom, atoms
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.scenes.scenes import Scenes
@@ -30,12 +32,20 @@ from rulesight.search.vocabulary import Limits, Vocabulary
 from rulesight.valuation.functions import Level, Logistic
 from rulesight.valuation.grounding import Grounding
 
-STEPS_AFTER_SEARCH, STEPS_ALONE, STEPS_UNTRAINED = 16, 200, 400
-ALTERNATIONS = 3
+STEPS_AFTER_SEARCH, STEPS_TRIAL, STEPS_ALONE, STEPS_UNTRAINED = 16, 80, 200, 400
+ALTERNATIONS, GOOD_ENOUGH = 2, 0.01
 HEAD_START = 2.0  # in logits, for the clause that the search put in a slot
 CHECKED_SCENES, CHECKED_PAIRS, AXIOM_PROBES = 2000, 2_000_000, 200
 
 Weighted = dict[Clause, float]
+
+
+class _Outcome(NamedTuple):
+    badness: int
+    chosen: Weighted
+    state: dict[str, torch.Tensor]
+    proposals: list[Proposal]
+    history: History
 
 
 class Induction:
@@ -84,8 +94,10 @@ class Induction:
         if settings.rules or settings.concept or not settings.search or settings.candidates:
             with self._timed("train"):
                 chosen = self._train_given()
+        elif unswept := self._unswept():
+            chosen = self._alternate(unswept)
         else:
-            chosen = self._search_and_train()
+            chosen = self._search_and_choose()
         history = self.trainer.history
         self.summary.loss, self.summary.weights = history.loss, history.weights
         self.summary.stopped = self.clock.stopped
@@ -121,8 +133,9 @@ class Induction:
         yield
         seconds[stage] = seconds.get(stage, 0) + time.perf_counter() - start
 
-    def _errors(self, clauses: Iterable[Clause]) -> int:
-        return int(self.checked.wrong(self.reasoner(clauses).truths(self.checked.scenes)).sum())
+    def _errors(self, clauses: Iterable[Clause], validation: bool = False) -> int:
+        examples = self.val if validation else self.checked
+        return int(examples.wrong(self.reasoner(clauses).truths(examples.scenes)).sum())
 
     def _train_given(self) -> Weighted:
         """Weighs the user's candidates, unless they are a fixed program, and tunes predicates."""
@@ -139,9 +152,7 @@ class Induction:
             self.trainer.train(mixture, steps, anneal=True)
             self.trainer.weigh(mixture)
             chosen = mixture.chosen()
-        fixed = self.reasoner(chosen)
-        self.trainer.train(fixed, steps, anneal=True)
-        self.trainer.converge(fixed)
+        self._tune(self.reasoner(chosen), steps)
         return chosen
 
     def _centre_levels(self, scenes: Scenes) -> None:
@@ -154,27 +165,44 @@ class Induction:
                     start = function.threshold if name in self.trusted else np.median(numbers)
                     function.set_threshold(float(start), float(numbers.std()))
 
-    def _search_and_train(self) -> Weighted:
-        best = None
-        for attempt in range(ALTERNATIONS):
-            with self._timed("search"):
-                self.proposals = self._search()
-            with self._timed("train"):
-                chosen = self._choose()
-                errors, again = self._errors(chosen), False
-                if best is None or errors < best[0]:
-                    state = copy.deepcopy(self.grounding.state_dict())
-                    best = errors, chosen, state, self.proposals, self.trainer.history
-                if errors > 0.005 * len(self.checked) and attempt + 1 < ALTERNATIONS:
-                    again = not self.clock.over and self._train_unswept()
-            if not again:
-                break
-        assert best is not None
-        _, chosen, state, self.proposals, self.trainer.history = best
-        self.grounding.load_state_dict(state)
-        return chosen
+    def _search_and_choose(self, quick: bool = False) -> Weighted:
+        with self._timed("search"):
+            self.proposals = self._search(quick)
+        with self._timed("train"):
+            return self._choose()
 
-    def _search(self) -> list[Proposal]:
+    def _alternate(self, unswept: list[str]) -> Weighted:
+        """Search and descent take turns, for predicates whose right values no sweep finds."""
+        outcomes: list[_Outcome] = []
+
+        def note(chosen: Weighted) -> bool:
+            """Says whether the program fits. A flexible predicate can memorise training labels,
+            so validation errors count extra."""
+            errors = self._errors(chosen)
+            written = [*chosen, *self.helpers(chosen)]
+            length = sum(one.predicate != IN for clause in written for one in atoms(clause.body))
+            badness = errors + 2 * self._errors(chosen, validation=True) + length
+            history = copy.deepcopy(self.trainer.history)
+            outcomes.append(_Outcome(badness, chosen, self._state(), self.proposals, history))
+            return errors <= GOOD_ENOUGH * len(self.checked) * (len(outcomes) > 1)
+
+        untrained = self._state()
+        if not note(self._search_and_choose(quick=True)):
+            self.grounding.load_state_dict(untrained)
+            for _ in range(ALTERNATIONS):
+                with self._timed("train"):
+                    fits = note(self._train_unswept(unswept))
+                if note(self._search_and_choose(quick=fits)) or fits or self.clock.over:
+                    break
+        best = min(reversed(outcomes), key=lambda outcome: outcome.badness)
+        self.grounding.load_state_dict(best.state)
+        self.proposals, self.trainer.history = best.proposals, best.history
+        return best.chosen
+
+    def _state(self) -> dict[str, torch.Tensor]:
+        return copy.deepcopy(self.grounding.state_dict())
+
+    def _search(self, quick: bool) -> list[Proposal]:
         settings, background = self.settings, self.task.background
         limits = Limits(
             settings.max_variables,
@@ -195,7 +223,7 @@ class Induction:
             ]
             for target in self.targets
         }
-        proposer = Proposer(vocabulary, self.clock, self.rng, starts, self.trusted)
+        proposer = Proposer(vocabulary, self.clock, self.rng, starts, self.trusted, quick)
         proposals: list[Proposal] = []
         for target in self.targets:
             settled = dict(pair for earlier in proposals for pair in earlier.best.thresholds)
@@ -210,7 +238,7 @@ class Induction:
         if not proposed:
             return {}
         others = [clause for one in self.proposals for clause in one.runners_up(self.writer)]
-        state, errors = copy.deepcopy(self.grounding.state_dict()), self._errors(proposed)
+        state, errors = self._state(), self._errors(proposed)
         steps = self.settings.steps or STEPS_AFTER_SEARCH
         for candidates, jointly in ((proposed + others, True), (proposed, False)):
             mixture = self.reasoner((), [*dict.fromkeys(candidates)], len(proposed))
@@ -242,24 +270,32 @@ class Induction:
         )
         return simpler if better else proposed
 
-    def _train_unswept(self) -> bool:
-        """Trains the predicates whose right values no sweep finds: the user's own, and those
-        inside background rules. Says whether there were any, and so a reason to search again."""
-        background = self.task.background
-        inner = (
-            background.needs(name for name in background.rules) & self.grounding.learnable.keys()
-        )
-        own = [k for k, one in self.grounding.learnable.items() if not isinstance(one, Logistic)]
-        derived = [name for name in background.rules if background.needs([name]) & inner]
-        candidates = [
-            clause
-            for proposal in self.proposals
-            for name in (*own, *derived)
-            for clause in proposal.contexts(name, self.writer)
-        ]
-        if candidates:
-            mixture = self.reasoner((), [*dict.fromkeys(candidates)], len(self.targets))
-            mixture.logits.data[:, -1] = -torch.inf  # giving up would starve the predicates
-            self.trainer.train(mixture, STEPS_UNTRAINED, anneal=True)
-            self.trainer.converge(self.reasoner(mixture.chosen()))
-        return bool(candidates)
+    def _unswept(self) -> list[str]:
+        """The predicates whose right values no sweep finds: the user's own that have parameters,
+        and background rules over any that has."""
+        background, learnable = self.task.background, self.grounding.learnable
+        own = [name for name, one in learnable.items() if not isinstance(one, Logistic)]
+        return own + [name for name in background.rules if background.needs([name]) & {*learnable}]
+
+    def _train_unswept(self, predicates: list[str]) -> Weighted:
+        """Tries each predicate briefly in each clause where it might help, then trains it in the
+        best. In a mixture, the clauses would be judged while it still meant nothing."""
+        chosen = {}
+        for name in predicates:
+            start, trials = self._state(), []
+            for proposal in self.proposals:
+                for clause in proposal.contexts(name, self.writer):
+                    self.trainer.history = History()
+                    self.trainer.train(self.reasoner([clause]), STEPS_TRIAL, anneal=True)
+                    trials.append((np.mean(self.trainer.history.loss[-8:]), clause))
+                    self.grounding.load_state_dict(start)
+            if trials:
+                _, clause = min(trials, key=lambda trial: trial[0])
+                self.trainer.history = History()
+                self._tune(self.reasoner([clause]), STEPS_UNTRAINED)
+                chosen = {clause: 1.0}
+        return chosen
+
+    def _tune(self, program: Reasoner, steps: int) -> None:
+        self.trainer.train(program, steps, anneal=True)
+        self.trainer.converge(program)

@@ -1,4 +1,4 @@
-"""What a knowledge base says about scenes: the labels it implies, and how well a program meets it."""
+"""A knowledge base on scenes: the labels it implies, and how well a program meets it."""
 
 from collections.abc import Sequence
 

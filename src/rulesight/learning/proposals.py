@@ -28,7 +28,7 @@ WHOLE_SET, FIRST_SAMPLE, NOISY_SAMPLE, VALIDATION_SAMPLE = 700, 384, 2000, 200
 SAMPLE_PAIRS = 2_000_000
 ROUNDS, ADDED_MISTAKES = 4, 64
 EFFORT, EFFORT_PER_PAIR = 4e9, 6000
-RUNNERS_UP = 4
+RUNNERS_UP, MOST_CONTEXTS = 4, 6
 SIGNIFICANCE, SHORT_PROGRAM = 4.0, 17.0  # bits
 
 
@@ -63,11 +63,16 @@ class Proposal:
         """Clauses in which a predicate that is not yet trained might supply what is missing."""
         slot = self.composer.slot(Hypothesis(), 0, 0, self.train_scorer)
         necessary, vocabulary = self.composer.rooted.necessary(slot), self.composer.vocabulary
-        for feature in (one for one in vocabulary.features if one.predicate == predicate):
-            fresh = range(max(necessary.size + 1, feature.arity))
-            for variables in itertools.islice(itertools.permutations(fresh, feature.arity), 12):
-                pattern = necessary.plus(Use(feature, variables))
-                yield from writer.clauses(Hypothesis(((Test(pattern),),)), self.target)
+        features = [one for one in vocabulary.features if one.predicate == predicate]
+        for feature in features[:MOST_CONTEXTS]:
+            for size in range(feature.arity + 1):  # how many of its objects are new
+                new = tuple(range(necessary.size, necessary.size + size))
+                places = itertools.permutations(range(necessary.size + size), feature.arity)
+                placed = (one for one in places if tuple(v for v in one if v in new) == new)
+                for variables in itertools.islice(placed, MOST_CONTEXTS):
+                    pattern = necessary.plus(Use(feature, variables))
+                    if pattern.size <= vocabulary.variables:
+                        yield from writer.clauses(Hypothesis(((Test(pattern),),)), self.target)
 
     def sizes(self, writer: Writer) -> list[SizeRow]:
         """Each size at which a program is more accurate than all smaller ones."""
@@ -114,6 +119,7 @@ class Proposer:
     rng: np.random.Generator
     starts: Mapping[str, Sequence[Pattern]] = field(default_factory=dict)
     trusted: Collection[str] = ()
+    quick: bool = False
 
     def propose(
         self, target: str, train: Examples, val: Examples, fixed: Mapping[str, float]
@@ -164,9 +170,9 @@ class Proposer:
             if earlier and earlier.best.rules and composer.fits(earlier.best):
                 best = composer.climb(earlier.best, train_scorer, NARROW)
                 if earlier.exact and composer.errors(best, train_scorer):
-                    best = composer.run(train_scorer)
+                    best = composer.run(train_scorer, self.quick)
             else:
-                best = composer.run(train_scorer)
+                best = composer.run(train_scorer, self.quick)
             if len(val):
                 best = composer.choose(best, train_scorer, scorer)
         if not _is_significant(composer, best, scorer):

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ from rulesight.valuation.functions import Level, Logistic
 
 STEEPEST_SLOPE = 5000.0
 EDGE_MARGIN = 16.0  # examples at the edges of the gap get a truth within e**-8 of 0 or 1
-IMITATED_TUPLES, IMITATION_STEPS, GOOD_IMITATION = 4000, 100, 0.98
+IMITATED_TUPLES, IMITATION_STEPS, IMITATION_STEEPNESS, GOOD_IMITATION = 4000, 60, 10.0, 0.98
 
 
 def adopt(
@@ -32,7 +33,12 @@ def adopt(
         if name in facts.fixed:
             continue
         if not isinstance(function, Logistic):
-            hypothesis = _imitate(facts, hypothesis, name, threshold).at(((name, 0.0),))
+            as_it_is = hypothesis.at(((name, 0.0),))
+            if not composer.fits(as_it_is) or composer.errors(as_it_is, scorer) > composer.errors(
+                hypothesis, scorer
+            ):
+                hypothesis = _imitate(facts, hypothesis, name, threshold)
+            hypothesis = hypothesis.at(((name, 0.0),))
             continue
         low = high = threshold
         with suppress(TooManyBindings):
@@ -119,6 +125,11 @@ def _teach(facts: Facts, name: str, objects: np.ndarray, wanted: np.ndarray) -> 
         every = valuation.rows(name, rows, [*local])
         return torch.cat([every[facts.position(feature)] for feature in features])[:, None]
 
-    minimise(lambda: cross_entropy(truths(), labels), [grounding[name]], IMITATION_STEPS)
+    def loss(steepness: float) -> torch.Tensor:
+        return cross_entropy(torch.sigmoid(steepness * truths().logit(1e-7)), labels)
+
+    # The second, steeper loss puts the boundary right where the function itself is shallow.
+    for steepness in (1, IMITATION_STEEPNESS):
+        minimise(partial(loss, steepness), [grounding[name]], IMITATION_STEPS)
     right = ((truths() > 0.5) == labels).cpu().numpy().ravel()
     return float(min(right[wanted.ravel()].mean(), right[~wanted.ravel()].mean()))

@@ -19,11 +19,12 @@ from rulesight.search.budget import INTERRUPTED, Clock
 from rulesight.valuation.batch import Batch
 from rulesight.valuation.functions import Logistic
 
-WEIGHT_RATE, THRESHOLD_RATE, FINE_THRESHOLD_RATE, CUSTOM_RATE = 0.4, 0.06, 0.002, 0.01
+WEIGHT_RATE, THRESHOLD_RATE, FINE_THRESHOLD_RATE, CUSTOM_RATE = 0.4, 0.06, 0.002, 0.03
 SOFT_SLOPE, STEEP_SLOPE = 3.0, 200.0
 SHARPNESS = 4.0
 BINDINGS, REFOCUS_EVERY = 8, 8
 MOST_BATCHES, BATCH_PAIRS = 16, 400_000
+DECAY = 1e-9  # stops a perfect fit from driving weights towards infinity
 LITERAL_NATS = 1.0  # a literal must explain this much of the labels to be worth having
 COMMITMENT, WEIGHING_STEPS = 0.3, 20
 
@@ -89,7 +90,7 @@ class Trainer:
         groups = [
             ([reasoner.logits], WEIGHT_RATE),
             (_parameters(logistics), THRESHOLD_RATE if anneal else FINE_THRESHOLD_RATE),
-            (_parameters(custom), CUSTOM_RATE if anneal else CUSTOM_RATE / 10),
+            (_parameters(custom), CUSTOM_RATE if anneal else CUSTOM_RATE / 100),
         ]
         with progress("Training", steps) as advance:
 
@@ -111,7 +112,7 @@ class Trainer:
         }
         for _ in range(rounds if custom and not self.clock.over else 0):
             batches = _Batches(self, reasoner, {*custom}, steps=4)
-            minimise(lambda batches=batches: batches.total(), custom.values())  # type: ignore[misc]
+            minimise(batches.total, custom.values())
 
     def _record(self, reasoner: Reasoner, loss: float) -> None:
         candidates = reasoner.program.candidates
@@ -166,7 +167,8 @@ def minimise(loss: Callable[[], Tensor], functions: Iterable[nn.Module], steps: 
 
     def closure() -> Tensor:
         optimiser.zero_grad()
-        if (value := loss()).requires_grad:
+        value = loss() + DECAY * sum(parameter.square().sum() for parameter in parameters)
+        if value.requires_grad:
             value.backward()
         return value.detach()
 

@@ -13,7 +13,7 @@ from rulesight.files import read_text
 from rulesight.kandinsky.drawing import COLORS, SHAPES, draw, encode_png
 from rulesight.learning.induction import Induction
 from rulesight.learning.settings import Settings
-from rulesight.learning.summary import ClauseSummary, Summary, Suspect
+from rulesight.learning.summary import ClauseSummary, Summary, Suspect, likeliest
 from rulesight.learning.task import Task, language_files
 from rulesight.logic.language_files import CLAUSES
 from rulesight.logic.syntax import Clause
@@ -177,9 +177,6 @@ def _program_text(summary: Summary) -> str:
 
 def _draw_rivals(summary: Summary) -> dict[str, bytes]:
     """A picture of each scene on which a rival disagrees, if its objects can be drawn."""
-
-    def likeliest(value: Any) -> Any:
-        return max(value, key=value.get) if isinstance(value, dict) else value
 
     figures = {}
     for number, rival in enumerate(summary.rivals, start=1):

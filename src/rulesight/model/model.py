@@ -192,7 +192,7 @@ class Model:
             new = grounding.schema.columns.keys() - self.schema.columns.keys()
             raise RulesightError(
                 f"The data has values that the run has no column for ({abridge(sorted(new))}), so "
-                "your own predicates would read the wrong ones. Learn again with them in consts.txt."
+                "your own predicates would misread it. Learn again with them in consts.txt."
             )
         given = {*data.by_name, *data.relations}
         for name in sorted({*grounding.schema.by_name, *grounding.schema.relations} - given):

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
-from rulesight.learning.summary import RivalSummary, Summary
+from rulesight.learning.summary import RivalSummary, Summary, likeliest
 from rulesight.logic.clauses import parse_clauses
 from rulesight.logic.syntax import Clause, quote
 from rulesight.model.run_folder import Run
@@ -145,11 +145,6 @@ class Findings:
 
 def class_names(predictions: Predictions) -> list[str]:
     return [str(one).lower() if predictions.binary else one for one in predictions.classes.tolist()]
-
-
-def likeliest(value: Any) -> Any:
-    """An attribute's value, where a scenes file may give probabilities by name."""
-    return max(value, key=value.__getitem__) if isinstance(value, dict) and value else value
 
 
 def object_in_words(attributes: Mapping[str, Any]) -> str:

@@ -13,8 +13,8 @@ from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
 from rulesight.kandinsky.drawing import COLORS, POLYGONS, paint, random_shade
+from rulesight.learning.summary import likeliest
 from rulesight.perception.images import as_rgb, blank_image, read_image, scale_image
-from rulesight.report.findings import likeliest
 from rulesight.report.writing import SIGNATURE
 
 SIDE, MARGIN, LEADING, TYPE_SIZE = 440, 24, 26, 16

@@ -20,7 +20,9 @@ PLAIN, NEGATED, THOROUGH = range(3)
 NARROW = 4
 # Each beam width has stages: a tier, and the noise that the first climb assumes. None assumes
 # nothing, and 0 goes on from the best program so far.
-SCHEDULE: tuple[tuple[int, tuple[tuple[int, float | None], ...]], ...] = (
+Schedule = tuple[tuple[int, tuple[tuple[int, float | None], ...]], ...]
+QUICK: Schedule = ((NARROW, ((PLAIN, None), (NEGATED, 0))),)
+SCHEDULE: Schedule = (
     (NARROW, ((PLAIN, None), (PLAIN, 0.01), (NEGATED, None), (NEGATED, 0), (PLAIN, 0.12))),
     (12, ((PLAIN, 0), (PLAIN, None), (PLAIN, 0.12), (THOROUGH, None), (THOROUGH, 0))),
     (32, ((PLAIN, None), (PLAIN, 0.01), (PLAIN, 0.12), (THOROUGH, 0), (THOROUGH, 0.12))),
@@ -90,10 +92,10 @@ class Composer:
         """Every program that was tried, best first."""
         return sorted(self.found, key=lambda hypothesis: self.score(hypothesis, scorer))
 
-    def run(self, scorer: Scorer) -> Hypothesis:
+    def run(self, scorer: Scorer, quick: bool = False) -> Hypothesis:
         """Searches ever wider, until a program settles the matter or widening stops helping."""
         try:
-            self._run(scorer)
+            self._run(scorer, QUICK if quick else SCHEDULE)
         except KeyboardInterrupt:
             self.budget.clock.stopped = INTERRUPTED
         return self.ranking(scorer)[0]
@@ -111,9 +113,9 @@ class Composer:
         climbed = [self.climb(start, both, NARROW, admits) for start in starts]
         return min(filter(admits, [*climbed, *starts]), key=lambda one: self.score(one, both))
 
-    def _run(self, scorer: Scorer) -> None:
+    def _run(self, scorer: Scorer, schedule: Schedule) -> None:
         best, before = Hypothesis(), math.inf
-        for width, stages in SCHEDULE:
+        for width, stages in schedule:
             for tier, noise in stages:
                 exact = bool(best.rules) and not self.errors(best, scorer)
                 if self.budget.exhausted and best.rules:

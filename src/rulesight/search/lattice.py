@@ -22,6 +22,7 @@ from rulesight.search.vocabulary import FURTHER_NEGATION, LITERAL, NEGATION, TES
 
 OFFERS = 4
 PATIENCE = 3
+RECALL = 0.95
 LADDER_SLACK = 1.25  # a threshold between rungs can make a test this much better
 SECOND_NEW_VARIABLE_ROWS = 150_000
 CALL_CELLS = 4000  # what a call into NumPy costs, in cells
@@ -247,14 +248,20 @@ class Lattice:
         return somewhere, everywhere
 
     def necessary(self, slot: Slot) -> Pattern:
-        """The most telling ungraded pattern that nearly all of the slot's positives have."""
+        """The most telling pattern that nearly all of the slot's positives have, of literals that
+        could not be standing in for an untrained predicate: no geometry, threshold or negation."""
+        functions = self.vocabulary.grounding.functions
         found = [(float(slot.negatives), self.roots[0])]
         for pool in self.levels:
             p, n = slot.tally(pool.covers)
-            scores = n + 0.1 * pool.costs
-            for index in ranked(scores, np.flatnonzero(p >= 0.97 * slot.positives), 2000):
-                if not pool[index][1]:
-                    found.append((float(scores[index]), pool[index][0].pattern))
+            scores = n + pool.costs
+            for index in ranked(
+                scores, np.flatnonzero((p >= RECALL * slot.positives) & ~pool.negated), 2000
+            ):
+                (pattern, *_), thresholds = pool[index]
+                used = map(functions.get, pattern.predicates)
+                if not thresholds and not any(getattr(one, "geometric", False) for one in used):
+                    found.append((float(scores[index]), pattern))
                     break
         return min(found, key=lambda pair: pair[0])[1]
 
