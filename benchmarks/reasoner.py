@@ -32,7 +32,7 @@ THREE_OBJECTS = (
 )
 PAIRS = ("same_color_pair", "diff_color_pair", "same_shape_pair", "diff_shape_pair", "closeby")
 OBJECTS = 6
-BASELINE_BYTES = 4 * 2**30
+BASELINE_BYTES = 3 * 2**30  # with torch itself and passing tensors, the process takes about 4 GB
 
 
 def random_vectors(scenes: int, objects: int = OBJECTS, doubt: float = 0.003) -> Tensor:

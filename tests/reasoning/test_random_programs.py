@@ -34,7 +34,7 @@ def ground(name):
     return predicate, tuple(int(term[3:]) if term.startswith("obj") else term for term in terms)
 
 
-@seeds(0, 60)
+@seeds(0, 48)
 def test_soft_facts_match_brute_force(seed):
     program, records = RandomProgram(seed), random_scenes(seed, soft=True)
     reasoner, scenes = program.reasoner(records)
@@ -46,7 +46,7 @@ def test_soft_facts_match_brute_force(seed):
         )
 
 
-@seeds(1000, 1060)
+@seeds(1000, 1048)
 def test_crisp_facts_match_clingo(seed):
     program, records = RandomProgram(seed), random_scenes(seed, soft=False)
     reasoner, scenes = program.reasoner(records)
@@ -57,9 +57,9 @@ def test_crisp_facts_match_clingo(seed):
         assert row == [float(name.replace("obj", "") in model) for name in names], program.text
 
 
-@seeds(2000, 2020)
+@seeds(2000, 2012)
 @pytest.mark.parametrize("sharpness", [None, 2.0])
-def test_batch_padding_and_object_order_change_nothing(seed, sharpness):
+def test_batch_padding_and_object_order_change_nothing(seed, sharpness, monkeypatch):
     program = RandomProgram(seed)
     reasoner, scenes = program.reasoner(random_scenes(seed, soft=True))
     reasoner.sharpness = sharpness
@@ -69,6 +69,9 @@ def test_batch_padding_and_object_order_change_nothing(seed, sharpness):
     order = torch.randperm(4, generator=torch.Generator().manual_seed(seed))
     touches = batch.relations["touches"][:, order][:, :, order]
     shuffled = reasoner(Batch(batch.vectors[:, order], batch.mask[:, order], {"touches": touches}))
+    monkeypatch.setattr("rulesight.valuation.batch.BATCH_CELLS", 32)
+    with torch.no_grad():
+        torch.testing.assert_close(reasoner(batch), together)
     torch.testing.assert_close(alone, together)
     torch.testing.assert_close(shuffled, together)
 

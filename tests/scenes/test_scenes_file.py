@@ -108,6 +108,8 @@ def test_quoted_truth_values_and_empty_cells():
         (scene({"objectness": 98}), "probability from 0 to 1"),
         (scene({"color": "red"}, {"colour": "red"}), "one spelling"),
         (scene({"color": {"red": 0.8, "Red": 0.8}}), "add up to at most 1"),
+        (scene({"color": "red"}, {"color": {"red": "0.5"}}), "object 1: .*unquoted"),
+        (scene({"color": {"red": float("nan")}}), "probabilities from 0 to 1"),
         (scene({"mass": "1.5"}, {"mass": "2"}), "without quotes"),
         (scene({"mass": 1}, {"mass": "2"}), "object 1: .*elsewhere it is a number"),
         (scene({"mass": float("nan")}), "finite"),

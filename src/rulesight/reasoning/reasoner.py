@@ -96,6 +96,9 @@ class Reasoner(nn.Module):
 
     def forward(self, objects: Tensor | Batch | Valuation, mask: Tensor | None = None) -> Tensor:
         """(scenes, objects, width) -> (scenes,), or (scenes, targets) for several targets."""
+        if not torch.is_grad_enabled() and not isinstance(objects, Valuation):
+            pieces = self.grounding(objects, mask).batch.pieces()
+            return torch.cat([self.read(self.chain(piece)) for piece in pieces]).squeeze(1)
         truths = self.read(self.chain(objects, mask)).squeeze(1)
         if torch.is_grad_enabled() and (idle := self._maybe_idle(truths)):
             truths = truths + torch.cat([parameter.flatten()[:0] for parameter in idle]).sum()

@@ -140,9 +140,9 @@ def _read_names(values: Values, types: set[type], room: int) -> tuple[Attribute,
         given = [{one: 1} if type(one) is str else one for one in values.given]
         rows, names = rows.repeat([*map(len, given)]), [*chain.from_iterable(given)]
         listed = [*chain.from_iterable(map(dict.values, given))]
-        for row, name, chance in zip(rows.tolist(), names, listed, strict=True):
-            if type(name) is not str or type(chance) not in (int, float) or not 0 <= chance <= 1:
-                raise values.error(row, problem)
+        plain = {*map(type, names)} <= {str} and {*map(type, listed)} <= {int, float}
+        if not (plain and all(0 <= chance <= 1 for chance in {*listed})):
+            values.refuse([not all(map(_is_chance, one.items())) for one in given], problem)
         chances = np.array(listed)
 
     tidy = {name: spelling_of(values.key, name) for name in {*names}}
@@ -161,6 +161,11 @@ def _read_names(values: Values, types: set[type], room: int) -> tuple[Attribute,
     np.add.at(columns.reshape(-1), cells, chances.astype(np.float32))
     values.refuse(columns.sum(1) > 1 + ROUNDING, problem)
     return attribute, values.spread(columns.clip(max=1))
+
+
+def _is_chance(entry: tuple[Any, Any]) -> bool:
+    name, chance = entry
+    return type(name) is str and type(chance) in (int, float) and 0 <= chance <= 1
 
 
 def _check_names(values: Values, names: Sequence[str]) -> None:

@@ -67,6 +67,15 @@ class Batch:
         schema.check(vectors.detach())
         return cls(vectors, mask)
 
+    def pieces(self) -> Iterator[Batch]:
+        """Runs of scenes that are small enough for their blocks to stay in the cache."""
+        scenes, objects = self.mask.shape
+        size = max(1, BATCH_CELLS // objects**2)
+        for start in range(0, max(scenes, 1), size):
+            rows = slice(start, start + size)
+            relations = {name: related[rows] for name, related in self.relations.items()}
+            yield Batch(self.vectors[rows], self.mask[rows], relations)
+
     @cached_property
     def by_column(self) -> Tensor:
         """``vectors`` with each column contiguous, which is how built-in predicates read it."""
