@@ -1,6 +1,7 @@
 """Turns image files and arrays into 8-bit RGB, and scales them for the network."""
 
 import io
+import struct
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -53,7 +54,7 @@ def decode_image(content: bytes, path: Path) -> np.ndarray:
         problem = f"is over the limit of {MAX_PIXELS // 10**6} million pixels. Scale it down"
     except UnidentifiedImageError:
         problem = "is not a readable PNG, JPEG, WebP, BMP or TIFF image. Replace or remove it"
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, struct.error) as error:
         problem = f"is cut off or damaged ({error}). Replace or remove it"
     raise RulesightError(f"{path} {problem}.")
 
