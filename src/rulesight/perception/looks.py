@@ -124,9 +124,13 @@ def with_closer_look(earlier: Look, closer: Look) -> Look:
     return _merge(closer, [outgrown, closer.only(~fragments)])
 
 
-def without_specks(look: Look) -> Look:
-    """Drops what the closest look still cannot make out, such as JPEG's artefacts."""
-    return look.only(look.sizes * look.side >= _LEGIBLE)
+def without_artefacts(look: Look) -> Look:
+    """Drops specks that the closest look cannot make out, and doubtful parts of clear objects."""
+    clear, doubtful = look.only(~look.doubtful), look.only(look.doubtful)
+    comparable = doubtful.sizes[:, None] > clear.sizes / 3
+    part = look.doubtful.copy()
+    part[look.doubtful] = (_within(doubtful.centres, clear.vectors) & comparable).any(axis=1)
+    return look.only((look.sizes * look.side >= _LEGIBLE) & ~part)
 
 
 def _within(points: np.ndarray, boxes: np.ndarray) -> np.ndarray:

@@ -76,7 +76,7 @@ class TrainedNetwork:
     def _look_closer(self, image: np.ndarray, look: Look) -> Look:
         while side := looks.closer_side(look, max(image.shape[:2])):
             look = looks.with_closer_look(look, self._look([fit_square(image, side)])[0])
-        return looks.without_specks(look)
+        return looks.without_artefacts(look)
 
     def _look(self, squares: Sequence[np.ndarray]) -> list[Look]:
         with torch.inference_mode():
