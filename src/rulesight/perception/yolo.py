@@ -67,7 +67,7 @@ def _tasks() -> ModuleType:
 
 def build_model(channels: int) -> Any:
     """An untrained `DetectionModel` with a box and ``channels`` scores for each cell."""
-    layout = {"backbone": _BACKBONE, "head": _HEAD, "activation": "nn.ReLU()", "reg_max": 1}
+    layout = {"backbone": _BACKBONE, "head": _HEAD, "activation": "nn.ReLU(True)", "reg_max": 1}
     return _tasks().DetectionModel({"nc": channels, **layout}, verbose=False)
 
 
