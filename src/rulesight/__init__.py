@@ -8,6 +8,7 @@ from rulesight.errors import RulesightError, RulesightWarning
 if TYPE_CHECKING:
     from rulesight import ltn
     from rulesight.learner import RuleLearner
+    from rulesight.model.generation import generate, sample_scenes
     from rulesight.reasoning.reasoner import Reasoner
     from rulesight.scenes.schema import Schema
     from rulesight.valuation.custom import LogisticRegression, neural_predicate
@@ -22,8 +23,10 @@ __all__ = [
     "RulesightError",
     "RulesightWarning",
     "Schema",
+    "generate",
     "ltn",
     "neural_predicate",
+    "sample_scenes",
 ]
 
 # Torch takes seconds to import, so each name loads when it is first used.
@@ -33,7 +36,9 @@ _HOMES = {
     "Reasoner": "reasoning.reasoner",
     "RuleLearner": "learner",
     "Schema": "scenes.schema",
+    "generate": "model.generation",
     "neural_predicate": "valuation.custom",
+    "sample_scenes": "model.generation",
 }
 
 

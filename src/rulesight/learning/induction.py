@@ -6,13 +6,13 @@ import copy
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
 
 import numpy as np
 import torch
 
 from rulesight.errors import RulesightError
 from rulesight.learning import knowledge
+from rulesight.learning.alternation import alternate, unswept_predicates
 from rulesight.learning.examples import Examples
 from rulesight.learning.objectives import Satisfaction, cross_entropy
 from rulesight.learning.proposals import Proposal, Proposer
@@ -21,7 +21,6 @@ from rulesight.learning.summary import Summary
 from rulesight.learning.task import Task, X, read_literals
 from rulesight.learning.training import History, Trainer
 from rulesight.logic.formulas import read_axioms
-from rulesight.logic.language import IN
 from rulesight.logic.syntax import Clause, Not, atom, atoms
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.scenes.scenes import Scenes
@@ -29,23 +28,14 @@ from rulesight.search.budget import Clock
 from rulesight.search.clauses import Writer, needed_helpers, read_pattern
 from rulesight.search.rivals import probes
 from rulesight.search.vocabulary import Limits, Vocabulary
-from rulesight.valuation.functions import Level, Logistic
+from rulesight.valuation.functions import Level
 from rulesight.valuation.grounding import Grounding
 
-STEPS_AFTER_SEARCH, STEPS_TRIAL, STEPS_ALONE, STEPS_UNTRAINED = 16, 80, 200, 400
-ALTERNATIONS, GOOD_ENOUGH = 2, 0.01
+STEPS_AFTER_SEARCH, STEPS_ALONE = 16, 200
 HEAD_START = 2.0  # in logits, for the clause that the search put in a slot
 CHECKED_SCENES, CHECKED_PAIRS, AXIOM_PROBES = 2000, 2_000_000, 200
 
 Weighted = dict[Clause, float]
-
-
-class _Outcome(NamedTuple):
-    badness: int
-    chosen: Weighted
-    state: dict[str, torch.Tensor]
-    proposals: list[Proposal]
-    history: History
 
 
 class Induction:
@@ -92,16 +82,16 @@ class Induction:
         """The targets' clauses with their weights."""
         settings = self.settings
         if settings.rules or settings.concept or not settings.search or settings.candidates:
-            with self._timed("train"):
+            with self.timed("train"):
                 chosen = self._train_given()
-        elif unswept := self._unswept():
-            chosen = self._alternate(unswept)
+        elif unswept := unswept_predicates(self.task.background, self.grounding):
+            chosen = alternate(self, unswept)
         else:
-            chosen = self._search_and_choose()
+            chosen = self.search_and_choose()
         history = self.trainer.history
         self.summary.loss, self.summary.weights = history.loss, history.weights
         self.summary.stopped = self.clock.stopped
-        with self._timed("inspect"):
+        with self.timed("inspect"):
             for proposal in self.proposals:
                 if {*proposal.clauses(self.writer)} <= {*chosen}:
                     self.summary.sizes += proposal.sizes(self.writer)
@@ -128,12 +118,12 @@ class Induction:
         )
 
     @contextmanager
-    def _timed(self, stage: str) -> Iterator[None]:
+    def timed(self, stage: str) -> Iterator[None]:
         start, seconds = time.perf_counter(), self.summary.seconds
         yield
         seconds[stage] = seconds.get(stage, 0) + time.perf_counter() - start
 
-    def _errors(self, clauses: Iterable[Clause], validation: bool = False) -> int:
+    def errors(self, clauses: Iterable[Clause], validation: bool = False) -> int:
         examples = self.val if validation else self.checked
         return int(examples.wrong(self.reasoner(clauses).truths(examples.scenes)).sum())
 
@@ -152,7 +142,7 @@ class Induction:
             self.trainer.train(mixture, steps, anneal=True)
             self.trainer.weigh(mixture)
             chosen = mixture.chosen()
-        self._tune(self.reasoner(chosen), steps)
+        self.tune(self.reasoner(chosen), steps)
         return chosen
 
     def _centre_levels(self, scenes: Scenes) -> None:
@@ -165,41 +155,13 @@ class Induction:
                     start = function.threshold if name in self.trusted else np.median(numbers)
                     function.set_threshold(float(start), float(numbers.std()))
 
-    def _search_and_choose(self, quick: bool = False) -> Weighted:
-        with self._timed("search"):
+    def search_and_choose(self, quick: bool = False) -> Weighted:
+        with self.timed("search"):
             self.proposals = self._search(quick)
-        with self._timed("train"):
+        with self.timed("train"):
             return self._choose()
 
-    def _alternate(self, unswept: list[str]) -> Weighted:
-        """Search and descent take turns, for predicates whose right values no sweep finds."""
-        outcomes: list[_Outcome] = []
-
-        def note(chosen: Weighted) -> bool:
-            """Says whether the program fits. A flexible predicate can memorise training labels,
-            so validation errors count extra."""
-            errors = self._errors(chosen)
-            written = [*chosen, *self.helpers(chosen)]
-            length = sum(one.predicate != IN for clause in written for one in atoms(clause.body))
-            badness = errors + 2 * self._errors(chosen, validation=True) + length
-            history = copy.deepcopy(self.trainer.history)
-            outcomes.append(_Outcome(badness, chosen, self._state(), self.proposals, history))
-            return errors <= GOOD_ENOUGH * len(self.checked) * (len(outcomes) > 1)
-
-        untrained = self._state()
-        if not note(self._search_and_choose(quick=True)):
-            self.grounding.load_state_dict(untrained)
-            for _ in range(ALTERNATIONS):
-                with self._timed("train"):
-                    fits = note(self._train_unswept(unswept))
-                if note(self._search_and_choose(quick=fits)) or fits or self.clock.over:
-                    break
-        best = min(reversed(outcomes), key=lambda outcome: outcome.badness)
-        self.grounding.load_state_dict(best.state)
-        self.proposals, self.trainer.history = best.proposals, best.history
-        return best.chosen
-
-    def _state(self) -> dict[str, torch.Tensor]:
+    def state(self) -> dict[str, torch.Tensor]:
         return copy.deepcopy(self.grounding.state_dict())
 
     def _search(self, quick: bool) -> list[Proposal]:
@@ -238,7 +200,7 @@ class Induction:
         if not proposed:
             return {}
         others = [clause for one in self.proposals for clause in one.runners_up(self.writer)]
-        state, errors = self._state(), self._errors(proposed)
+        state, errors = self.state(), self.errors(proposed)
         steps = self.settings.steps or STEPS_AFTER_SEARCH
         for candidates, jointly in ((proposed + others, True), (proposed, False)):
             mixture = self.reasoner((), [*dict.fromkeys(candidates)], len(proposed))
@@ -249,7 +211,7 @@ class Induction:
             self.trainer.weigh(mixture)
             chosen = mixture.chosen()
             # Only the user's axioms can justify another program that merely fits as well.
-            if self._errors(chosen) <= errors - ({*chosen} != {*proposed} and not self.axioms):
+            if self.errors(chosen) <= errors - ({*chosen} != {*proposed} and not self.axioms):
                 return chosen
             self.grounding.load_state_dict(state)
         return dict(zip(proposed, mixture.weights.amax(0).tolist(), strict=True))
@@ -264,38 +226,12 @@ class Induction:
         rest = [target for target in clauses if target != hardest.target]
         default = Clause(atom(hardest.target, X), tuple(Not((atom(one, X),)) for one in rest))
         simpler = [clause for target in rest for clause in clauses[target]] + [default]
-        shorter = len(rest) + 1 < hardest.best.literals
+        shorter = len(rest) < hardest.best.literals
         better = (
-            all(map(clauses.get, rest)) and self._errors(simpler) < self._errors(proposed) + shorter
+            all(map(clauses.get, rest)) and self.errors(simpler) < self.errors(proposed) + shorter
         )
         return simpler if better else proposed
 
-    def _unswept(self) -> list[str]:
-        """The predicates whose right values no sweep finds: the user's own that have parameters,
-        and background rules over any that has."""
-        background, learnable = self.task.background, self.grounding.learnable
-        own = [name for name, one in learnable.items() if not isinstance(one, Logistic)]
-        return own + [name for name in background.rules if background.needs([name]) & {*learnable}]
-
-    def _train_unswept(self, predicates: list[str]) -> Weighted:
-        """Tries each predicate briefly in each clause where it might help, then trains it in the
-        best. In a mixture, the clauses would be judged while it still meant nothing."""
-        chosen = {}
-        for name in predicates:
-            start, trials = self._state(), []
-            for proposal in self.proposals:
-                for clause in proposal.contexts(name, self.writer):
-                    self.trainer.history = History()
-                    self.trainer.train(self.reasoner([clause]), STEPS_TRIAL, anneal=True)
-                    trials.append((np.mean(self.trainer.history.loss[-8:]), clause))
-                    self.grounding.load_state_dict(start)
-            if trials:
-                _, clause = min(trials, key=lambda trial: trial[0])
-                self.trainer.history = History()
-                self._tune(self.reasoner([clause]), STEPS_UNTRAINED)
-                chosen = {clause: 1.0}
-        return chosen
-
-    def _tune(self, program: Reasoner, steps: int) -> None:
+    def tune(self, program: Reasoner, steps: int) -> None:
         self.trainer.train(program, steps, anneal=True)
         self.trainer.converge(program)

@@ -30,6 +30,7 @@ ROUNDS, ADDED_MISTAKES = 4, 64
 EFFORT, EFFORT_PER_PAIR = 4e9, 6000
 RUNNERS_UP, MOST_CONTEXTS = 4, 6
 SIGNIFICANCE, SHORT_PROGRAM = 4.0, 17.0  # bits
+RARE = 0.1
 
 
 @dataclass
@@ -185,12 +186,13 @@ class Proposer:
 def _is_significant(composer: Composer, hypothesis: Hypothesis, scorer: Scorer) -> bool:
     """Whether the program says more about the labels than it takes to write at the full price.
 
-    A very short exact program passes too, since a handful of examples can do no better.
+    A handful of examples can never say that much, so an exact fit also passes if it is very
+    short, or picks out a rare class with one test.
     """
     cost = composer.vocabulary.cost(hypothesis)
     cost -= min(map(composer.vocabulary.pattern_cost, composer.starts), default=0)
-    bits = scorer.bits(*scorer.tally(composer.evaluator.verdicts(hypothesis)))
-    exact = not composer.errors(hypothesis, scorer)
-    return scorer.baseline - bits >= cost + SIGNIFICANCE * (not exact) or (
-        exact and cost <= SHORT_PROGRAM
-    )
+    saved = scorer.baseline - scorer.bits(*scorer.tally(composer.evaluator.verdicts(hypothesis)))
+    if composer.errors(hypothesis, scorer):
+        return saved >= cost + SIGNIFICANCE
+    rare = min(scorer.totals) <= RARE * sum(scorer.totals) and len(hypothesis.tests) == 1
+    return saved >= cost - SIGNIFICANCE or cost <= SHORT_PROGRAM or rare

@@ -20,7 +20,7 @@ from rulesight.valuation.batch import Batch
 from rulesight.valuation.functions import Logistic
 
 WEIGHT_RATE, THRESHOLD_RATE, FINE_THRESHOLD_RATE, CUSTOM_RATE = 0.4, 0.06, 0.002, 0.03
-SOFT_SLOPE, STEEP_SLOPE = 3.0, 200.0
+SOFT_SLOPE, FIRM_SLOPE, STEEP_SLOPE = 3.0, 150.0, 300.0
 SHARPNESS = 4.0
 BINDINGS, REFOCUS_EVERY = 8, 8
 MOST_BATCHES, BATCH_PAIRS = 16, 400_000
@@ -78,9 +78,8 @@ class Trainer:
 
         def loss(step: int) -> Tensor:
             done = step / max(steps - 1, 1)
-            for logistic in logistics if anneal else ():
-                slope = SOFT_SLOPE * (STEEP_SLOPE / SOFT_SLOPE) ** done
-                logistic.log_slope.data.fill_(math.log(slope))
+            if anneal:
+                _set_slopes(logistics, SOFT_SLOPE * (FIRM_SLOPE / SOFT_SLOPE) ** done)
             value = batches.loss(step, SHARPNESS * 8**done if anneal else None)
             # Late in training each slot is pressed to settle on one clause, as it will be printed.
             undecided = 1 - reasoner.logits.softmax(1).square().sum(1)
@@ -103,6 +102,8 @@ class Trainer:
                 descend(loss, groups, steps, decay=bool(functions), after_step=after_step)
             except KeyboardInterrupt:
                 self.clock.stopped = INTERRUPTED
+        if anneal:
+            _set_slopes(logistics, STEEP_SLOPE)
 
     def converge(self, reasoner: Reasoner, rounds: int = 4) -> None:
         """Finishes the user's own functions with L-BFGS, which needs no learning rate, so that
@@ -152,6 +153,13 @@ class _Batches:
 
     def total(self) -> Tensor:
         return torch.stack([self.loss(step) for step in range(len(self.parts))]).mean()
+
+
+def _set_slopes(logistics: Iterable[Logistic], slope: float) -> None:
+    """A distance's slope is relative to its threshold, however far that has moved."""
+    for logistic in logistics:
+        size = max(abs(logistic.position.item()), 0.1) if logistic.geometric else 1
+        logistic.log_slope.data.fill_(math.log(slope / size))
 
 
 def _parameters(functions: Iterable[nn.Module]) -> list[nn.Parameter]:

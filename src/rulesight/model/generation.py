@@ -11,8 +11,7 @@ from rulesight.kandinsky.drawing import COLORS, SHAPES, check_drawable
 from rulesight.kandinsky.folder import check_folder, write_folder
 from rulesight.kandinsky.patterns import PATTERNS
 from rulesight.kandinsky.sampling import Sampler
-from rulesight.logic.syntax import Constant, atoms
-from rulesight.model.model import Model
+from rulesight.model.model import Model, mentioned_values
 from rulesight.model.run_folder import Record, Run
 from rulesight.scenes.labels import SPLITS
 from rulesight.scenes.scenes import Scenes
@@ -53,10 +52,8 @@ def sample_scenes(
         raise RulesightError(f"'{pattern}' is neither a built-in pattern nor a rules file. {hint}")
 
     model = Model(run, predicates, "cpu")
-    chosen = (
-        Attribute(name, values=(*values,))
-        for name, values in {**_mentioned(run), **palette}.items()
-    )
+    named = mentioned_values(run.files.clauses, {"color": COLORS, "shape": SHAPES})
+    chosen = (Attribute(name, values=(*values,)) for name, values in {**named, **palette}.items())
     schema = model.default_schema.union(Schema(tuple(chosen)))
     if schema.relations or any(one.kind != "name" for one in schema.attributes):
         raise RulesightError("Figures can only be made for rules about boxes and named attributes.")
@@ -72,20 +69,6 @@ def sample_scenes(
     scenes.splits[:] = np.repeat(np.array([*SPLITS, None]), sizes)
     scenes.labels[len(scenes) - unlabelled :] = None
     return scenes, "".join(f"{clause}\n" for clause in run.files.clauses)
-
-
-def _mentioned(run: Run) -> dict[str, set[str]]:
-    """The drawable colours and shapes that the rules name, with the standard ones."""
-    used = [one for clause in run.files.clauses for one in atoms(clause.body)]
-    return {
-        name: {
-            term.name
-            for one in used
-            for term in one.terms
-            if one.predicate == name and isinstance(term, Constant) and term.name in drawable
-        }
-        for name, drawable in zip(STANDARD_VALUES, (COLORS, SHAPES), strict=True)
-    }
 
 
 def generate(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import difflib
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ import numpy as np
 
 from rulesight.errors import RulesightError, RulesightWarning, abridge, suggest
 from rulesight.learning.examples import TRUE, Examples
+from rulesight.logic.syntax import Clause, atoms
 from rulesight.model.devices import GPU_PAIRS, pick_device
 from rulesight.model.inputs import Loader
 from rulesight.model.parameters import load_parameters
@@ -23,6 +24,7 @@ from rulesight.scenes.labels import TEST
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.schema import KANDINSKY, STANDARD_VALUES, Attribute, Schema
 from rulesight.valuation.custom import Custom, mark_of
+from rulesight.valuation.functions import Level
 from rulesight.valuation.grounding import Grounding
 
 
@@ -140,6 +142,7 @@ class Model:
             targets = [*self.run.record.targets.values()] or None
             reasoner = Reasoner(self.run.files.clauses, grounding=grounding, targets=targets).eval()
             self._check_targets(reasoner)
+            self._check_levels(reasoner)
             self._reasoners[schema, device] = reasoner
         return self._reasoners[schema, device]
 
@@ -160,11 +163,13 @@ class Model:
     def _schema_for(self, data: Schema) -> Schema:
         """The model's schema, with room for the values that only the data has."""
         if self.schema is None:
-            declared = Schema(
-                self.default_schema.attributes if self.run.files.constants else (), boxes=False
-            )
-            own = [one for one in declared.attributes if one.name in self.run.files.signatures]
-            return data.union(Schema(tuple(own), boxes=False)).including(self.run.files.constants)
+            files, implied = self.run.files, self.default_schema.attributes
+            declared = [
+                one for one in implied if one.name in files.constants or not data.attributes
+            ]
+            named = mentioned_values(files.clauses + files.background, STANDARD_VALUES)
+            added = [Attribute(name, values=(*values,)) for name, values in named.items() if values]
+            return data.union(Schema((*declared, *added), boxes=not data.attributes))
         shared = tuple(one for one in data.attributes if one.name in self.schema.by_name)
         return self.schema.union(Schema(shared, boxes=False))
 
@@ -174,6 +179,17 @@ class Model:
             target = next(iter(reasoner.targets), "kp")
             hint = suggest(target, heads) if heads else ""
             raise RulesightError(f"{self.run.source} has no clause for {target}(X). {hint}".strip())
+
+    def _check_levels(self, reasoner: Reasoner) -> None:
+        """A threshold on a number has no sensible default."""
+        summary = self.run.record.summary
+        for name in sorted(reasoner.program.needs(reasoner.targets)):
+            learned = summary is not None and name in summary.parameters
+            if isinstance(reasoner.grounding.functions.get(name), Level) and not learned:
+                raise RulesightError(
+                    f"'{name}' has no threshold yet. Learn one from labelled data: "
+                    f"rulesight learn DATA --rules {self.run.source} -o RUN"
+                )
 
     def _check_data(self, scenes: Scenes, reasoner: Reasoner) -> None:
         """Data that lacks what the program reads would quietly get wrong labels."""
@@ -204,3 +220,14 @@ class Model:
                         f"{problem} They have {abridge(sorted(others))}: rename it."
                     )
                 warnings.warn(problem, RulesightWarning, 2)
+
+
+def mentioned_values(
+    clauses: Iterable[Clause], among: Mapping[str, Collection[str]]
+) -> dict[str, set[str]]:
+    """Which of these values of attributes the clauses name."""
+    used = [one for clause in clauses for one in atoms(clause.body)]
+    return {
+        name: {term.name for one in used if one.predicate == name for term in one.terms} & {*values}
+        for name, values in among.items()
+    }

@@ -106,7 +106,7 @@ class Chaining:
             kept, places = join.survivors(top[(None,) * len(join.axes)], rows.scene)
             best = best.followed_by(rows.extend(kept, last, objects[kept, places]))
             values = torch.cat([values, top[kept, places]])
-            order, rank = _rank_in_scene(best.scene, values)
+            order, rank = rank_in_scene(best.scene, values)
             worst = order[rank == most - 1]
             join.floor[best.scene[worst]] = values.detach()[worst]
             best, values = best.take(order[rank < most]), values[order[rank < most]]
@@ -226,7 +226,7 @@ class Chaining:
         return merged[tuple(index)] * matches[..., None]
 
 
-def _rank_in_scene(scene: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+def rank_in_scene(scene: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
     """The rows by scene and then from best to worst, and each one's place within its scene."""
     order = values.argsort(descending=True, stable=True)
     scene, by_scene = scene[order].sort(stable=True)

@@ -5,13 +5,11 @@ All scenes of a batch are proved together, level by level. Every truth is the re
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 
 from rulesight.logic.program import Condition, Rule
@@ -19,7 +17,7 @@ from rulesight.logic.syntax import Atom, Constant, Count, Literal, Not, Variable
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.reasoning.witnesses import Goal, Value, Witness, Witnesses
 from rulesight.scenes.scenes import Scenes
-from rulesight.valuation.batch import Batch, batch_indexes
+from rulesight.valuation.batch import Batch
 
 MAX_DEPTH = 60
 MOST_COUNTED = 12  # counted objects that get a proof of their own
@@ -70,19 +68,10 @@ class Proof:
         }
 
 
-def batches(reasoner: Reasoner, scenes: Scenes) -> Iterator[np.ndarray]:
-    """Indexes of scenes whose blocks fit in memory together."""
-    program, domains = reasoner.program, reasoner.program.language.domains
-    needed = [program.signatures[name] for name in program.needs(reasoner.targets)]
-    arity = max([2, *(one.objects for one in needed if not one.neural)])
-    depths = (math.prod(len(domains[type_]) for type_ in one.constant_types) for one in needed)
-    return batch_indexes(scenes.counts, arity, max(depths, default=1))
-
-
 @torch.no_grad()
 def prove(reasoner: Reasoner, scenes: Scenes) -> Iterator[tuple[int, list[Proof]]]:
     """Yields each scene's index with one proof for each target, in no fixed order."""
-    for part in batches(reasoner, scenes):
+    for part in reasoner.batches(scenes):
         chaining = reasoner.chain(Batch.of(scenes[part], reasoner.grounding.device))
         prover = _Prover(Witnesses(chaining))
         goals = [[Goal(i, name, (None,)) for name in reasoner.targets] for i in range(len(part))]

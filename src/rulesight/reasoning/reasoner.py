@@ -1,7 +1,7 @@
 """The differentiable reasoner, as a module."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -122,16 +122,20 @@ class Reasoner(nn.Module):
             raise RulesightError(f"The rules have no target. Define {DEFAULT_TARGET}(X).")
         return torch.stack([chaining.block(target) for target in self.targets], 1)
 
-    @torch.no_grad()
-    def truths(self, scenes: Scenes) -> np.ndarray:
-        """(scenes, targets) for any number of scenes, in batches of bounded memory."""
+    def batches(self, scenes: Scenes) -> Iterator[np.ndarray]:
+        """Indexes of scenes whose blocks fit in memory together."""
         domains = self.program.language.domains
         needed = [self.program.signatures[name] for name in self.program.needs(self.targets)]
         arity = max([2, *(one.objects for one in needed if not one.neural)])
         depth = max([1, *(math.prod(len(domains[t]) for t in s.constant_types) for s in needed)])
+        return batch_indexes(scenes.counts, arity, depth)
+
+    @torch.no_grad()
+    def truths(self, scenes: Scenes) -> np.ndarray:
+        """(scenes, targets) for any number of scenes, in batches of bounded memory."""
         scenes = scenes.conform(self.grounding.schema)
         truths = np.zeros((len(scenes), len(self.targets)), dtype=np.float32)
-        for part in batch_indexes(scenes.counts, arity, depth):
+        for part in self.batches(scenes):
             batch = Batch.of(scenes[part], self.grounding.device)
             truths[part] = self.read(self.chain(batch)).cpu().numpy()
         return truths

@@ -14,7 +14,7 @@ from torch import Tensor
 from rulesight.logic.language import IMAGE, OBJECT
 from rulesight.logic.program import Rule
 from rulesight.logic.syntax import Atom, Constant, Differ, Term, Variable
-from rulesight.reasoning.chaining import Chaining, _rank_in_scene
+from rulesight.reasoning.chaining import Chaining, rank_in_scene
 from rulesight.reasoning.join import Bindings, Join
 
 BEAM = 1000  # partial bindings kept in a scene while looking for the nearest
@@ -77,7 +77,7 @@ class _LenientJoin(_PinnedJoin):
         rows, objects = super().survivors(truths, scene)
         if not len(rows) or scene[rows].bincount().max() <= BEAM:
             return rows, objects
-        order, rank = _rank_in_scene(scene[rows], self.best(truths)[rows, objects])
+        order, rank = rank_in_scene(scene[rows], self.best(truths)[rows, objects])
         kept = order[rank < BEAM]
         return rows[kept], objects[kept]
 

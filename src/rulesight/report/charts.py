@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 
 from rulesight.learning.summary import Summary
 from rulesight.model.model import Predictions
-from rulesight.reasoning.proofs import batches
 from rulesight.report.findings import class_names
 from rulesight.report.pictures import FAINT, INK, data_url
 from rulesight.valuation.batch import Batch
@@ -136,7 +135,7 @@ def _measure(predictions: Predictions, name: str, uses: list[Use]) -> tuple[np.n
     wanted, owners = np.unique([scene for scene, _ in uses], return_inverse=True)
     scenes = predictions.scenes[wanted.astype(int)]
     tuples = torch.tensor([objects for _, objects in uses], device=grounding.device)
-    for part in map(np.sort, batches(predictions.reasoner, scenes)):
+    for part in map(np.sort, predictions.reasoner.batches(scenes)):
         valuation = grounding(Batch.of(scenes[part], grounding.device))
         rows = np.flatnonzero(np.isin(owners, part))
         scene = torch.as_tensor(np.searchsorted(part, owners[rows]), device=grounding.device)

@@ -11,7 +11,6 @@ from rulesight.learning.examples import TRUE
 from rulesight.logic.language import IMAGE, IN, OBJECT
 from rulesight.logic.syntax import quote
 from rulesight.model.model import Model, Predictions
-from rulesight.reasoning.proofs import batches
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.report.crisp import FactFinder
 from rulesight.report.findings import class_names
@@ -118,7 +117,7 @@ class _Writer:
                     f"truest(s{i},{constant(classes[predictions.truths[i].argmax()])})."
                 )
         hopeless = []
-        for part in batches(self.reasoner, scenes):
+        for part in self.reasoner.batches(scenes):
             batch = Batch.of(scenes[part], self.reasoner.grounding.device)
             wanted = torch.as_tensor(verdicts[part], device=batch.mask.device)
             cuts, failed = self.finder.cuts(batch, wanted)

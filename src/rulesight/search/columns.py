@@ -109,6 +109,10 @@ class Menu:
         return np.array([entry[0].feature.negated for entry in self.entries])
 
     @cached_property
+    def graded(self) -> np.ndarray:
+        return np.array([bool(entry[0].thresholds) for entry in self.entries])
+
+    @cached_property
     def log_growth(self) -> np.ndarray:
         """An estimate of how each literal changes the number of bindings."""
         free = max(self.facts.counts.mean() - self.size, 1)

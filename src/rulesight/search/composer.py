@@ -7,9 +7,9 @@ from contextlib import suppress
 from rulesight.search.budget import INTERRUPTED, Budget
 from rulesight.search.evaluation import Evaluator
 from rulesight.search.facts import Facts
-from rulesight.search.lattice import LADDER_SLACK, OFFERS, Lattice
+from rulesight.search.lattice import NEAR, OFFERS, Lattice
 from rulesight.search.patterns import ABSENT, EXISTS, Hypothesis, Pattern, Test
-from rulesight.search.pool import Offer, Pool
+from rulesight.search.pool import Offer, Pool, best_offers, best_score
 from rulesight.search.quantified import count_pool, helper_pools, scene_pool
 from rulesight.search.scoring import Scorer, Slot
 from rulesight.search.tables import TooManyBindings
@@ -125,8 +125,9 @@ class Composer:
                     return
                 if exact and noise:
                     continue
-                self._set_tier(tier, helpers=not self._is_settled(best, scorer))
-                start = best if noise == 0 else Hypothesis()
+                settled = self._is_settled(best, scorer)
+                self._set_tier(tier, helpers=not settled)
+                start = best if noise == 0 or settled else Hypothesis()
                 found = self.climb(start, scorer.assuming(noise or None), width)
                 found = self.climb(found, scorer, width)
                 best = min(best, found, key=lambda hypothesis: self.score(hypothesis, scorer))
@@ -194,7 +195,7 @@ class Composer:
         if self.vocabulary.cost(current) > LONG_PROGRAM:
             self._open_helpers()
         if len(current.tests) > 1:
-            yield self._fill(Hypothesis(), 0, 0, scorer, 0, bound)
+            yield self._fill(Hypothesis(), 0, 0, scorer, width * (self._tier > PLAIN), bound)
         for rule, place in current.places():
             test = current.rules[rule][place]
             if _in_lattice(test):
@@ -258,14 +259,14 @@ class Composer:
         for pool, negatable in self._pools if unrestricted else ():
             p, n = slot.tally(pool.covers)
             for absent in polarities[: 1 + negatable]:
-                offers += pool.offers(slot, p, n, absent, OFFERS, bound * LADDER_SLACK)
+                offers += pool.offers(slot, p, n, absent, OFFERS, bound + NEAR)
         for absent in polarities[:: -1 if place else 1]:
-            bound = min([bound, *(offer.score for offer in offers)])
+            bound = best_score(offers, bound)
             offers += self.lattice(place).search(slot, absent, width, bound)
 
         offers = [offer for offer in offers if self.vocabulary.allows(offer.test.pattern)]
         filled = []
-        for offer in sorted(offers, key=lambda offer: offer.score)[:OFFERS]:
+        for offer in best_offers(offers, OFFERS):
             hypothesis = current.put(rule, place, offer.test, offer.thresholds)
             filled += [hypothesis.at(offer.thresholds), hypothesis]
         return self._tuned(dict.fromkeys(filled), scorer)

@@ -15,15 +15,15 @@ from rulesight.search.budget import Budget
 from rulesight.search.columns import Columns, Menu, rungs
 from rulesight.search.facts import Facts
 from rulesight.search.patterns import Pattern, Test, Thresholds, Use
-from rulesight.search.pool import Offer, Pool, ranked
+from rulesight.search.pool import Offer, Pool, best_offers, best_score, ranked
 from rulesight.search.scoring import Slot, information_gain
 from rulesight.search.tables import MAX_ROWS, Table, TooManyBindings
 from rulesight.search.vocabulary import FURTHER_NEGATION, LITERAL, NEGATION, TEST
 
 OFFERS = 4
+NEAR = 5.0  # bits; a test this close to the best may still win on validation scenes
 PATIENCE = 3
 RECALL = 0.95
-LADDER_SLACK = 1.25  # a threshold between rungs can make a test this much better
 SECOND_NEW_VARIABLE_ROWS = 150_000
 CALL_CELLS = 4000  # what a call into NumPy costs, in cells
 
@@ -79,7 +79,10 @@ class Lattice:
     def _add(self, pattern: Pattern, thresholds: Thresholds, covered: np.ndarray) -> None:
         cost = TEST + self.vocabulary.pattern_cost(pattern)
         self.levels[len(pattern.uses)].add(
-            pack(covered)[:, None], cost, lambda _: (Test(pattern), thresholds)
+            pack(covered)[:, None],
+            cost,
+            lambda _: (Test(pattern), thresholds),
+            graded=bool(thresholds),
         )
 
     def search(
@@ -101,14 +104,14 @@ class Lattice:
             if self.plain:
                 p[pool.negated] = n[pool.negated] = 0
             self.budget.spend(pool.size * (self._words + 10) + 10 * CALL_CELLS)
-            offers += pool.offers(slot, p, n, absent, most, bound * LADDER_SLACK)
+            offers += pool.offers(slot, p, n, absent, most, bound + NEAR)
             if most == OFFERS:
-                bound = min([bound, *(offer.score for offer in offers)])
+                bound = best_score(offers, bound)
             if width and stalled <= PATIENCE and level + 1 < len(self.levels):
                 gain = self._expand_level(pool, slot, p, n, absent, width, bound, seen)
                 stalled = 0 if gain > best_gain + 1 or level < 2 else stalled + 1
                 best_gain = max(best_gain, gain)
-        return sorted(offers, key=lambda offer: offer.score)[:most]
+        return best_offers(offers, most)
 
     def _expand_level(
         self,
@@ -226,6 +229,7 @@ class Lattice:
             build,
             np.log2(len(table) / self.facts.size) + menu.log_growth[chosen],
             negated | menu.negated[chosen],
+            bool(thresholds) | menu.graded[chosen],
         )
 
     def _reduce(self, menu: Menu, tables: list[Table]) -> tuple[np.ndarray, np.ndarray]:
@@ -268,7 +272,11 @@ class Lattice:
     def explore_around(self, pattern: Pattern, thresholds: Thresholds) -> None:
         """Makes known the patterns that add a literal to this one, or swap one for another."""
         ladders = self.facts.ladders
-        for near in (pattern, *self.generalisations(pattern)):
+        bare, root = pattern, self._root(pattern)
+        for i in reversed(range(len(root.uses), len(pattern.uses))):
+            if pattern.uses[i].feature.predicate in ladders:  # one threshold may do the work of two
+                bare = bare.without(i, root.size)
+        for near in (pattern, bare, *self.generalisations(pattern)):
             nearest = tuple(
                 (name, float(ladders[name][abs(ladders[name] - threshold).argmin()]))
                 for name, threshold in thresholds

@@ -10,11 +10,17 @@ from rulesight.search.patterns import ABSENT, Test, Thresholds
 from rulesight.search.scoring import Slot
 from rulesight.search.vocabulary import NEGATION
 
+LADDER_SLACK = 0.02  # the share of each label that a threshold between two rungs might win
+HOPEFUL = 3
+
 
 class Offer(NamedTuple):
+    """A ``hopeful`` offer is scored as if its threshold had been tuned."""
+
     score: float
     test: Test
     thresholds: Thresholds
+    hopeful: bool
 
 
 class Pool:
@@ -22,7 +28,7 @@ class Pool:
 
     def __init__(self, words: int) -> None:
         self._covers: np.ndarray = np.zeros((words, 256), dtype=np.uint64)
-        self._numbers: np.ndarray = np.zeros((3, 256), dtype=np.float32)
+        self._numbers: np.ndarray = np.zeros((4, 256), dtype=np.float32)
         self._firsts: list[int] = []
         self._builders: list[Callable[[int], tuple[Test, Thresholds]]] = []
         self.size = 0
@@ -34,6 +40,7 @@ class Pool:
         build: Callable[[int], tuple[Test, Thresholds]],
         log_bindings: np.ndarray | float = 0,
         negated: np.ndarray | bool = False,
+        graded: np.ndarray | bool = False,
     ) -> None:
         """``covers`` is (words, n), and ``build`` gives the i-th of these n tests."""
         start, stop = self.size, self.size + covers.shape[1]
@@ -44,7 +51,7 @@ class Pool:
             )
         self._covers[:, start:stop] = covers
         self._numbers[0, start:stop], self._numbers[1, start:stop] = costs, log_bindings
-        self._numbers[2, start:stop] = negated
+        self._numbers[2, start:stop], self._numbers[3, start:stop] = negated, graded
         self._firsts.append(start)
         self._builders.append(build)
         self.size = stop
@@ -66,6 +73,11 @@ class Pool:
         """Marks the tests whose pattern has a negated literal."""
         return self._numbers[2, : self.size] > 0
 
+    @property
+    def graded(self) -> np.ndarray:
+        """Marks the tests that have a threshold."""
+        return self._numbers[3, : self.size] > 0
+
     def block_of(self, index: int) -> int:
         return bisect_right(self._firsts, index) - 1
 
@@ -74,18 +86,42 @@ class Pool:
         return self._builders[block](index - self._firsts[block])
 
     def offers(
-        self, slot: Slot, p: np.ndarray, n: np.ndarray, absent: bool, most: int, worst: float
+        self, slot: Slot, p: np.ndarray, n: np.ndarray, absent: bool, most: int, bound: float
     ) -> list[Offer]:
-        """The best tests for a slot, with different patterns, that score under ``worst``."""
-        scores = slot.score(p, n, self.costs + NEGATION * absent, absent)
+        """The best tests for a slot that score under ``bound``, or might with a finer threshold."""
+        costs = self.costs + NEGATION * absent
+        scores = slot.score(p, n, costs, absent)
+        offers = self._best(scores, scores < bound, absent, most, hopeful=False)
+        if self.graded.any():
+            slack = round(LADDER_SLACK * (slot.positives + slot.negatives)) * (-1 if absent else 1)
+            finer = np.clip(p + slack, 0, slot.positives), np.clip(n - slack, 0, slot.negatives)
+            hopes = slot.score(*finer, costs, absent)
+            among = (hopes < bound) & self.graded & (p + n > 0)
+            offers += self._best(hopes + scores / 10, among, absent, HOPEFUL, hopeful=True)
+        return offers
+
+    def _best(
+        self, scores: np.ndarray, among: np.ndarray, absent: bool, most: int, hopeful: bool
+    ) -> list[Offer]:
         offers: dict[Test, Offer] = {}
-        for index in ranked(scores, np.flatnonzero(scores < worst), 6 * most):
+        for index in ranked(scores, np.flatnonzero(among), 6 * most):
             test, thresholds = self[index]
             test = test._replace(quantifier=ABSENT) if absent else test
-            offers.setdefault(test, Offer(float(scores[index]), test, thresholds))
+            offers.setdefault(test, Offer(float(scores[index]), test, thresholds, hopeful))
             if len(offers) == most:
                 break
         return [*offers.values()]
+
+
+def best_offers(offers: list[Offer], most: int) -> list[Offer]:
+    """The best of those that have their score, then the best of the hopeful."""
+    offers = sorted(offers, key=lambda offer: offer.score)
+    sure, hopeful = ([one for one in offers if one.hopeful == kind] for kind in (False, True))
+    return sure[:most] + hopeful[:HOPEFUL]
+
+
+def best_score(offers: list[Offer], bound: float) -> float:
+    return min([bound, *(offer.score for offer in offers if not offer.hopeful)])
 
 
 def ranked(scores: np.ndarray, among: np.ndarray, most: int) -> Iterator[int]:

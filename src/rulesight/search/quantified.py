@@ -50,6 +50,7 @@ def _add_counts(
     counts: np.ndarray,
     costs: np.ndarray,
     subjects: Sequence[tuple[Kind, Thresholds]],
+    graded: np.ndarray,
     most: int,
 ) -> None:
     """``counts`` is (subjects, scenes)."""
@@ -63,7 +64,7 @@ def _add_counts(
             return test._replace(pattern=_pattern(kind)), thresholds
 
         covers = pack(quantify(quantifier, counts[able])).T
-        pool.add(covers, costs[able] + quantifier_cost(quantifier), build)
+        pool.add(covers, costs[able] + quantifier_cost(quantifier), build, graded=graded[able])
 
 
 def count_pool(facts: Facts) -> Pool:
@@ -85,7 +86,8 @@ def count_pool(facts: Facts) -> Pool:
     counts = np.array([np.bincount(facts.owner[of], minlength=facts.size) for *_, of in subjects])
     costs = np.array([vocabulary.pattern_cost(_pattern(kind)) for kind, *_ in subjects])
     named = [(kind, thresholds) for kind, thresholds, _ in subjects]
-    _add_counts(pool, counts.astype(np.int16), costs, named, int(counts.max()))
+    thresholded = np.array([bool(thresholds) for _, thresholds in named])
+    _add_counts(pool, counts.astype(np.int16), costs, named, thresholded, int(counts.max()))
     return pool
 
 
@@ -141,6 +143,7 @@ def helper_pools(facts: Facts) -> tuple[Pool, Pool]:
     relation_costs = [vocabulary.feature_cost(column.feature) for column in relations]
     costs = (kind_costs[:, None] + relation_costs).ravel() + VARIABLE + HELPER
 
+    graded = np.tile([bool(column.thresholds) for column in relations], len(every))
     for i, (kind, members) in enumerate(every):
         present, first = np.unique(facts.owner[members], return_index=True)
         own = has[..., members].reshape(len(every) * len(used), -1)
@@ -149,7 +152,10 @@ def helper_pools(facts: Facts) -> tuple[Pool, Pool]:
             somewhere[:, present] = np.bitwise_or.reduceat(~own, first, axis=1)
             build = _Helped(kind, partners, relations, negated=True).exists
             lacking.add(
-                transpose(somewhere)[:, bits], costs + kind_costs[i] + NEGATION + TEST, build
+                transpose(somewhere)[:, bits],
+                costs + kind_costs[i] + NEGATION + TEST,
+                build,
+                graded=graded,
             )
         if vocabulary.limits.counting and i < simple:
             few = slice(simple * len(relations))
@@ -158,6 +164,11 @@ def helper_pools(facts: Facts) -> tuple[Pool, Pool]:
             counts[:, present] = np.add.reduceat(truths, first, dtype=np.int16).T
             subjects = _Helped(kind, partners, relations, negated=False)
             _add_counts(
-                counted, counts, costs[few] + kind_costs[i], subjects, COUNTED_HELPERS_UP_TO
+                counted,
+                counts,
+                costs[few] + kind_costs[i],
+                subjects,
+                graded[few],
+                COUNTED_HELPERS_UP_TO,
             )
     return lacking, counted

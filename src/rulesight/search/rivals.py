@@ -130,7 +130,7 @@ def _stricter(
     every = np.ones(probed.facts.size, dtype=bool)
     slot, cost = Slot(scorer, ~every, every, 0), composer.vocabulary.cost(best)
     bound = scorer.baseline + scorer.price * cost - STRICTER_EVIDENCE
-    offers = lattice.search(slot, False, STRICTER_WIDTH, bound)
+    offers = [one for one in lattice.search(slot, False, STRICTER_WIDTH, bound) if not one.hopeful]
     found = [
         Hypothesis(((offer.test,),), offer.thresholds)
         for offer in offers

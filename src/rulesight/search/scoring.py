@@ -45,9 +45,9 @@ class Scorer:
 
     @cached_property
     def price(self) -> float:
-        """What a bit of program costs. Few labels cannot afford the full price of a true rule,
+        """What a bit of program costs. A handful of labels cannot afford even a true rule,
         and among many there are more accidents to resist."""
-        return min(0.55 + self.baseline / 350, 1.6)
+        return min(self.baseline / 40, 1.05 + self.baseline / 700, 1.6)
 
     def assuming(self, noise: float | None) -> Scorer:
         return replace(self, noise=noise)

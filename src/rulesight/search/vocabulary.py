@@ -67,6 +67,7 @@ class Vocabulary:
             )
         self.variables = min([limits.variables, *(m.recall for m in entering if m.recall)])
 
+        self._restricted = {atom.predicate for atom in forbidden}
         self.features: list[Feature] = []
         for name in dict.fromkeys(mode.predicate for mode in modes):
             signature = signatures[name]
@@ -119,9 +120,11 @@ class Vocabulary:
                 yield Feature(name, constants, signature.objects)
 
     def negatable(self, feature: Feature) -> bool:
-        """A truth-valued attribute has a predicate for false, whose negation would be double."""
+        """Not the predicate for a false attribute, whose negation would be double, and not one
+        with a forbidden value, which negating the other values would bring back."""
         function = self.grounding.functions.get(feature.predicate)
-        return self.limits.negation and not (isinstance(function, Flag) and not function.value)
+        double = isinstance(function, Flag) and not function.value
+        return self.limits.negation and not double and feature.predicate not in self._restricted
 
     def allows(self, pattern: Pattern) -> bool:
         """As in Aleph, a recall bounds the literals that share the same inputs."""

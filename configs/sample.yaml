@@ -1,0 +1,2 @@
+# make demo: learn the rule behind data/sample. Paths are relative to this file.
+neural_preds: ../neural_preds.txt

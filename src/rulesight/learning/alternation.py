@@ -1,0 +1,88 @@
+"""Search and descent take turns, for predicates whose right values no sweep finds."""
+
+from __future__ import annotations
+
+import copy
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from rulesight.learning.proposals import Proposal
+from rulesight.learning.training import History
+from rulesight.logic.language import IN
+from rulesight.logic.program import Program
+from rulesight.logic.syntax import atoms
+from rulesight.valuation.functions import Logistic
+from rulesight.valuation.grounding import Grounding
+
+if TYPE_CHECKING:
+    from rulesight.learning.induction import Induction, Weighted
+
+TURNS, TRIAL_STEPS, STEPS = 2, 80, 400
+GOOD_ENOUGH = 0.01  # the share of errors at which another turn is not worth its time
+
+
+class _Outcome(NamedTuple):
+    badness: int
+    chosen: Weighted
+    state: dict[str, Tensor]
+    proposals: list[Proposal]
+    history: History
+
+
+def unswept_predicates(background: Program, grounding: Grounding) -> list[str]:
+    """The user's own predicates that have parameters, and background rules over any that has."""
+    learnable = grounding.learnable
+    own = [name for name, one in learnable.items() if not isinstance(one, Logistic)]
+    derived = (name for name in background.rules if "#" not in name)
+    return own + [name for name in derived if background.needs([name]) & {*learnable}]
+
+
+def alternate(induction: Induction, unswept: list[str]) -> Weighted:
+    outcomes: list[_Outcome] = []
+
+    def note(chosen: Weighted) -> bool:
+        """Says whether the program fits. A flexible predicate can memorise training labels, so
+        validation errors count extra."""
+        errors, written = induction.errors(chosen), [*chosen, *induction.helpers(chosen)]
+        length = sum(one.predicate != IN for clause in written for one in atoms(clause.body))
+        badness = errors + 2 * induction.errors(chosen, validation=True) + length
+        history = copy.deepcopy(induction.trainer.history)
+        outcomes.append(_Outcome(badness, chosen, induction.state(), induction.proposals, history))
+        return errors <= GOOD_ENOUGH * len(induction.checked) * (len(outcomes) > 1)
+
+    untrained = induction.state()
+    if not note(induction.search_and_choose(quick=True)):
+        induction.grounding.load_state_dict(untrained)
+        for _ in range(TURNS):
+            if induction.clock.over:
+                break
+            with induction.timed("train"):
+                fits = note(_train(induction, unswept))
+            if note(induction.search_and_choose(quick=fits)) or fits:
+                break
+    best = min(reversed(outcomes), key=lambda outcome: outcome.badness)
+    induction.grounding.load_state_dict(best.state)
+    induction.proposals, induction.trainer.history = best.proposals, best.history
+    return best.chosen
+
+
+def _train(induction: Induction, predicates: list[str]) -> Weighted:
+    """Tries each predicate briefly in each clause where it might help, then trains it in the
+    best. In a mixture, the clauses would be judged while it still meant nothing."""
+    trainer, chosen = induction.trainer, {}
+    for name in predicates:
+        start, trials = induction.state(), []
+        for proposal in induction.proposals:
+            for clause in proposal.contexts(name, induction.writer):
+                trainer.history = History()
+                trainer.train(induction.reasoner([clause]), TRIAL_STEPS, anneal=True)
+                trials.append((np.mean(trainer.history.loss[-8:] or np.inf), clause))
+                induction.grounding.load_state_dict(start)
+        if trials:
+            _, clause = min(trials, key=lambda trial: trial[0])
+            trainer.history = History()
+            induction.tune(induction.reasoner([clause]), STEPS)
+            chosen = {clause: 1.0}
+    return chosen

@@ -1,0 +1,88 @@
+import pickle
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from sklearn.base import clone
+from sklearn.model_selection import cross_val_score
+
+from rulesight import RuleLearner, RulesightError, RulesightWarning
+from rulesight.kandinsky.drawing import draw
+from tests.support import RED_TRIANGLE, scenes_of
+
+SAMPLE = Path(__file__).parents[1] / "data" / "sample"
+
+
+@pytest.fixture(scope="module")
+def written():
+    return RuleLearner.from_rules(RED_TRIANGLE)
+
+
+def test_every_kind_of_input_gives_the_same_labels(written):
+    paths = sorted(SAMPLE.glob("test/*/*.png"))
+    expected = [path.parent.name == "true" for path in paths]
+    pictures = [Image.open(path) for path in paths]
+    arrays = [np.asarray(picture) for picture in pictures]
+    for data in (SAMPLE / "test", paths, [*map(str, paths)], pictures, arrays, np.stack(arrays)):
+        assert written.predict(data).tolist() == expected
+    assert written.predict(arrays[-1]).tolist() == written.predict(paths[-1]).tolist() == [True]
+
+
+def test_object_vectors_padded_or_ragged(written):
+    scenes = scenes_of("red-triangle")
+    vectors = torch.from_numpy(scenes.vectors).view(len(scenes), 6, 11)
+    padded = torch.nn.functional.pad(vectors, (0, 0, 0, 2))
+    for data in (vectors, padded, [*vectors[:50].numpy()]):
+        probabilities = written.predict_proba(data)
+        assert np.allclose(probabilities.sum(1), 1)
+        assert ((probabilities[:, 1] > 0.5) == (scenes.labels[: len(data)] == "true")).all()
+
+
+@pytest.mark.parametrize("data", [np.zeros((2, 3, 64, 64)), [], 3, np.full((1, 2, 11), np.nan)])
+def test_other_input_is_refused(written, data):
+    with pytest.raises(RulesightError):
+        written.predict(data)
+
+
+def test_scikit_learn_can_drive_it():
+    scenes = scenes_of("closeby", 100, 0, 0)
+    vectors, labels = scenes.vectors.reshape(100, 4, 11), (scenes.labels == "true").astype(int)
+    model = RuleLearner(seed=4, max_variables=2)
+    assert clone(model).get_params() == model.get_params()
+    assert model.set_params(seed=5).get_params()["seed"] == 5
+    assert repr(model) == "RuleLearner(seed=5, max_variables=2)"
+    assert cross_val_score(model, vectors, labels, cv=2).min() > 0.9
+    copy = pickle.loads(pickle.dumps(model.fit(vectors, labels)))
+    assert (copy.predict(vectors) == labels).all()
+
+
+def test_misuse_is_named():
+    with pytest.raises(RulesightError, match="Did you mean 'max_variables'"):
+        RuleLearner(max_vars=3)
+    with pytest.raises(RulesightError, match="fit or load"):
+        RuleLearner().predict(SAMPLE)
+    with pytest.raises(RulesightError, match="3 labels for 800"):
+        RuleLearner().fit(scenes_of("closeby"), [0, 1, 0])
+
+
+def test_a_repeated_image_is_named(written, tmp_path):
+    image = next(SAMPLE.glob("test/true/*.png"))
+    for place in ("Train/Positive", "Train/neg", "test/1"):
+        (tmp_path / place).mkdir(parents=True)
+        shutil.copy(image, tmp_path / place)
+    with pytest.warns(RulesightWarning) as caught:
+        written.predict(tmp_path)
+    messages = " ".join(str(one.message) for one in caught)
+    assert (
+        "two different labels" in messages and "two splits" in messages and image.name in messages
+    )
+
+
+def test_figures_outside_the_detectors_vocabulary_are_not_learned_from():
+    rng, boxes = np.random.default_rng(0), np.array([[0.1, 0.1, 0.3, 0.3], [0.6, 0.5, 0.8, 0.7]])
+    images = [draw(boxes, ["green", "red"], ["circle", "square"], rng, 200) for _ in range(6)]
+    with pytest.raises(RulesightError, match="train-detector"):
+        RuleLearner().fit(images, [0, 1] * 3)
