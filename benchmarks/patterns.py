@@ -31,8 +31,3 @@ def measure():
         count = sum(recovered(name, 1000 + i, "bce", radius) for i, radius in enumerate(radii))
         rows.append((f"The same for {name}, radii 0.12 to 0.4", f"{count} of 29", "9 in 10"))
     return rows
-
-
-if __name__ == "__main__":
-    for row in measure():
-        print(*row, sep=" | ")

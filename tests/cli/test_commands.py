@@ -72,7 +72,7 @@ def test_generate_draws_a_rules_file_with_its_own_predicate(cli):
     assert cli("generate", "rule.pl", "-o", "out", *sizes, "--plugin", "plugin.py", "--json").json
 
     assert [
-        len(os.listdir(f"out/{one}")) for one in ("train/true", "test/false", "unlabelled")
+        len([*Path("out", one).iterdir()]) for one in ("train/true", "test/false", "unlabelled")
     ] == [6, 4, 2]
     assert len({Image.open(path).size for path in Path("out").rglob("*.png")}) > 3
     for data in ("out", "out/scenes.json"):

@@ -1,6 +1,5 @@
 import itertools
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import pytest
 import torch
 
 from rulesight import RuleLearner, RulesightError, neural_predicate
+from rulesight.report.overview import overview
 from tests.support import scenes_of
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -40,7 +40,7 @@ def test_stored_files_of_every_format_still_open(version):
         f"{model.reasoner.grounding['closeby'].threshold:.3g}"
         in model.summary.parameters["closeby"]
     )
-    assert "red triangle" in model.show()
+    assert "red triangle" in overview(model.model.run)
 
 
 def test_a_crash_at_any_step_leaves_the_old_run_or_the_new(models, tmp_path, monkeypatch):
@@ -90,7 +90,7 @@ def test_a_folder_of_other_things_is_refused(models, tmp_path):
     (tmp_path / "thesis.tex").write_text("")
     with pytest.raises(RulesightError, match="not a run"):
         models[0].save(tmp_path)
-    assert os.listdir(tmp_path) == ["thesis.tex"]  # noqa: PTH208
+    assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
 
 
 @pytest.mark.parametrize(

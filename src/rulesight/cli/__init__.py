@@ -6,7 +6,7 @@ Each command imports what it needs when it runs, so that ``--help`` and ``show``
 import gc
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import typer
@@ -24,7 +24,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
+COMMANDS: tuple[Callable[..., None], ...] = (
     learning.learn,
     learning.evaluate,
     learning.predict,
@@ -33,7 +33,8 @@ for command in (
     data.generate,
     data.train_detector,
     learning.demo,
-):
+)
+for command in COMMANDS:
     app.command()(command)
 
 

@@ -114,7 +114,7 @@ class Layouts:
         """With every box off by as much as a detector's might be."""
         objects = self.objects.copy()
         objects[..., :SIDE] += 0.003 * rng.choice([-1, 1], objects[..., :SIDE].shape)
-        objects[..., SIDE] *= 1 + 0.02 * rng.choice([-1, 1], objects.shape[:2])
+        objects[..., SIDE] *= 1 + 0.03 * rng.choice([-1, 1], objects.shape[:2])
         return Layouts(objects, self.counts, self.choices)
 
     def vectors(self, schema: Schema, blur: float = 0) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from torch import Tensor
 
 from rulesight.learning.proposals import Proposal
-from rulesight.learning.training import History
+from rulesight.learning.training import FROM_AFAR, History
 from rulesight.logic.language import IN
 from rulesight.logic.program import Program
 from rulesight.logic.syntax import atoms
@@ -77,7 +77,7 @@ def _train(induction: Induction, predicates: list[str]) -> Weighted:
         for proposal in induction.proposals:
             for clause in proposal.contexts(name, induction.writer):
                 trainer.history = History()
-                trainer.train(induction.reasoner([clause]), TRIAL_STEPS, anneal=True)
+                trainer.train(induction.reasoner([clause]), TRIAL_STEPS, FROM_AFAR)
                 trials.append((np.mean(trainer.history.loss[-8:] or np.inf), clause))
                 induction.grounding.load_state_dict(start)
         if trials:

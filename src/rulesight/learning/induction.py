@@ -19,7 +19,7 @@ from rulesight.learning.proposals import Proposal, Proposer
 from rulesight.learning.settings import Settings
 from rulesight.learning.summary import Summary
 from rulesight.learning.task import Task, X, read_literals
-from rulesight.learning.training import History, Trainer
+from rulesight.learning.training import CLOSING_IN, FINE, FROM_AFAR, History, Trainer
 from rulesight.logic.formulas import read_axioms
 from rulesight.logic.syntax import Clause, Not, atom, atoms
 from rulesight.reasoning.reasoner import Reasoner
@@ -139,7 +139,7 @@ class Induction:
         chosen, steps = dict.fromkeys(given, 1.0), settings.steps or STEPS_ALONE
         if not (settings.rules or settings.concept):
             mixture = self.reasoner((), given, settings.slots * len(self.targets))
-            self.trainer.train(mixture, steps, anneal=True)
+            self.trainer.train(mixture, steps, FROM_AFAR)
             self.trainer.weigh(mixture)
             chosen = mixture.chosen()
         self.tune(self.reasoner(chosen), steps)
@@ -207,7 +207,7 @@ class Induction:
             mixture.logits.data = HEAD_START * torch.eye(*mixture.logits.shape).to(mixture.logits)
             self.trainer.history = History()
             if jointly and self.trainer.changing(mixture):
-                self.trainer.train(mixture, steps, anneal=False)
+                self.trainer.train(mixture, steps, FINE)
             self.trainer.weigh(mixture)
             chosen = mixture.chosen()
             # Only the user's axioms can justify another program that merely fits as well.
@@ -233,5 +233,6 @@ class Induction:
         return simpler if better else proposed
 
     def tune(self, program: Reasoner, steps: int) -> None:
-        self.trainer.train(program, steps, anneal=True)
+        self.trainer.train(program, steps, FROM_AFAR)
+        self.trainer.train(program, -(-steps // 2), CLOSING_IN)
         self.trainer.converge(program)

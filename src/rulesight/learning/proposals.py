@@ -101,14 +101,12 @@ class Proposal:
     def rivals(self, writer: Writer, rng: np.random.Generator) -> list[RivalSummary]:
         if not self.best.rules or self.composer.budget.clock.over:
             return []
-        return [
-            RivalSummary(
-                self.target, writer.program(other, self.target), describe_scene(scene, 0), verdict
-            )
-            for other, scene, verdict in find_rivals(
-                self.composer, self.unadopted, self.scorer, rng
-            )
-        ]
+        summaries, own = [], dict(self.best.thresholds)
+        for other, scene, verdict in find_rivals(self.composer, self.unadopted, self.scorer, rng):
+            clauses, objects = writer.program(other, self.target), describe_scene(scene, 0)
+            thresholds = {name: value for name, value in other.thresholds if name not in own}
+            summaries.append(RivalSummary(self.target, clauses, objects, verdict, None, thresholds))
+        return summaries
 
 
 @dataclass

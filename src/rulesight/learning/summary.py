@@ -32,7 +32,8 @@ class SizeRow:
 class RivalSummary:
     """A program that fits as well. On ``scene`` it says ``verdict``, and the learned one differs.
 
-    ``scene`` is as in a scenes file. ``figure`` names its picture in the run folder.
+    ``scene`` is as in a scenes file. ``figure`` names its picture in the run folder, and
+    ``thresholds`` are those of the predicates that only the rival uses.
     """
 
     target: str
@@ -40,6 +41,7 @@ class RivalSummary:
     scene: dict[str, Any]
     verdict: bool
     figure: str | None = None
+    thresholds: dict[str, float] = field(default_factory=dict)
 
 
 def likeliest(value: Any) -> Any:

@@ -19,14 +19,31 @@ from rulesight.search.budget import INTERRUPTED, Clock
 from rulesight.valuation.batch import Batch
 from rulesight.valuation.functions import Logistic
 
-WEIGHT_RATE, THRESHOLD_RATE, FINE_THRESHOLD_RATE, CUSTOM_RATE = 0.4, 0.06, 0.002, 0.03
-SOFT_SLOPE, FIRM_SLOPE, STEEP_SLOPE = 3.0, 150.0, 300.0
-SHARPNESS = 4.0
+WEIGHT_RATE = 0.4
+STEEP_SLOPE = 300.0
 BINDINGS, REFOCUS_EVERY = 8, 8
 MOST_BATCHES, BATCH_PAIRS = 16, 400_000
 DECAY = 1e-9  # stops a perfect fit from driving weights towards infinity
 LITERAL_NATS = 1.0  # a literal must explain this much of the labels to be worth having
 COMMITMENT, WEIGHING_STEPS = 0.3, 20
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Learning rates, and how the logistics' slope and the maximum's sharpness rise on the way.
+
+    While they are soft, distant examples pull too.
+    """
+
+    threshold_rate: float
+    custom_rate: float
+    slopes: tuple[float, float] | None = None
+    sharpness: tuple[float, float] | None = None
+
+
+FROM_AFAR = Pace(0.06, 0.03, slopes=(3, 60), sharpness=(4, 32))
+CLOSING_IN = Pace(0.02, 0.003, slopes=(40, 150))
+FINE = Pace(0.002, 0.0003)
 
 
 @dataclass
@@ -59,14 +76,12 @@ class Trainer:
         for parameter in parameters:
             parameter.requires_grad_(False)
         try:
-            self.train(reasoner, WEIGHING_STEPS, anneal=False)
+            self.train(reasoner, WEIGHING_STEPS, FINE)
         finally:
             for parameter in parameters:
                 parameter.requires_grad_(True)
 
-    def train(self, reasoner: Reasoner, steps: int, anneal: bool) -> None:
-        """With ``anneal``, thresholds may start far off: their logistics and the maximum begin
-        soft, so that distant examples pull, and sharpen as training goes on."""
+    def train(self, reasoner: Reasoner, steps: int, pace: Pace) -> None:
         functions = self.changing(reasoner)
         if not (functions or reasoner.program.candidates):
             return
@@ -78,9 +93,9 @@ class Trainer:
 
         def loss(step: int) -> Tensor:
             done = step / max(steps - 1, 1)
-            if anneal:
-                _set_slopes(logistics, SOFT_SLOPE * (FIRM_SLOPE / SOFT_SLOPE) ** done)
-            value = batches.loss(step, SHARPNESS * 8**done if anneal else None)
+            if pace.slopes:
+                _set_slopes(logistics, _between(*pace.slopes, done))
+            value = batches.loss(step, _between(*pace.sharpness, done) if pace.sharpness else None)
             # Late in training each slot is pressed to settle on one clause, as it will be printed.
             undecided = 1 - reasoner.logits.softmax(1).square().sum(1)
             settling = COMMITMENT * max(2 * done - 1, 0) * undecided.mean()
@@ -88,8 +103,8 @@ class Trainer:
 
         groups = [
             ([reasoner.logits], WEIGHT_RATE),
-            (_parameters(logistics), THRESHOLD_RATE if anneal else FINE_THRESHOLD_RATE),
-            (_parameters(custom), CUSTOM_RATE if anneal else CUSTOM_RATE / 100),
+            (_parameters(logistics), pace.threshold_rate),
+            (_parameters(custom), pace.custom_rate),
         ]
         with progress("Training", steps) as advance:
 
@@ -102,7 +117,7 @@ class Trainer:
                 descend(loss, groups, steps, decay=bool(functions), after_step=after_step)
             except KeyboardInterrupt:
                 self.clock.stopped = INTERRUPTED
-        if anneal:
+        if pace.slopes:
             _set_slopes(logistics, STEEP_SLOPE)
 
     def converge(self, reasoner: Reasoner, rounds: int = 4) -> None:
@@ -153,6 +168,10 @@ class _Batches:
 
     def total(self) -> Tensor:
         return torch.stack([self.loss(step) for step in range(len(self.parts))]).mean()
+
+
+def _between(start: float, end: float, done: float) -> float:
+    return start * (end / start) ** done
 
 
 def _set_slopes(logistics: Iterable[Logistic], slope: float) -> None:

@@ -55,6 +55,7 @@ class SaidRival:
     figure: str | None
     program_says: str
     rival_says: str
+    thresholds: list[str]
 
 
 class Findings:
@@ -108,6 +109,7 @@ class Findings:
             str(stored / str(rival.figure)) if stored else None,
             verdicts[not rival.verdict],
             verdicts[rival.verdict],
+            [f"{name}: threshold {value:.3g}" for name, value in rival.thresholds.items()],
         )
 
     @property

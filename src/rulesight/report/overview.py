@@ -74,6 +74,7 @@ def _rivals(findings: Findings) -> Iterator[str]:
     for number, rival in enumerate(findings.rivals, start=1):
         yield f"\n  Rival {number}"
         yield from (f"    {line}" for line in _program(rival.program, brief=True))
+        yield from (f"    {line}" for line in rival.thresholds)
         yield (
             f"    They disagree on {rival.figure or 'the scene below'}: the program says "
             f"{rival.program_says}, the rival says {rival.rival_says}. Add such examples."

@@ -77,7 +77,9 @@ def find_rivals(
     errors, cost = composer.errors(best, scorer), facts.vocabulary.cost(best)
     rivals: list[Rival] = []
     seen = {verdicts.tobytes()}
-    for other in (*stricter, *_alternatives(composer, best, scorer)):
+    # Rivals are judged at the program's own thresholds, so that they differ in what they say.
+    others = (one.at(best.thresholds) for one in _alternatives(composer, best, scorer))
+    for other in (*stricter, *others):
         with suppress(TooManyBindings):
             if len(rivals) == MOST_RIVALS or composer.errors(other, scorer) > errors:
                 continue
@@ -85,7 +87,7 @@ def find_rivals(
             differ = np.flatnonzero((its != verdicts) & ~real)
             # Any idle literal that the positives happen to meet makes a narrower program.
             idle = other not in stricter and (its <= verdicts).all()
-            same = {*other.tests} == {*best.tests} or its.tobytes() in seen
+            same = its.tobytes() in seen
             if (
                 len(differ) > 1
                 and not same
