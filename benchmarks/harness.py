@@ -5,11 +5,18 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from functools import cache
 
 RULESIGHT = (sys.executable, "-m", "rulesight")
+# A child's peak memory starts at its parent's, so a small process does the launching.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+output = subprocess.check_output(sys.argv[1:], text=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6)
+print(output)
+"""
 
 
 @dataclass
@@ -28,16 +35,12 @@ def timed(*command, cache_home=None, rounds=1):
     """The median of several runs. With no ``cache_home``, each starts with an empty cache."""
     timings = []
     for _ in range(rounds):
-        with tempfile.TemporaryDirectory() as cold, tempfile.TemporaryFile("w+") as output:
+        with tempfile.TemporaryDirectory() as cold:
             environment = os.environ | {"XDG_CACHE_HOME": str(cache_home or cold)}
-            start = time.perf_counter()
-            process = subprocess.Popen([*map(str, command)], stdout=output, env=environment)
-            _, status, usage = os.wait4(process.pid, 0)
-            seconds = time.perf_counter() - start
-            if status:
-                raise RuntimeError(f"{command} failed")
-            output.seek(0)
-            timings.append(Timing(seconds, usage.ru_maxrss / 1e6, output.read()))
+            launch = [sys.executable, "-c", LAUNCHER, *map(str, command)]
+            printed = subprocess.check_output(launch, env=environment, text=True)
+        figures, _, output = printed.partition("\n")
+        timings.append(Timing(*map(float, figures.split()), output))
     median = statistics.median_low(timing.seconds for timing in timings)
     return next(timing for timing in timings if timing.seconds == median)
 

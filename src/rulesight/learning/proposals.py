@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from rulesight.search.rivals import find_rivals
 from rulesight.search.scoring import Scorer
 from rulesight.search.vocabulary import Vocabulary
 
-WHOLE_SET, FIRST_SAMPLE, NOISY_SAMPLE, VALIDATION_SAMPLE = 700, 384, 2000, 200
+WHOLE_SET, FIRST_SAMPLE, NOISY_SAMPLE, VALIDATION_SAMPLE = 700, 256, 2000, 200
 SAMPLE_PAIRS = 2_000_000
 ROUNDS, ADDED_MISTAKES = 4, 64
 EFFORT, EFFORT_PER_PAIR = 4e9, 6000
@@ -124,23 +125,29 @@ class Proposer:
         self, target: str, train: Examples, val: Examples, fixed: Mapping[str, float]
     ) -> Proposal:
         """``fixed`` thresholds were settled by other targets."""
-        most = len(train) if len(train) <= WHOLE_SET else FIRST_SAMPLE
-        sample = train.sample(most, SAMPLE_PAIRS, self.rng)
         val = val[val.sample(VALIDATION_SAMPLE, SAMPLE_PAIRS / 4, self.rng)]
-        proposal = self._search(target, train[sample], val, fixed, None)
+        search = partial(self._search, target, val=val, fixed=fixed)
+        sample, proposal = train.sample(WHOLE_SET, SAMPLE_PAIRS, self.rng), None
+        if len(train) > len(sample) > FIRST_SAMPLE:  # a simple rule shows in a few scenes
+            few = train.sample(FIRST_SAMPLE, SAMPLE_PAIRS, self.rng)
+            if (first := search(train[few], quick=True)).exact or self.clock.over:
+                sample, proposal = few, first
+        proposal = proposal or search(train[sample])
         for _ in range(ROUNDS):
             if len(sample) == len(train) or self.clock.over:
                 break
             if not proposal.exact:
                 larger = train.sample(NOISY_SAMPLE, SAMPLE_PAIRS, self.rng)
-                if len(larger) > len(sample):
-                    proposal = self._search(target, train[larger], val, fixed, proposal)
-                break
+                return (
+                    search(train[larger], earlier=proposal)
+                    if len(larger) > len(sample)
+                    else proposal
+                )
             mistakes = np.setdiff1d(np.flatnonzero(self._wrong(proposal, train)), sample)
             if not len(mistakes):
                 break
             sample = np.union1d(sample, self.rng.permutation(mistakes)[:ADDED_MISTAKES])
-            proposal = self._search(target, train[sample], val, fixed, proposal)
+            proposal = search(train[sample], earlier=proposal)
         return proposal
 
     def _wrong(self, proposal: Proposal, examples: Examples) -> np.ndarray:
@@ -155,7 +162,8 @@ class Proposer:
         train: Examples,
         val: Examples,
         fixed: Mapping[str, float],
-        earlier: Proposal | None,
+        earlier: Proposal | None = None,
+        quick: bool = False,
     ) -> Proposal:
         both = Examples.join(train, val)
         facts, labels = Facts(both.scenes, self.vocabulary, fixed), both.truths[:, 0]
@@ -169,9 +177,9 @@ class Proposer:
             if earlier and earlier.best.rules and composer.fits(earlier.best):
                 best = composer.climb(earlier.best, train_scorer, NARROW)
                 if earlier.exact and composer.errors(best, train_scorer):
-                    best = composer.run(train_scorer, self.quick)
+                    best = composer.run(train_scorer, quick or self.quick)
             else:
-                best = composer.run(train_scorer, self.quick)
+                best = composer.run(train_scorer, quick or self.quick)
             if len(val):
                 best = composer.choose(best, train_scorer, scorer)
         if not _is_significant(composer, best, scorer):

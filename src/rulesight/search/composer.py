@@ -257,9 +257,9 @@ class Composer:
         unrestricted = bool(place) or not self.starts
         polarities = (False, True)[: 1 + (unrestricted and self.limits.negation)]
         for pool, negatable in self._pools if unrestricted else ():
-            p, n = slot.tally(pool.covers)
+            tally = pool.tally(slot, bound + NEAR)
             for absent in polarities[: 1 + negatable]:
-                offers += pool.offers(slot, p, n, absent, OFFERS, bound + NEAR)
+                offers += pool.offers(slot, tally, absent, OFFERS, bound + NEAR)
         for absent in polarities[:: -1 if place else 1]:
             bound = best_score(offers, bound)
             offers += self.lattice(place).search(slot, absent, width, bound)

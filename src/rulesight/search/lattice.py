@@ -15,7 +15,7 @@ from rulesight.search.budget import Budget
 from rulesight.search.columns import Columns, Menu, rungs
 from rulesight.search.facts import Facts
 from rulesight.search.patterns import Pattern, Test, Thresholds, Use
-from rulesight.search.pool import Offer, Pool, best_offers, best_score, ranked
+from rulesight.search.pool import Offer, Pool, Tally, best_offers, best_score, ranked
 from rulesight.search.scoring import Slot, information_gain
 from rulesight.search.tables import MAX_ROWS, Table, TooManyBindings
 from rulesight.search.vocabulary import FURTHER_NEGATION, LITERAL, NEGATION, TEST
@@ -24,7 +24,7 @@ OFFERS = 4
 NEAR = 5.0  # bits; a test this close to the best may still win on validation scenes
 PATIENCE = 3
 RECALL = 0.95
-SECOND_NEW_VARIABLE_ROWS = 150_000
+SECOND_NEW_VARIABLE_ROWS = 400_000
 CALL_CELLS = 4000  # what a call into NumPy costs, in cells
 
 
@@ -97,18 +97,15 @@ class Lattice:
         seen: set[Hashable] = set()
         best_gain, stalled = 0.0, 0
         for level, pool in enumerate(self.levels):
-            cheapest = slot.scorer.price * (slot.cost + LITERAL * level)
-            if not pool.size or cheapest >= bound:
+            tally = pool.tally(slot, bound + NEAR, self.plain)
+            if not len(tally.indexes):
                 continue
-            p, n = slot.tally(pool.covers)
-            if self.plain:
-                p[pool.negated] = n[pool.negated] = 0
-            self.budget.spend(pool.size * (self._words + 10) + 10 * CALL_CELLS)
-            offers += pool.offers(slot, p, n, absent, most, bound + NEAR)
+            self.budget.spend(len(tally.indexes) * (self._words + 10) + 10 * CALL_CELLS)
+            offers += pool.offers(slot, tally, absent, most, bound + NEAR)
             if most == OFFERS:
                 bound = best_score(offers, bound)
             if width and stalled <= PATIENCE and level + 1 < len(self.levels):
-                gain = self._expand_level(pool, slot, p, n, absent, width, bound, seen)
+                gain = self._expand_level(pool, slot, tally, absent, width, bound, seen)
                 stalled = 0 if gain > best_gain + 1 or level < 2 else stalled + 1
                 best_gain = max(best_gain, gain)
         return best_offers(offers, most)
@@ -117,17 +114,18 @@ class Lattice:
         self,
         pool: Pool,
         slot: Slot,
-        p: np.ndarray,
-        n: np.ndarray,
+        tally: Tally,
         absent: bool,
         width: int,
         bound: float,
         seen: set[Hashable],
     ) -> float:
         """Expands the most promising patterns, and returns the best gain among them all."""
+        indexes, p, n = tally
+        costs = pool.costs.take(indexes)
         # A refinement covers no more, so at best it sheds just the scenes that it should not cover.
         ideal = (p * (not absent), n * absent)
-        hope = slot.score(*ideal, pool.costs + LITERAL + NEGATION * absent, absent)
+        hope = slot.score(*ideal, costs + LITERAL + NEGATION * absent, absent)
         wanted, unwanted = (n, p) if absent else (p, n)
         totals = (slot.negatives, slot.positives) if absent else (slot.positives, slot.negatives)
         alive = np.flatnonzero((hope < bound) & (wanted > 0) & (unwanted > 0))
@@ -135,12 +133,11 @@ class Lattice:
             return 0
         gain = information_gain(wanted, unwanted, *totals)
         potential = information_gain(np.arange(totals[0] + 1), 0, *totals)[wanted]
-        burden = 0.5 * pool.costs + 0.3 * pool.log_bindings
+        burden = 0.5 * costs + 0.3 * pool.log_bindings.take(indexes)
         # One ranking follows the evidence. The other keeps positives, for when the evidence
         # for a rule only shows once most of it is in place.
-        rankings = [
-            ranked(burden - gain - lean * potential, alive, 12 * width) for lean in (0, 0.2)
-        ]
+        orders = (ranked(burden - gain - lean * potential, alive, 12 * width) for lean in (0, 0.2))
+        rankings = [map(indexes.item, order) for order in orders]
         siblings: Counter[int] = Counter()
         for turn in range(width):
             if self.budget.exhausted:
@@ -196,11 +193,19 @@ class Lattice:
 
     def _expand(self, pattern: Pattern, thresholds: Thresholds, table: Table) -> None:
         tables = [table]
-        for most in (MAX_ROWS, SECOND_NEW_VARIABLE_ROWS if pattern.size else MAX_ROWS):
-            size = len(tables[-1].columns)
-            if size >= self.vocabulary.variables or tables[-1].growth > most:
-                break
-            tables.append(tables[-1].joined(size))
+        if pattern.size < self.vocabulary.variables and table.growth <= MAX_ROWS:
+            tables.append(table.joined(pattern.size))
+        if len(tables) > 1 and pattern.size + 1 < self.vocabulary.variables:
+            # To a literal on two new objects, only the set of the old ones matters.
+            marks = sum(self._hashes.take(column) for column in table.columns.values())
+            base = (
+                table.take(np.sort(np.unique(marks, return_index=True)[1]))
+                if pattern.size
+                else table
+            )
+            most = SECOND_NEW_VARIABLE_ROWS if pattern.size else MAX_ROWS
+            if (self.facts.counts.take(base.scene) ** 2).sum() <= most:
+                tables.append(base.joined(pattern.size).joined(pattern.size + 1))
         key = (pattern.size, len(tables) - 1)
         menu = self._menus.setdefault(key, Menu(self.facts, self._columns, *key))
         if not menu.entries:

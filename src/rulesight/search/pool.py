@@ -23,6 +23,14 @@ class Offer(NamedTuple):
     hopeful: bool
 
 
+class Tally(NamedTuple):
+    """Some tests of a pool, and how many of a slot's positives and negatives each covers."""
+
+    indexes: np.ndarray
+    p: np.ndarray
+    n: np.ndarray
+
+
 class Pool:
     """Tests are added in blocks, and a test is only built when it is asked for."""
 
@@ -85,31 +93,44 @@ class Pool:
         block = self.block_of(index)
         return self._builders[block](index - self._firsts[block])
 
+    def tally(self, slot: Slot, bound: float, plain: bool = False) -> Tally:
+        """Of the tests that are short enough to score under ``bound``, and with ``plain`` have no
+        negated literal."""
+        able = self.costs < bound / slot.scorer.price - slot.cost
+        indexes = np.flatnonzero(able & ~self.negated if plain else able)
+        if 3 * len(indexes) < self.size:
+            return Tally(indexes, *slot.tally(self._covers.take(indexes, axis=1)))
+        return Tally(indexes, *(counts.take(indexes) for counts in slot.tally(self.covers)))
+
     def offers(
-        self, slot: Slot, p: np.ndarray, n: np.ndarray, absent: bool, most: int, bound: float
+        self, slot: Slot, tally: Tally, absent: bool, most: int, bound: float
     ) -> list[Offer]:
         """The best tests for a slot that score under ``bound``, or might with a finer threshold."""
-        costs = self.costs + NEGATION * absent
+        indexes, p, n = tally
+        costs = self.costs.take(indexes) + NEGATION * absent
         scores = slot.score(p, n, costs, absent)
-        offers = self._best(scores, scores < bound, absent, most, hopeful=False)
-        if self.graded.any():
+        rankings = {False: ranked(scores, np.flatnonzero(scores < bound), 6 * most)}
+        hopes = scores.copy()
+        if len(graded := np.flatnonzero(self.graded.take(indexes))):
             slack = round(LADDER_SLACK * (slot.positives + slot.negatives)) * (-1 if absent else 1)
-            finer = np.clip(p + slack, 0, slot.positives), np.clip(n - slack, 0, slot.negatives)
-            hopes = slot.score(*finer, costs, absent)
-            among = (hopes < bound) & self.graded & (p + n > 0)
-            offers += self._best(hopes + scores / 10, among, absent, HOPEFUL, hopeful=True)
-        return offers
-
-    def _best(
-        self, scores: np.ndarray, among: np.ndarray, absent: bool, most: int, hopeful: bool
-    ) -> list[Offer]:
-        offers: dict[Test, Offer] = {}
-        for index in ranked(scores, np.flatnonzero(among), 6 * most):
-            test, thresholds = self[index]
-            test = test._replace(quantifier=ABSENT) if absent else test
-            offers.setdefault(test, Offer(float(scores[index]), test, thresholds, hopeful))
-            if len(offers) == most:
-                break
+            finer = (
+                (p[graded] + slack).clip(0, slot.positives),
+                (n[graded] - slack).clip(0, slot.negatives),
+            )
+            hopes[graded] = slot.score(*finer, costs[graded], absent)
+            among = graded[hopes[graded] < bound]
+            hopes += scores / 10  # between equal hopes, the better fit as it stands
+            rankings[True] = ranked(hopes, among, 6 * HOPEFUL)
+        offers: dict[tuple[Test, bool], Offer] = {}
+        for hopeful, ranking in rankings.items():
+            enough = len(offers) + (HOPEFUL if hopeful else most)
+            for i in ranking:
+                if len(offers) == enough:
+                    break
+                test, thresholds = self[indexes[i]]
+                test = test._replace(quantifier=ABSENT) if absent else test
+                score = float((hopes if hopeful else scores)[i])
+                offers.setdefault((test, hopeful), Offer(score, test, thresholds, hopeful))
         return [*offers.values()]
 
 

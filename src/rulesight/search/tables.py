@@ -95,12 +95,15 @@ class Table:
             raise TooManyBindings
         new = spans(starts.take(self.scene), each)
         new = new if objects is None else objects.take(new)
-        rows, unused = np.repeat(np.arange(len(self)), each), np.ones(len(new), dtype=bool)
+        unused, first = np.ones(len(new), dtype=bool), np.cumsum(each) - each
         for column in self.columns.values():
-            unused &= column.take(rows) != new
-        kept = np.flatnonzero(unused)
-        table = self.take(rows.take(kept))
-        return Table(self.facts, table.scene, {**table.columns, variable: new.take(kept)})
+            # An object's place in its row's run follows from its rank among the allowed ones.
+            taken = slice(None) if allowed is None else np.flatnonzero(allowed.take(column))
+            rank = column[taken] if objects is None else np.searchsorted(objects, column[taken])
+            unused[first[taken] + rank - starts.take(self.scene[taken])] = False
+            each[taken] -= 1
+        columns = {name: np.repeat(column, each) for name, column in self.columns.items()}
+        return Table(self.facts, np.repeat(self.scene, each), {**columns, variable: new[unused]})
 
 
 def quantify(test: Test, counts: np.ndarray) -> np.ndarray:
