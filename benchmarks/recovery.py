@@ -58,7 +58,7 @@ class Programs:
         return f"kp(X) :- {self.body(self.random.randint(2, 4), GEOMETRY, 1)}."
 
     def clauses(self, heads=("kp", "kp", "kp"), fewest=2):
-        sizes = self.random.choices((1, 2, 2, 3), k=self.random.randint(fewest, 3))
+        sizes = self.random.choices((1, 2, 2, 3, 3, 4), k=self.random.randint(fewest, 3))
         bodies = [self.body(size, PAIRS + GEOMETRY, 1) for size in sizes]
         return " ".join(f"{head}(X) :- {body}." for head, body in zip(heads, bodies, strict=False))
 

@@ -59,6 +59,52 @@ def test_scikit_learn_can_drive_it():
     assert (copy.predict(vectors) == labels).all()
 
 
+@pytest.mark.parametrize("spelling", [(0, 1), ("no", "yes"), (-1, 1), (2, 10), ("cat", "dog")])
+def test_predictions_are_spelt_as_the_labels_were(spelling, tmp_path):
+    scenes = scenes_of("closeby", 100, 0, 0)
+    labels = np.array(spelling)[(scenes.labels == "true").astype(int)]
+    RuleLearner().fit(scenes, labels).save(tmp_path)
+    model = RuleLearner.load(tmp_path)
+    assert (model.predict(scenes) == labels).all()
+    assert (model.classes_[model.predict_proba(scenes).argmax(1)] == labels).all()
+
+
+def test_inputs_named_after_splits_are_those_splits():
+    model = RuleLearner().fit([SAMPLE / "train", SAMPLE / "test"])
+    assert model.summary.examples == {"train": 80, "test": 20}
+
+
+def test_a_wrapper_folder_is_looked_through_and_a_loose_image_is_named(written, tmp_path):
+    shutil.copytree(SAMPLE / "test", tmp_path / "unzipped")
+    shutil.copy(next(SAMPLE.glob("val/true/*.png")), tmp_path / "unzipped" / "stray.png")
+    with pytest.warns(RulesightWarning, match="stray"):
+        assert written.evaluate(tmp_path)["true_positives"] == 10
+
+
+def test_boxes_in_the_wrong_form_are_named(written):
+    vectors = np.array([[[0.5, 0.5, 0.1, 0.1, 1, 0, 0, 1, 0, 0, 1]]])
+    with pytest.warns(RulesightWarning, match="width and height"):
+        written.predict(vectors)
+    vectors[..., :4] *= 640
+    with pytest.raises(RulesightError, match="pixels"):
+        written.predict(vectors)
+
+
+def test_an_opened_image_is_turned_as_its_file_would_be(written, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.open(next(SAMPLE.glob("val/true/*.png"))).save(tmp_path / "turned.png", exif=exif)
+    by_path, opened = map(
+        written.predictions, (tmp_path / "turned.png", Image.open(tmp_path / "turned.png"))
+    )
+    assert np.allclose(by_path.scenes.vectors, opened.scenes.vectors, atol=1e-3)
+
+
+def test_a_capitalised_constant_is_not_taken_for_a_variable():
+    with pytest.raises(RulesightError, match="Write red"):
+        RuleLearner.from_rules("kp(X) :- in(A,X), color(A,Red).").predict(scenes_of("closeby"))
+
+
 def test_misuse_is_named():
     with pytest.raises(RulesightError, match="Did you mean 'max_variables'"):
         RuleLearner(max_vars=3)

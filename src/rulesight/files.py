@@ -1,5 +1,7 @@
 """Reading text within a size limit, and writing so that a crash leaves no half of a file."""
 
+import hashlib
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +12,9 @@ from rulesight.errors import Location, RulesightError
 
 MAX_TEXT_BYTES = 4 * 2**20
 MAX_ALIASES = 20
+SEAL = "sha256:" + "0" * 16  # a file's opening may hold this, to be filled in by write_own
+_SEALED = re.compile(rb"sha256:[0-9a-f]{16}")
+_OPENING = 256  # bytes
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
@@ -76,3 +81,34 @@ def replacing(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def check_own(path: Path, signature: str) -> None:
+    """A file may be replaced only if it opens with our signature, and its seal is unbroken."""
+    if path.is_dir():
+        raise RulesightError(f"{path} is a folder. Name a file.")
+    if not path.exists():
+        return
+    with path.open("rb") as file:
+        opening = file.read(_OPENING)
+    if signature.encode() not in opening:
+        problem = "exists, and this command did not write it"
+    elif _SEALED.search(opening) and _sealed(content := path.read_bytes()) != content:
+        problem = "has been edited since rulesight wrote it"
+    else:
+        return
+    raise RulesightError(f"{path} {problem}. Choose another name, or move it away.")
+
+
+def write_own(path: Path, content: bytes, signature: str) -> None:
+    """``content`` must open with the signature, so that it can be replaced in its turn."""
+    check_own(path, signature)
+    with replacing(path) as scratch:
+        scratch.write_bytes(_sealed(content))
+
+
+def _sealed(content: bytes) -> bytes:
+    if not (seal := _SEALED.search(content, 0, _OPENING)):
+        return content
+    before, after = content[: seal.start()], content[seal.end() :]
+    return before + f"sha256:{hashlib.sha256(before + after).hexdigest()[:16]}".encode() + after

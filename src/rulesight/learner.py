@@ -123,15 +123,17 @@ class RuleLearner:
 
     @property
     def classes_(self) -> np.ndarray:
-        targets = [*self.model.targets(self.reasoner)]
-        return np.array([False, True] if len(targets) == 1 else targets)
+        record = self.model.run.record
+        targets = [*(record.targets or self.model.targets(self.reasoner))]
+        return np.array(record.labels or ([False, True] if len(targets) == 1 else targets))
 
     def predictions(self, data: Any, labels: Any = None, test_only: bool = False) -> Predictions:
         return self.model.predict(self.model.loader.load(data, labels, test_only))
 
     def predict(self, data: Any) -> np.ndarray:
-        """One label per scene: True or False, or a class name."""
-        return self.predictions(data).labels
+        """One label per scene, from ``classes_``."""
+        predictions = self.predictions(data)
+        return np.array(self.model.run.record.labels or predictions.classes)[predictions.indexes]
 
     def predict_proba(self, data: Any) -> np.ndarray:
         """(scenes, classes), in the order of ``classes_``. Each row sums to 1."""

@@ -9,6 +9,7 @@ from PIL import Image
 
 from rulesight import Grounding
 from rulesight.logic.language_files import NEURAL_PREDS, LanguageFiles
+from rulesight.search.lattice import Lattice
 from tests.support import RED_TRIANGLE
 
 ROOT = Path(__file__).parents[2]
@@ -127,6 +128,27 @@ def test_detect_does_not_overwrite_someone_elses_file(cli):
     Path("mine.json").write_text("{}")
     assert cli("detect", SAMPLE / "test", "-o", "mine.json").code == 2
     assert Path("mine.json").read_text() == "{}"
+
+
+@pytest.mark.parametrize(
+    "command", [("detect", SAMPLE / "test"), ("export", SAMPLE / "rules.pl")], ids=lambda c: c[0]
+)
+def test_own_output_is_replaced_until_it_is_edited(cli, command):
+    assert cli(*command, "-o", "out").code == cli(*command, "-o", "out").code == 0
+    edited = Path("out").read_text().replace("true", "false") + " "
+    Path("out").write_text(edited)
+    assert "edited" in cli(*command, "-o", "out").err and Path("out").read_text() == edited
+
+
+def test_an_interrupted_run_does_not_replace_a_finished_one(cli, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    cli("learn", SAMPLE / "scenes.json", "-o", "run")
+    monkeypatch.setattr(Lattice, "explore_around", interrupt)
+    assert "Saved in" in cli("learn", SAMPLE / "scenes.json", "-o", "run").out
+    assert "best program so far" in cli("show", "run-interrupted").out
+    assert "best program so far" not in cli("show", "run").out
 
 
 OFFLINE = """

@@ -30,6 +30,11 @@ def test_forbidding_a_confounder(literal):
     assert is_rule(RuleLearner(forbid=literal).fit(CONFOUNDED), TRIANGLE)
 
 
+def test_a_required_literal_stands_though_it_could_not_be_added():
+    model = RuleLearner(require="diff_color_pair(A,B)", forbid="color").fit(CONFOUNDED)
+    assert "diff_color_pair" in model.program and "color(" not in model.program
+
+
 def test_requiring_a_literal():
     assert is_rule(RuleLearner(require="shape(O,triangle)").fit(CONFOUNDED), TRIANGLE)
 

@@ -63,6 +63,10 @@ def test_each_kind_of_attribute(rule, tmp_path):
     assert model.score(labelled(rule, 1)) >= 0.99
 
 
+def test_forbidding_an_attribute_forbids_all_its_predicates():
+    assert "floor" not in RuleLearner(forbid="floor").fit(labelled("floor(O1,3)", 0)[:60]).program
+
+
 def test_a_written_threshold_must_be_learned_first():
     rules, scenes = "kp(X) :- in(O,X), sealed(O), high_mass(O).", labelled("high_mass(O1)", 0)
     with pytest.raises(RulesightError, match="no threshold yet"):

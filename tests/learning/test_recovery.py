@@ -39,6 +39,11 @@ def test_any_radius(radius):
             "\\+ closeby_something(O1,X)",
         ),
         ("kp(X) :- \\+ (in(A,X), in(B,X), same_row(A,B), diff_shape_pair(A,B)).", 2, "same_row"),
+        (
+            "kp(X) :- in(A,X), color(A,red), shape(A,circle), \\+ (in(B,X), shape(B,square)).",
+            2,
+            "\\+ has_square(X)",
+        ),
         ("kp(X) :- exactly(2, O, (in(O,X), color(O,red))).", 1, "exactly(2, O,"),
         (
             "kp(X) :- in(A,X), color(A,red), shape(A,square). "

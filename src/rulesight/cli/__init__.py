@@ -3,6 +3,7 @@
 Each command imports what it needs when it runs, so that ``--help`` and ``show`` skip torch.
 """
 
+import errno
 import gc
 import sys
 import warnings
@@ -48,7 +49,9 @@ def run(arguments: Sequence[str] | None = None) -> None:
         except RulesightError as error:
             _fail(str(error))
         except OSError as error:
-            _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
+            remedy = " Free some space, or write elsewhere." * (error.errno == errno.ENOSPC)
+            place = f"{error.filename}: " if error.filename else ""
+            _fail(f"{place}{error.strerror or error}.{remedy}")
         except MemoryError:
             _fail("Out of memory. Try fewer or smaller inputs at a time.")
 

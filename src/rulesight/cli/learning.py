@@ -57,7 +57,8 @@ def learn(
 ) -> None:
     """Learn a program, print it, and save it."""
     from rulesight.learning.settings import Settings
-    from rulesight.model.run_folder import check_destination
+    from rulesight.model.run_folder import check_destination, is_run
+    from rulesight.search.budget import INTERRUPTED
 
     options = given(
         lang=lang,
@@ -85,6 +86,8 @@ def learn(
         from rulesight.report.overview import overview
 
         learner = RuleLearner(load_plugins(plugin), config, **options).fit(data)
+        if learner.summary and learner.summary.stopped == INTERRUPTED and is_run(out):
+            out = Path(f"{out.resolve()}-interrupted")  # the finished run stays
         learner.save(out)
         emit(
             _document(learner.model.run),
@@ -109,9 +112,9 @@ def evaluate(
     """Score a model, on the test split where there is one."""
     with output(as_json) as emit:
         metrics = open_model(model, plugin, device, detector).evaluate(data)
-        which = (
-            "test examples" if metrics["split"] == "test" else "examples (all that have a label)"
-        )
+        which = "test examples"
+        if metrics["split"] != "test":
+            which = "examples. There is no test split, so any that it was trained on count too."
         confusion = metrics["confusion"]
         rows = [["label \\ predicted", *confusion]]
         rows += [[label, *map(str, counts.values())] for label, counts in confusion.items()]
@@ -133,19 +136,18 @@ def predict(
 ) -> None:
     """Label images, folders or scenes files."""
     with output(as_json) as emit:
-        found = open_model(model, plugin, device, detector).predictions(paths)
-        rows = [
-            *zip(
-                found.scenes.names, found.labels.tolist(), found.probabilities.tolist(), strict=True
-            )
-        ]
+        learner = open_model(model, plugin, device, detector)
+        found = learner.predictions(paths)
+        classes = learner.model.run.record.labels if not found.binary else None
+        labels = [classes[i] for i in found.indexes] if classes else found.labels.tolist()
+        rows = [*zip(found.scenes.names, labels, found.probabilities.tolist(), strict=True)]
         emit(
             [
                 {"input": name, "label": label, "probability": round(p, 6)}
                 for name, label, p in rows
             ],
             "\n".join(
-                f"{str(label).lower() if found.binary else label:5}  {p:.3f}  {name}"
+                f"{str(label).lower() if found.binary else label!s:5}  {p:.3f}  {name}"
                 for name, label, p in rows
             ),
         )

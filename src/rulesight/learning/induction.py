@@ -18,10 +18,10 @@ from rulesight.learning.objectives import Satisfaction, cross_entropy
 from rulesight.learning.proposals import Proposal, Proposer
 from rulesight.learning.settings import Settings
 from rulesight.learning.summary import Summary
-from rulesight.learning.task import Task, X, read_literals
+from rulesight.learning.task import Task, X, read_forbidden
 from rulesight.learning.training import CLOSING_IN, FINE, FROM_AFAR, History, Trainer
 from rulesight.logic.formulas import read_axioms
-from rulesight.logic.syntax import Clause, Not, atom, atoms
+from rulesight.logic.syntax import Clause, Not, atom
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.scenes.scenes import Scenes
 from rulesight.search.budget import Clock
@@ -174,7 +174,9 @@ class Induction:
             settings.counting,
         )
         forbidden = [
-            one for text in settings.forbid for one in atoms(read_literals(text, background))
+            one
+            for text in settings.forbid
+            for one in read_forbidden(text, background, self.grounding)
         ]
         vocabulary = Vocabulary(background, self.grounding, limits, forbidden, self.targets)
         starts = {
@@ -185,6 +187,7 @@ class Induction:
             ]
             for target in self.targets
         }
+        vocabulary.prescribe(pattern for own in starts.values() for pattern in own)
         proposer = Proposer(vocabulary, self.clock, self.rng, starts, self.trusted, quick)
         proposals: list[Proposal] = []
         for target in self.targets:

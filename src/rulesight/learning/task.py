@@ -17,11 +17,12 @@ from rulesight.logic.clauses import parse_clauses
 from rulesight.logic.language import DEFAULT_TARGET, IMAGE, IN, OBJECT
 from rulesight.logic.language_files import CLAUSES, NEURAL_PREDS, LanguageFiles
 from rulesight.logic.program import Program
-from rulesight.logic.syntax import Atom, Clause, Constant, Literal, Variable, atom
+from rulesight.logic.syntax import Atom, Clause, Constant, Literal, Variable, atom, atoms, quote
 from rulesight.reasoning.reasoner import find_targets
 from rulesight.scenes.labels import TEST, TRAIN, VAL, classes_of
 from rulesight.scenes.scenes import Scenes
 from rulesight.valuation.grounding import Grounding
+from rulesight.valuation.registry import attribute_entries
 
 MAX_CLASSES = 100
 X = Variable("X")
@@ -132,7 +133,7 @@ def class_predicates(classes: Iterable[str], taken: Iterable[str] = ()) -> dict[
     """A predicate for each class: its name, as far as that makes a plain and unused word."""
     used, predicates = {*taken, "not", "at_least", "at_most", "exactly"}, {}
     for label in classes:
-        name = re.sub(r"\W+", "_", label.lower()).strip("_")
+        name = re.sub(r"\W+", "_", re.sub("^-", "minus_", label.lower())).strip("_")
         while name in used or not name[:1].isalpha():
             name = f"class_{name}"
         used.add(name)
@@ -163,7 +164,7 @@ def _general(name: str, types: tuple[str, ...]) -> Atom:
 
 def read_literals(text: str, background: Program) -> tuple[Literal, ...]:
     """Literals as typed in a setting. A bare name, or ``color(red)``, is about O1, O2 and so on."""
-    literals = []
+    literals, text = [], quote(text) if text in background.signatures else text
     for literal in parse_clauses(_terminated(f"setting :- {text}"), f"the setting '{text}'")[
         0
     ].body:
@@ -177,3 +178,13 @@ def read_literals(text: str, background: Program) -> tuple[Literal, ...]:
             literal = Atom(literal.predicate, terms, literal.where)
         literals.append(literal)
     return tuple(literals)
+
+
+def read_forbidden(text: str, background: Program, grounding: Grounding) -> list[Atom]:
+    """An attribute's name stands for every predicate that reads the attribute."""
+    if attribute := grounding.schema.by_name.get(text):
+        names = (
+            entry.name for entry in attribute_entries(attribute, grounding.schema.columns[text])
+        )
+        return [atom(name) for name in names if name in grounding.functions]
+    return [*atoms(read_literals(text, background))]

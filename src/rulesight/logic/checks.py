@@ -114,6 +114,16 @@ def variable_types(clause: Clause, language: Language) -> dict[Variable, str]:
                 raise RulesightError(problem, differ.where)
             for term in differ.terms:
                 _check_term(term, known[0], language, types, differ.where)
+    terms = [term for leaf in leaves((clause.head, *clause.body)) for term in leaf.terms]
+    for variable, type_ in types.items():
+        meant = variable.name.lower()
+        if (
+            len(meant) > 1
+            and meant in language.domains.get(type_, ())
+            and terms.count(variable) == 1
+        ):
+            problem = f"{variable} is a variable, so it matches any {type_}."
+            raise RulesightError(f"{problem} Write {meant}, or _ for any.", clause.head.where)
     images = [variable.name for variable, type_ in types.items() if type_ == IMAGE]
     if len(named := [name for name in images if not name.startswith("_")]) > 1:
         problem = f"a clause is about one image, but this one has {' and '.join(named)}."

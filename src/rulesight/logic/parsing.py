@@ -104,7 +104,8 @@ def _describe(error: UnexpectedInput, parser: Lark) -> str:
         for name in error.accepts or error.expected
         if name in patterns and name != "QUOTED"
     )
-    return f"unexpected {found}; expected {' or '.join(expected)}."
+    hint = f" {_HINTS[';']}" if error.token == "(" and "BOUND" in error.expected else ""
+    return f"unexpected {found}; expected {' or '.join(expected)}.{hint}"
 
 
 def _check_nesting(tree: Tree[Token], source: str) -> None:

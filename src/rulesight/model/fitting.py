@@ -11,6 +11,7 @@ import torch
 
 from rulesight.files import read_text
 from rulesight.kandinsky.drawing import COLORS, SHAPES, draw, encode_png
+from rulesight.learning.examples import TRUE
 from rulesight.learning.induction import Induction
 from rulesight.learning.settings import Settings
 from rulesight.learning.summary import ClauseSummary, Summary, Suspect, likeliest
@@ -18,13 +19,14 @@ from rulesight.learning.task import Task, language_files
 from rulesight.logic.language_files import CLAUSES
 from rulesight.logic.syntax import Clause
 from rulesight.model.devices import GPU_PAIRS, pick_device
-from rulesight.model.inputs import Loader
+from rulesight.model.inputs import Loader, plain_values
 from rulesight.model.model import Model, Predictions
 from rulesight.model.parameters import dump_parameters, load_parameters
 from rulesight.model.run_folder import DetectorRecord, Record, Run
 from rulesight.reasoning.reasoner import Reasoner
-from rulesight.scenes.labels import SPLITS, TEST
+from rulesight.scenes.labels import SPLITS, TEST, truth_of
 from rulesight.scenes.scenes import Scenes
+from rulesight.scenes.scenes_file import label_text
 from rulesight.valuation.custom import Custom
 from rulesight.valuation.functions import Logistic
 from rulesight.valuation.grounding import Grounding
@@ -79,6 +81,7 @@ def fit(
         settings=_portable(settings),
         summary=summary,
     )
+    record.labels = _spellings(task, labels, from_folders=loader.detector is not None)
     if loader.detector:
         path = str(settings.detector.resolve()) if settings.detector else None
         record.detector = DetectorRecord(loader.detector.fingerprint, path)
@@ -100,6 +103,18 @@ def _prepare(grounding: Grounding, settings: Settings, pretrained: Run | None) -
     for name in settings.frozen:
         grounding[name].requires_grad_(False)
     return trusted
+
+
+def _spellings(task: Task, labels: Any, from_folders: bool) -> list[Any] | None:
+    """The classes as the caller wrote them, such as 0 and 1, so that predictions compare equal."""
+    if labels is None:
+        whole = all(name.removeprefix("-").isdecimal() for name in task.targets)
+        return [*map(int, task.targets)] if whole and not from_folders else None
+    spelt = {label_text(value): value for value in plain_values(labels)}
+    if [*task.targets] != [TRUE]:
+        return [spelt[name] for name in task.targets]
+    by_truth = {truth_of(text): value for text, value in spelt.items() if text}
+    return [by_truth[False], by_truth[True]]
 
 
 def _portable(settings: Settings) -> dict[str, Any]:

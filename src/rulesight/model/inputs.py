@@ -15,16 +15,18 @@ import numpy as np
 
 from rulesight.errors import RulesightError, RulesightWarning, abridge
 from rulesight.model.devices import GPU_IMAGES, pick_device
+from rulesight.scenes.attributes import BOX_OVERHANG
 from rulesight.scenes.folders import list_images
-from rulesight.scenes.labels import TEST, TRAIN, truth_of
+from rulesight.scenes.labels import SPLIT_NAMES, TEST, TRAIN, truth_of
 from rulesight.scenes.scenes import Scenes, column
 from rulesight.scenes.scenes_file import label_text, parse_scenes, read_scenes
-from rulesight.scenes.schema import KANDINSKY, OBJECTNESS, Schema
+from rulesight.scenes.schema import BOX, KANDINSKY, OBJECTNESS, Schema
 
 if TYPE_CHECKING:
     from rulesight.perception import Detector
 
 UNFAMILIAR_SHARE = 0.1
+CHECKED_BOXES = 1000  # scenes; a wrong unit or layout shows at once
 
 
 class _Image(NamedTuple):
@@ -61,15 +63,15 @@ class Loader:
             parts += [self._detect(same)] if are_images else same
         scenes = Scenes.join(parts)
         if labels is not None:
-            values = labels.tolist() if hasattr(labels, "tolist") else [*labels]
-            if len(values) != len(scenes):
+            if len(values := plain_values(labels)) != len(scenes):
                 raise RulesightError(f"There are {len(values)} labels for {len(scenes)} examples.")
-            values = [value.item() if hasattr(value, "item") else value for value in values]
             scenes = replace(scenes, labels=column([*map(label_text, values)]))
         if not test_only:
             return scenes
         if not scenes.labelled.any():
-            raise RulesightError("The data has no labels. Put images in true/ and false/ folders.")
+            raise RulesightError(
+                "The data has no labels. Give the folder that holds true/ and false/."
+            )
         return scenes.split(TEST) if len(scenes.split(TEST)) else scenes[scenes.labelled]
 
     def _items(self, data: Any) -> Iterator[Scenes | _Image]:
@@ -80,7 +82,9 @@ class Loader:
         elif isinstance(data, dict):
             yield parse_scenes([data] if "objects" in data else data)
         elif hasattr(data, "getbands"):
-            yield _Image(np.asarray(data.convert("RGBA")))
+            from PIL.ImageOps import exif_transpose
+
+            yield _Image(np.asarray(exif_transpose(data).convert("RGBA")))
         elif hasattr(data, "shape") and getattr(data.dtype, "kind", "f") not in "OU":
             yield from self._arrays(
                 np.asarray(data.detach().cpu() if hasattr(data, "detach") else data)
@@ -92,17 +96,18 @@ class Loader:
         ):
             yield parse_scenes(items)
         else:
-            for item in items:
-                yield from self._items(item)
+            # Among several inputs, one that is called "test" must not be trained on.
+            named = [isinstance(one, str | os.PathLike) and _split_of(Path(one)) for one in items]
+            for item, split in zip(items, named, strict=True):
+                for part in self._items(item):
+                    yield _in_split(part, split) if split and len(items) > 1 else part
 
     def _arrays(self, array: np.ndarray) -> Iterator[Scenes | _Image]:
         if array.ndim in (3, 4) and array.shape[-1] in (3, 4):
             yield from map(_Image, array if array.ndim == 4 else array[None])
         elif array.ndim in (2, 3) and array.shape[-1] == self.schema.width:
             vectors = array if array.ndim == 3 else array[None]
-            objectness = vectors[..., OBJECTNESS]
-            if not np.isfinite(vectors).all() or (abs(objectness - 0.5) > 0.5001).any():
-                raise RulesightError("Object vectors must be finite, with objectness from 0 to 1.")
+            _check_vectors(vectors)
             yield Scenes.from_padded(vectors, self.schema)
         else:
             raise RulesightError(
@@ -150,6 +155,35 @@ class Loader:
         if self.strict and len(names) > UNFAMILIAR_SHARE * total:
             raise RulesightError(f"{message} To learn regardless, set allow_unfamiliar.")
         warnings.warn(message, RulesightWarning, 2)
+
+
+def plain_values(labels: Any) -> list[Any]:
+    """Labels as Python's own values, from an array, a tensor or a list of scalars."""
+    values = labels.tolist() if hasattr(labels, "tolist") else labels
+    return [value.item() if hasattr(value, "item") else value for value in values]
+
+
+def _check_vectors(vectors: np.ndarray) -> None:
+    if not np.isfinite(vectors.sum()) or (abs(vectors[..., OBJECTNESS] - 0.5) > 0.5001).any():
+        raise RulesightError("Object vectors must be finite, with objectness from 0 to 1.")
+    some = vectors[:CHECKED_BOXES]
+    boxes = some[some[..., OBJECTNESS] > 0][:, BOX]
+    if (boxes > 1 + BOX_OVERHANG).any():
+        raise RulesightError("These boxes look like pixels. Divide by the image's longer side.")
+    if (boxes[:, 2:] < boxes[:, :2]).any():
+        message = "Some boxes end before they start. Give x1, y1, x2, y2, not a width and height."
+        warnings.warn(message, RulesightWarning, 2)
+
+
+def _split_of(path: Path) -> str | None:
+    return SPLIT_NAMES.get(path.name.lower().removesuffix(".json"))
+
+
+def _in_split(part: Scenes | _Image, split: str) -> Scenes | _Image:
+    """With this split where it has none of its own."""
+    if isinstance(part, _Image):
+        return part._replace(split=part.split or split)
+    return replace(part, splits=column([own or split for own in part.splits]))
 
 
 def _read_path(path: Path) -> Iterator[Scenes | _Image]:

@@ -45,7 +45,8 @@ class Record:
 
     ``targets`` maps each class to its predicate, ``language`` holds the language files' texts,
     ``plugins`` names the predicates that need the user's code, and ``files`` holds a hash of each
-    other file as it was written.
+    other file as it was written. ``labels`` spells the classes as the data did, where that is not
+    as names or truth values.
     """
 
     targets: dict[str, str] = field(default_factory=dict)
@@ -57,6 +58,7 @@ class Record:
     settings: dict[str, Any] = field(default_factory=dict)
     summary: Summary | None = None
     files: dict[str, str] = field(default_factory=dict)
+    labels: list[bool | int | float | str] | None = None
     format: int = FORMAT_VERSION
 
 

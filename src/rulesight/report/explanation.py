@@ -40,7 +40,7 @@ class Explanation:
 
     @property
     def marked(self) -> dict[int, bool]:
-        return marks(self.tree)
+        return marks(self.tree) or {k: v for one in self.proofs for k, v in marks(one).items()}
 
     @property
     def headline(self) -> str:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rulesight.model.model import Predictions
 
 SPLIT_TITLES = {"train": "training", "val": "validation", "test": "test"}
+POOR_FIT = 0.95
 NO_RULE = (
     "No rule was found: nothing in the language tells the labels apart better than chance. "
     "Check the labels, look at what 'rulesight detect' sees, add examples, raise --max-variables, "
@@ -118,6 +119,11 @@ class Findings:
         notices = [EDITED] if self.edited else []
         if stopped := self.summary.stopped:
             notices.append(f"Learning stopped early ({stopped}): this is the best program so far.")
+        if self.program and self.summary.accuracy.get("train", 1) < POOR_FIT:
+            notices.append(
+                "The program misses many training labels. Either those are wrong, or the language "
+                "lacks a predicate that the true rule needs: add one with --plugin."
+            )
         given = {said.label for said in self.program}
         if not given - {None}:
             notices.append(NO_RULE if self.learned else "The program has no clause for a target.")

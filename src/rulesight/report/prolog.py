@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from rulesight.errors import RulesightWarning, abridge
+from rulesight.files import SEAL
 from rulesight.learning.examples import TRUE
 from rulesight.logic.language import IMAGE, IN, OBJECT
 from rulesight.logic.syntax import quote
@@ -19,7 +20,7 @@ from rulesight.report.writing import SIGNATURE
 from rulesight.valuation.batch import Batch
 
 _OPENING = f"""\
-% {SIGNATURE}.
+% {SIGNATURE} ({SEAL}).
 %
 %   ?- predicted(Scene, Label).    the model's label for each scene
 %   ?- scene_name(Scene, Name).    the image or scene that it stands for

@@ -126,7 +126,10 @@ def read_attribute(values: Values, room: int) -> tuple[Attribute, np.ndarray]:
     if kind == "number":
         distinct = np.unique(numbers)
         if len(np.unique(distinct.astype(np.float32))) < len(distinct) and not (distinct % 1).any():
-            raise values.error(int(abs(numbers).argmax()), "whole numbers must be below 2**24.")
+            raise values.error(
+                int(abs(numbers).argmax()),
+                "whole numbers past 2**24 lose digits. Subtract the least, or omit the key.",
+            )
         if len(distinct) <= MAX_NUMBER_CONSTANTS and not (distinct % 1).any():
             constants = tuple(str(int(number)) for number in distinct)
     attribute = Attribute(values.key, kind, size=numbers.shape[1]).including(constants)

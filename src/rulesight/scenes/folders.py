@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rulesight.errors import RulesightError, RulesightWarning, abridge
-from rulesight.scenes.labels import SPLIT_NAMES, UNLABELLED, check_classes
+from rulesight.scenes.labels import SPLIT_NAMES, UNLABELLED, check_classes, truth_of
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
 _OTHER_IMAGES = (".gif", ".heic", ".heif", ".avif", ".svg", ".jfif", ".ppm", ".psd", ".pdf")
@@ -22,7 +22,10 @@ class Example(NamedTuple):
 
 def list_images(folder: Path) -> list[Example]:
     """Every image below ``folder``, in a fixed order."""
-    splits = {part: SPLIT_NAMES.get(_name(part).lower()) for part in _subfolders(folder)}
+    parts = _subfolders(folder)
+    if len(parts) == 1 and _is_wrapper(parts[0]) and not any(_images(folder, deep=False)):
+        return list_images(parts[0])
+    splits = {part: SPLIT_NAMES.get(_name(part).lower()) for part in parts}
     if any(splits.values()):
         examples = [Example(path) for path in _images(folder, deep=False)]
         for part, split in splits.items():
@@ -44,6 +47,11 @@ def list_images(folder: Path) -> list[Example]:
             f"{folder} holds no images ({', '.join(IMAGE_SUFFIXES)}). "
             "Put them in train/true, train/false and so on."
         )
+    unlabelled = (one.path for one in examples if one.label is None)
+    loose = [one for one in unlabelled if not {*map(str.lower, one.parts)} & {*UNLABELLED}]
+    if loose and any(example.label for example in examples):
+        message = f"In no class folder, so without a label: {abridge(loose, 3)}."
+        warnings.warn(message, RulesightWarning, 2)
     check_classes((example.label for example in examples), folder)
     return examples
 
@@ -57,6 +65,14 @@ def _list_classes(folder: Path, split: str | None) -> list[Example]:
             warnings.warn(f"The class folder {part} holds no images.", RulesightWarning, 2)
         examples += found
     return examples
+
+
+def _is_wrapper(folder: Path) -> bool:
+    """Unzipping often leaves a data set inside one more folder."""
+    own, inner = _name(folder).lower(), [_name(part).lower() for part in _subfolders(folder)]
+    if own in (*SPLIT_NAMES, *UNLABELLED) or truth_of(own) is not None:
+        return False
+    return any(name in SPLIT_NAMES or truth_of(name) is not None for name in inner)
 
 
 def _name(folder: Path) -> str:

@@ -15,7 +15,7 @@ from unicodedata import normalize
 import numpy as np
 
 from rulesight.errors import Location, RulesightError, abridge, suggest
-from rulesight.files import read_text, replacing
+from rulesight.files import SEAL, check_own, read_text, write_own
 from rulesight.scenes.attributes import (
     MAX_CELLS,
     Values,
@@ -233,20 +233,12 @@ def _read_filename(record: dict[str, Any]) -> str | None:
 
 
 def check_scenes_destination(path: Path) -> None:
-    """Only a scenes file that rulesight wrote may be replaced."""
-    if path.is_dir():
-        raise RulesightError(f"{path} is a folder. Name a file, such as scenes.json.")
-    if path.exists():
-        with path.open("rb") as file:
-            if file.read(len(_SIGNATURE)) != _SIGNATURE.encode():
-                raise RulesightError(
-                    f"{path} exists, and rulesight did not write it. Move it away."
-                )
+    """Only a scenes file that is as rulesight wrote it may be replaced."""
+    check_own(path, _SIGNATURE)
 
 
 def write_scenes(scenes: Scenes, path: Path) -> None:
     """Writes one scene a line."""
-    check_scenes_destination(path)
     binary = not classes_of(scenes.labels)
     lines = []
     for i, (label, image) in enumerate(zip(scenes.labels, scenes.images, strict=True)):
@@ -257,9 +249,8 @@ def write_scenes(scenes: Scenes, path: Path) -> None:
             **describe_scene(scenes, i),
         }
         lines.append(json.dumps({key: item for key, item in record.items() if item is not None}))
-    opening = f'{_SIGNATURE}, "rulesight_format": {FORMAT_VERSION}, "scenes": [\n'
-    with replacing(path) as scratch:
-        scratch.write_text(opening + ",\n".join(lines) + "\n]}\n", encoding="utf-8")
+    opening = f'{_SIGNATURE}, "rulesight_format": {FORMAT_VERSION}, "seal": "{SEAL}", "scenes": [\n'
+    write_own(path, (opening + ",\n".join(lines) + "\n]}\n").encode(), _SIGNATURE)
 
 
 def _relative(image: Path, folder: Path) -> str:

@@ -165,7 +165,7 @@ def read_pattern(clause: Clause, program: Program) -> Pattern:
         terms = inner.terms if isinstance(inner, Atom) else ()
         own = tuple(objects.index(term) for term in terms if term in objects)
         constants = tuple(term.name for term in terms if isinstance(term, Constant))
-        images = sum(types.get(term) == IMAGE for term in terms)  # type: ignore[arg-type]
+        images = sum(isinstance(term, Variable) and types.get(term) == IMAGE for term in terms)
         wide = len(own) > 2 and (inner is not literal or any(len(use[1]) > 2 for use in uses))
         if (
             not isinstance(inner, Atom)

@@ -114,7 +114,7 @@ class Facts:
     @torch.no_grad()
     def _ground(self) -> None:
         by_predicate: dict[str, list[Feature]] = defaultdict(list)
-        for feature in self.vocabulary.features:
+        for feature in self.vocabulary.features + self.vocabulary.prescribed:
             by_predicate[feature.predicate].append(feature)
             if feature.arity <= 2:
                 size = (self.size, len(self.owner), len(self.left))[feature.arity]

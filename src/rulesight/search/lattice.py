@@ -62,7 +62,7 @@ class Lattice:
 
     def _seed_wide(self, root: Pattern) -> None:
         """A predicate of three or more objects can only be a pattern's first literal."""
-        for feature in self.facts.wide:
+        for feature in (one for one in self.facts.wide if one in self.vocabulary.features):
             pattern = root.plus(Use(feature, tuple(range(feature.arity))))
             objects, values = self.facts.wide[feature]
             for thresholds in rungs(self.facts, feature):

@@ -1,7 +1,7 @@
 """Tests about one kind of object: how many there are, and what they have near them."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from rulesight.search.columns import Column, Columns, rungs
 from rulesight.search.facts import Facts
 from rulesight.search.patterns import Feature, Pattern, Test, Thresholds, Use
 from rulesight.search.pool import Pool
-from rulesight.search.tables import quantify
+from rulesight.search.tables import cover, quantify
 from rulesight.search.vocabulary import HELPER, NEGATION, TEST, VARIABLE, quantifier_cost
 
 MAX_KINDS = 400
@@ -49,7 +49,7 @@ def _add_counts(
     pool: Pool,
     counts: np.ndarray,
     costs: np.ndarray,
-    subjects: Sequence[tuple[Kind, Thresholds]],
+    subject: Callable[[int], tuple[Kind, Thresholds]],
     graded: np.ndarray,
     most: int,
 ) -> None:
@@ -60,7 +60,7 @@ def _add_counts(
         def build(
             i: int, test: Test = quantifier, able: np.ndarray = able
         ) -> tuple[Test, Thresholds]:
-            kind, thresholds = subjects[able[i]]
+            kind, thresholds = subject(able[i])
             return test._replace(pattern=_pattern(kind)), thresholds
 
         covers = pack(quantify(quantifier, counts[able])).T
@@ -87,37 +87,37 @@ def count_pool(facts: Facts) -> Pool:
     costs = np.array([vocabulary.pattern_cost(_pattern(kind)) for kind, *_ in subjects])
     named = [(kind, thresholds) for kind, thresholds, _ in subjects]
     thresholded = np.array([bool(thresholds) for _, thresholds in named])
-    _add_counts(pool, counts.astype(np.int16), costs, named, thresholded, int(counts.max()))
+    _add_counts(
+        pool, counts.astype(np.int16), costs, named.__getitem__, thresholded, int(counts.max())
+    )
     return pool
 
 
 def scene_pool(facts: Facts) -> Pool:
     """Background predicates about the whole scene."""
     pool = Pool(-(-facts.size // 64))
-    for feature in facts.features(0):
-        test = Test(Pattern(0, (Use(feature, ()),)))
-        cost = TEST + facts.vocabulary.pattern_cost(test.pattern)
-        pool.add(pack(facts.values(feature))[:, None], cost, lambda _, test=test: (test, ()))  # type: ignore[misc]
+    tests = [Test(Pattern(0, (Use(feature, ()),))) for feature in facts.features(0)]
+    if tests:
+        covers = pack(np.array([cover(facts, test, {}) for test in tests])).T
+        costs = np.array([TEST + facts.vocabulary.pattern_cost(test.pattern) for test in tests])
+        pool.add(covers, costs, lambda i: (tests[i], ()))
     return pool
 
 
-class _Helped(Sequence[tuple[Kind, Thresholds]]):
+class _Helped:
     """A kind of object together with each helper: a relation to a partner of some kind."""
 
     def __init__(self, kind: Kind, partners: list[Kind], relations: list[Column], negated: bool):
         self.kind, self.partners, self.relations, self.negated = kind, partners, relations, negated
 
-    def __len__(self) -> int:
-        return len(self.partners) * len(self.relations)
-
-    def __getitem__(self, index):  # type: ignore[no-untyped-def]
+    def subject(self, index: int) -> tuple[Kind, Thresholds]:
         partner, relation = divmod(index, len(self.relations))
         feature, swapped, thresholds = self.relations[relation]
         helper = Feature(*feature[:2], 1, self.negated, self.partners[partner], swapped)
         return (*self.kind, helper), thresholds
 
     def exists(self, index: int) -> tuple[Test, Thresholds]:
-        kind, thresholds = self[index]
+        kind, thresholds = self.subject(index)
         return Test(_pattern(kind)), thresholds
 
 
@@ -142,6 +142,11 @@ def helper_pools(facts: Facts) -> tuple[Pool, Pool]:
     kind_costs = np.array([sum(map(vocabulary.feature_cost, kind)) for kind in partners])
     relation_costs = [vocabulary.feature_cost(column.feature) for column in relations]
     costs = (kind_costs[:, None] + relation_costs).ravel() + VARIABLE + HELPER
+    related = [column.feature for column in relations]
+    roundabout = {
+        one: [vocabulary.is_roundabout(one, kind) for kind in partners] for one in {*related}
+    }
+    costs[np.array([roundabout[one] for one in related]).T.ravel()] = np.inf
 
     graded = np.tile([bool(column.thresholds) for column in relations], len(every))
     for i, (kind, members) in enumerate(every):
@@ -162,7 +167,7 @@ def helper_pools(facts: Facts) -> tuple[Pool, Pool]:
             truths = unpack(own[: simple * len(used)].T, simple * len(used) * 64)[:, bits[few]]
             counts = np.zeros((truths.shape[1], facts.size), dtype=np.int16)
             counts[:, present] = np.add.reduceat(truths, first, dtype=np.int16).T
-            subjects = _Helped(kind, partners, relations, negated=False)
+            subjects = _Helped(kind, partners, relations, negated=False).subject
             _add_counts(
                 counted,
                 counts,

@@ -78,6 +78,7 @@ class Vocabulary:
             raise RulesightError(
                 f"The language offers over {MAX_FEATURES} literals. Narrow it with modes.txt."
             )
+        self.prescribed: list[Feature] = []
         self.graded = {
             name
             for name, function in grounding.learnable.items()
@@ -119,6 +120,11 @@ class Vocabulary:
             ):
                 yield Feature(name, constants, signature.objects)
 
+    def prescribe(self, patterns: Iterable[Pattern]) -> None:
+        """Grounds the features of starting patterns, even those that the search may not add."""
+        used = (use.feature._replace(negated=False) for one in patterns for use in one.uses)
+        self.prescribed += [one for one in dict.fromkeys(used) if one not in self.features]
+
     def negatable(self, feature: Feature) -> bool:
         """Not the predicate for a false attribute, whose negation would be double, and not one
         with a forbidden value, which negating the other values would bring back."""
@@ -150,6 +156,10 @@ class Vocabulary:
                 cost += HELPER + sum(map(self.feature_cost, feature.partner))
             self._costs[feature] = cost
         return self._costs[feature]
+
+    def is_roundabout(self, relation: Feature, partner: Iterable[Feature]) -> bool:
+        """To differ in shape from a square is a poor way to say that there is a square."""
+        return bool(self.program.needs([relation.predicate]) & {one.predicate for one in partner})
 
     def pattern_cost(self, pattern: Pattern) -> float:
         features = [use.feature for use in pattern.uses]

@@ -37,7 +37,7 @@ def builtin_entries(schema: Schema) -> Iterator[Entry]:
         yield Entry("same_column", TWO, functions.Aligned(axis=0))
         yield Entry("same_size", TWO, functions.SameSize())
     for attribute in schema.attributes:
-        for entry in _attribute_entries(attribute, schema.columns[attribute.name]):
+        for entry in attribute_entries(attribute, schema.columns[attribute.name]):
             # An attribute called not_x or low_x wins over what is derived from x.
             if entry.name == attribute.name or entry.name not in schema.by_name:
                 yield entry
@@ -51,7 +51,7 @@ def value_type(attribute: Attribute) -> str:
     return f"{attribute.name}_value" if attribute.name in (OBJECT, IMAGE) else attribute.name
 
 
-def _attribute_entries(attribute: Attribute, column: Any) -> Iterator[Entry]:
+def attribute_entries(attribute: Attribute, column: Any) -> Iterator[Entry]:
     name, types = attribute.name, (OBJECT, value_type(attribute))
     if attribute.kind == "name" and attribute.values:
         yield Entry(name, types, functions.HasValue(column))
