@@ -8,6 +8,7 @@ Seeds below 1000 are for development. The reported figures use seeds from 1000.
 import argparse
 import random
 import statistics
+import tempfile
 import time
 from collections import defaultdict
 from dataclasses import dataclass
@@ -156,6 +157,9 @@ def summarise(outcomes, needed):
 
 
 def measure(folder=None):
+    if folder is None:
+        with tempfile.TemporaryDirectory() as scratch:
+            return measure(Path(scratch))
     rows = []
     for name, train, flipped, needed, target in (
         ("clean", 400, 0, 0.98, "90 of 100, median 3 s"),

@@ -1,5 +1,7 @@
 """With default settings, the rule behind near-miss scenes is the one that is learned."""
 
+from dataclasses import replace
+
 import pytest
 
 from rulesight import RuleLearner
@@ -86,6 +88,16 @@ def test_a_tenth_of_the_labels_flipped():
 def test_a_large_set_is_searched_on_a_sample_and_fitted_whole():
     model = RuleLearner().fit(scenes_of("red-triangle", 4000, 0, 0))
     assert is_rule(model, RED_TRIANGLE) and model.summary.accuracy == {"train": 1}
+
+
+def test_scenes_from_a_hesitant_detector(tmp_path):
+    scenes = scenes_of("twopairs")
+    vectors = scenes.vectors.copy()
+    vectors[:, 4:] = 0.1 + 0.7 * vectors[:, 4:]
+    hesitant = replace(scenes, vectors=vectors)
+    RuleLearner().fit(hesitant).save(tmp_path)
+    model = RuleLearner.load(tmp_path)
+    assert is_rule(model, PATTERNS["twopairs"].rules) and model.score(hesitant) == 1
 
 
 def test_crowded_scenes():

@@ -50,12 +50,21 @@ class Proposal:
         return writer.clauses(self.best, self.target)
 
     def runners_up(self, writer: Writer) -> list[Clause]:
-        """Other clauses that did well, at the thresholds that now hold."""
+        """Other clauses that did well, at the thresholds that now hold. Descent sees only the
+        training scenes, so programs that only validation tells from the best are left out."""
         graded = {name for name, _ in self.unadopted.thresholds}
+
+        def overruled(other: Hypothesis) -> bool:
+            on_train, on_both = (
+                self.composer.errors(other, scorer) - self.composer.errors(self.unadopted, scorer)
+                for scorer in (self.train_scorer, self.scorer)
+            )
+            return on_train <= 0 < on_both
+
         others = (
             clause
             for hypothesis in self.composer.ranking(self.scorer)[: 10 * RUNNERS_UP]
-            if {name for name, _ in hypothesis.thresholds} <= graded
+            if {name for name, _ in hypothesis.thresholds} <= graded and not overruled(hypothesis)
             for clause in writer.clauses(hypothesis, self.target)
         )
         own = self.clauses(writer)

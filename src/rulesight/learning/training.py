@@ -96,6 +96,7 @@ class Trainer:
             if pace.slopes:
                 _set_slopes(logistics, _between(*pace.slopes, done))
             value = batches.loss(step, _between(*pace.sharpness, done) if pace.sharpness else None)
+            self._record(reasoner, value.item())
             # Late in training each slot is pressed to settle on one clause, as it will be printed.
             undecided = 1 - reasoner.logits.softmax(1).square().sum(1)
             settling = COMMITMENT * max(2 * done - 1, 0) * undecided.mean()
@@ -110,7 +111,6 @@ class Trainer:
 
             def after_step(step: int, value: float) -> bool:
                 advance(1)
-                self._record(reasoner, value)
                 return self.clock.over
 
             try:

@@ -24,7 +24,8 @@ from rulesight.model.model import Model, Predictions
 from rulesight.model.parameters import dump_parameters, load_parameters
 from rulesight.model.run_folder import DetectorRecord, Record, Run
 from rulesight.reasoning.reasoner import Reasoner
-from rulesight.scenes.labels import SPLITS, TEST, truth_of
+from rulesight.scenes.confidence import sharpened, sharpening_for
+from rulesight.scenes.labels import SPLITS, TEST, TRAIN, truth_of
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.scenes_file import label_text
 from rulesight.valuation.custom import Custom
@@ -49,6 +50,8 @@ def fit(
     loader = Loader(settings.detector, settings.device, strict=not settings.allow_unfamiliar)
     scenes = loader.load(data, labels)
     scenes = scenes.conform(scenes.schema.including(files.constants))
+    sharpening = sharpening_for(scenes.split(TRAIN))
+    scenes = sharpened(scenes, sharpening)
     seconds = time.perf_counter() - start
 
     device = pick_device(settings.device, int((scenes.counts**2).sum()) >= GPU_PAIRS)
@@ -80,6 +83,7 @@ def fit(
         [k for k, one in grounding.functions.items() if isinstance(one, Custom) and k in used],
         settings=_portable(settings),
         summary=summary,
+        sharpening=sharpening,
     )
     record.labels = _spellings(task, labels, from_folders=loader.detector is not None)
     if loader.detector:

@@ -20,6 +20,7 @@ from rulesight.model.inputs import Loader
 from rulesight.model.parameters import load_parameters
 from rulesight.model.run_folder import Run
 from rulesight.reasoning.reasoner import Reasoner
+from rulesight.scenes.confidence import sharpened
 from rulesight.scenes.labels import TEST
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.schema import KANDINSKY, STANDARD_VALUES, Attribute, Schema
@@ -157,7 +158,7 @@ class Model:
         schema = self._schema_for(scenes.schema)
         reasoner = self.reasoner(schema, pick_device(self.device, heavy))
         self._check_data(scenes, reasoner)
-        scenes = scenes.conform(schema)
+        scenes = sharpened(scenes.conform(schema), self.run.record.sharpening)
         return Predictions(scenes, reasoner, self.targets(reasoner), reasoner.truths(scenes))
 
     def _schema_for(self, data: Schema) -> Schema:

@@ -273,5 +273,4 @@ class Composer:
 
 
 def _in_lattice(test: Test) -> bool:
-    plain = all(use.feature.partner is None for use in test.pattern.uses)
-    return plain and test.quantifier in (EXISTS, ABSENT)
+    return test.quantifier in (EXISTS, ABSENT)
