@@ -45,12 +45,8 @@ class Induction:
     def __init__(
         self, task: Task, grounding: Grounding, settings: Settings, trusted: Iterable[str] = ()
     ) -> None:
-        self.task, self.grounding, self.settings, self.trusted = (
-            task,
-            grounding,
-            settings,
-            {*trusted},
-        )
+        self.task, self.grounding, self.settings = task, grounding, settings
+        self.trusted = {*trusted}
         self.targets = [*task.targets.values()]
         self.rng = np.random.default_rng(settings.seed)
         self.clock = Clock(settings.time_limit and time.monotonic() + settings.time_limit)
