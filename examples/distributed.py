@@ -3,6 +3,7 @@
 torchrun --standalone --nproc-per-node 2 examples/distributed.py
 """
 
+import gc
 import json
 import os
 
@@ -51,4 +52,8 @@ if __name__ == "__main__":
         result = train(distributed.get_rank(), distributed.get_world_size())
         if distributed.get_rank() == 0:
             print(json.dumps(result))
+        # The wrapper sits in a reference cycle that keeps gloo's threads alive, and one that is
+        # still busy when Python exits aborts the process.
+        distributed.barrier()
+        gc.collect()
         distributed.destroy_process_group()

@@ -24,7 +24,9 @@ def test_axioms_and_unlabelled_scenes_beat_the_labels_alone(tmp_path):
 def test_two_ranks_learn_what_one_does():
     launch = ["-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
     command = [sys.executable, *launch, "--nproc-per-node=2", distributed.__file__]
-    two = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    two = json.loads(done.stdout)
     one = distributed.train()
     assert one["weights"][-1] > 0.99 and one["radius"] == pytest.approx(0.22, abs=0.02)
     assert [two["radius"], *two["weights"]] == pytest.approx(

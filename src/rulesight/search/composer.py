@@ -29,6 +29,7 @@ SCHEDULE: Schedule = (
 )
 MAX_TESTS = 5
 LONG_PROGRAM = 48.0  # in bits; a longer program may be patchwork for what one helper says
+LONG_PATTERN = 38.0
 AMPLE_EVIDENCE = 60.0
 STRAY_ERRORS = 0.01
 FEW_EXAMPLES = 100  # too few to vouch for a rule that only the widest beam would find
@@ -196,6 +197,9 @@ class Composer:
             self._open_helpers()
         if len(current.tests) > 1:
             yield self._fill(Hypothesis(), 0, 0, scorer, width * (self._tier > PLAIN), bound)
+        elif self.vocabulary.cost(current) > LONG_PATTERN and not self.errors(current, scorer):
+            # Its score prunes so much that a far wider look for a shorter one is cheap.
+            yield self._fill(Hypothesis(), 0, 0, scorer, 4 * width, bound)
         for rule, place in current.places():
             test = current.rules[rule][place]
             if _in_lattice(test):
