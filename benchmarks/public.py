@@ -68,7 +68,7 @@ def measure(public: Path):
         clauses = [one["clause"] for one in result["program"]]
         literals = sum(clause.count("(") for clause in clauses)
         figure = (
-            f"{result['accuracy']['train']:.0%} by {len(clauses)} clauses of {literals} literals; "
+            f"{result['accuracy']['train']:.0%} (clauses {len(clauses)}, literals {literals}); "
             f"{cross_validated(path):.3f}; {seconds:.2f} s"
         )
         work = f"{name}: fit; five-fold accuracy; search and training"
