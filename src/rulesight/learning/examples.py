@@ -9,7 +9,7 @@ import numpy as np
 
 from rulesight.errors import RulesightError, abridge, suggest
 from rulesight.scenes.labels import truth_of
-from rulesight.scenes.scenes import Scenes
+from rulesight.scenes.scenes import Scenes, rank_within
 
 TRUE = "true"
 
@@ -63,7 +63,4 @@ class Examples:
         most = int(min(most, max(pairs / max(each, 1), 8)))
         order = rng.permutation(len(self))
         kinds = np.nan_to_num(self.truths[order], nan=-1) @ np.arange(1, self.truths.shape[1] + 1)
-        rank = np.zeros(len(self))
-        for kind in np.unique(kinds):
-            rank[kinds == kind] = np.arange((kinds == kind).sum())
-        return np.sort(order[np.argsort(rank, kind="stable")[:most]])
+        return np.sort(order[np.argsort(rank_within(kinds), kind="stable")[:most]])

@@ -1,6 +1,7 @@
 """Chooses where tensors live."""
 
 from rulesight.errors import RulesightError
+from rulesight.scenes.scenes import Scenes
 
 GPU_IMAGES, GPU_PAIRS = 2000, 5_000_000  # below these, starting CUDA costs more than it saves
 
@@ -19,3 +20,7 @@ def pick_device(name: str, heavy: bool) -> str:
         reason = str(error).split("\n")[0].split(". ")[0]
         raise RulesightError(f"Cannot use the device '{name}': {reason}. Try 'cpu'.") from None
     return name
+
+
+def reasoning_device(name: str, scenes: Scenes) -> str:
+    return pick_device(name, heavy=int((scenes.counts**2).sum()) >= GPU_PAIRS)

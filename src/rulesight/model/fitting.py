@@ -17,8 +17,9 @@ from rulesight.learning.settings import Settings
 from rulesight.learning.summary import ClauseSummary, Summary, Suspect, likeliest
 from rulesight.learning.task import Task, language_files
 from rulesight.logic.language_files import CLAUSES
+from rulesight.logic.program import Program
 from rulesight.logic.syntax import Clause
-from rulesight.model.devices import GPU_PAIRS, pick_device
+from rulesight.model.devices import reasoning_device
 from rulesight.model.inputs import Loader, plain_values
 from rulesight.model.model import Model, Predictions
 from rulesight.model.parameters import dump_parameters, load_parameters
@@ -54,7 +55,7 @@ def fit(
     scenes = sharpened(scenes, sharpening)
     seconds = time.perf_counter() - start
 
-    device = pick_device(settings.device, int((scenes.counts**2).sum()) >= GPU_PAIRS)
+    device = reasoning_device(settings.device, scenes)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
         grounding = Grounding(scenes.schema, files, copy.deepcopy(predicates), device).eval()
@@ -69,7 +70,7 @@ def fit(
     }
     reasoner = induction.reasoner(chosen).eval()
     _measure(summary, Predictions(scenes, reasoner, task.targets, reasoner.truths(scenes)))
-    summary.program = _describe_clauses(induction, chosen, reasoner.program.clauses)
+    summary.program = _describe_clauses(induction, chosen, reasoner.program)
     summary.parameters = _describe_parameters(induction.trainer.changing(reasoner), reasoner)
     if not chosen:
         summary.suspects = []
@@ -143,27 +144,21 @@ def _measure(summary: Summary, predictions: Predictions) -> None:
 
 
 def _describe_clauses(
-    induction: Induction, chosen: Mapping[Clause, float], program: Sequence[Clause]
+    induction: Induction, chosen: Mapping[Clause, float], program: Program
 ) -> list[ClauseSummary]:
     train, described = induction.task.train, []
-    for clause in program:
-        described.append(ClauseSummary(str(clause), round(chosen.get(clause, 1.0), 4)))
-        if clause in chosen:
-            target = clause.head.predicate
-            rules = [one for one in program if one == clause or one.head.predicate != target]
-            recursive = Reasoner(program, grounding=induction.grounding).program.is_recursive(
-                target
-            )
-            alone = Reasoner(
-                program if recursive else rules, grounding=induction.grounding, targets=[target]
-            )
-            covered = train.truths[
-                alone.truths(train.scenes)[:, 0] > 0.5, induction.targets.index(target)
-            ]
-            described[-1].positives, described[-1].negatives = (
-                int(covered.sum()),
-                int((1 - covered).sum()),
-            )
+    for clause in program.clauses:
+        if clause not in chosen:
+            described.append(ClauseSummary(str(clause), 1.0))
+            continue
+        target, rules = clause.head.predicate, [*program.clauses]
+        if not program.is_recursive(target):
+            rules = [one for one in rules if one == clause or one.head.predicate != target]
+        alone = Reasoner(rules, grounding=induction.grounding, targets=[target])
+        covered = alone.truths(train.scenes)[:, 0] > 0.5
+        truths = train.truths[covered, induction.targets.index(target)]
+        counts = int(truths.sum()), int((1 - truths).sum())
+        described.append(ClauseSummary(str(clause), round(chosen[clause], 4), *counts))
     return described
 
 

@@ -14,7 +14,7 @@ from rulesight.kandinsky.sampling import Sampler
 from rulesight.model.model import Model, mentioned_values
 from rulesight.model.run_folder import Record, Run
 from rulesight.scenes.labels import SPLITS
-from rulesight.scenes.scenes import Scenes
+from rulesight.scenes.scenes import Scenes, rank_within
 from rulesight.scenes.scenes_file import check_scenes_destination, write_scenes
 from rulesight.scenes.schema import STANDARD_VALUES, Attribute, Schema
 
@@ -62,10 +62,8 @@ def sample_scenes(
     scenes = Sampler(reasoner, objects, palette, seed).sample(sum(sizes))
 
     # Taking the labels in turn gives every split equally many of each.
-    rank = np.zeros(len(scenes), dtype=int)
-    for label in set(scenes.labels):
-        rank[scenes.labels == label] = np.arange((scenes.labels == label).sum())
-    scenes = scenes[np.lexsort((scenes.labels.astype(str), rank))]
+    labels = scenes.labels.astype(str)
+    scenes = scenes[np.lexsort((labels, rank_within(labels)))]
     scenes.splits[:] = np.repeat(np.array([*SPLITS, None]), sizes)
     scenes.labels[len(scenes) - unlabelled :] = None
     return scenes, "".join(f"{clause}\n" for clause in run.files.clauses)

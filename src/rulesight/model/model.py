@@ -15,7 +15,7 @@ import numpy as np
 from rulesight.errors import RulesightError, RulesightWarning, abridge, suggest
 from rulesight.learning.examples import TRUE, Examples
 from rulesight.logic.syntax import Clause, atoms
-from rulesight.model.devices import GPU_PAIRS, pick_device
+from rulesight.model.devices import reasoning_device
 from rulesight.model.inputs import Loader
 from rulesight.model.parameters import load_parameters
 from rulesight.model.run_folder import Run
@@ -154,9 +154,8 @@ class Model:
         return self.run.record.targets or written
 
     def predict(self, scenes: Scenes) -> Predictions:
-        heavy = int((scenes.counts**2).sum()) >= GPU_PAIRS
         schema = self._schema_for(scenes.schema)
-        reasoner = self.reasoner(schema, pick_device(self.device, heavy))
+        reasoner = self.reasoner(schema, reasoning_device(self.device, scenes))
         self._check_data(scenes, reasoner)
         scenes = sharpened(scenes.conform(schema), self.run.record.sharpening)
         return Predictions(scenes, reasoner, self.targets(reasoner), reasoner.truths(scenes))

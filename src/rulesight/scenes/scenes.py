@@ -22,6 +22,14 @@ def column(values: Sequence[Any]) -> np.ndarray:
     return np.fromiter(values, dtype=object, count=len(values))
 
 
+def rank_within(labels: np.ndarray) -> np.ndarray:
+    """How many earlier items have each item's label. Sorting by it takes the labels in turn."""
+    rank = np.zeros(len(labels), dtype=int)
+    for label in np.unique(labels):
+        rank[labels == label] = np.arange((labels == label).sum())
+    return rank
+
+
 def spans(starts: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The ranges ``start .. start + count``, one after another."""
     before = np.cumsum(counts) - counts
