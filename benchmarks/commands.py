@@ -10,9 +10,9 @@ from pathlib import Path
 from harness import RULESIGHT, timed
 
 from rulesight import sample_scenes
+from rulesight.data.scenes_file import write_scenes
 from rulesight.kandinsky.drawing import encode_png
 from rulesight.kandinsky.folder import draw_scene
-from rulesight.scenes.scenes_file import write_scenes
 
 OPENING = "kp(X) :- in(A,X), in(B,X), color(A,red), shape(A,triangle), closeby(A,B), color(B,blue)"
 CROWDED_RULES = {

@@ -64,7 +64,7 @@ def axioms(text: str) -> None:
 
 
 def scenes(text: str) -> None:
-    from rulesight.scenes.scenes_file import read_scenes, write_scenes
+    from rulesight.data.scenes_file import read_scenes, write_scenes
 
     with tempfile.TemporaryDirectory() as folder:
         given, written = Path(folder, "given.json"), Path(folder, "written.json")

@@ -8,7 +8,7 @@ import numpy as np
 from harness import RULESIGHT, import_seconds, timed
 
 from rulesight import RuleLearner
-from rulesight.scenes.scenes_file import read_scenes
+from rulesight.data.scenes_file import read_scenes
 
 ACCURACIES = {
     "closeby": 1.0,

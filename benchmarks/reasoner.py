@@ -16,10 +16,10 @@ import torch
 from torch import Tensor, nn
 
 from rulesight import Reasoner, RuleLearner
+from rulesight.data.scenes_file import read_scenes
 from rulesight.logic.syntax import Atom, Clause, Constant, atoms, variables
 from rulesight.scenes.describing import describe_scene
 from rulesight.scenes.scenes import Scenes
-from rulesight.scenes.scenes_file import read_scenes
 from rulesight.scenes.schema import STANDARD_VALUES
 
 RED_TRIANGLE = (

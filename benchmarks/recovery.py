@@ -17,8 +17,8 @@ from pathlib import Path
 import numpy as np
 
 from rulesight import RuleLearner, RulesightError
-from rulesight.model.generation import sample_scenes
-from rulesight.scenes.scenes_file import read_scenes, write_scenes
+from rulesight.data.scenes_file import read_scenes, write_scenes
+from rulesight.generation import sample_scenes
 
 VALUES = {"color": ("red", "yellow", "blue"), "shape": ("square", "circle", "triangle")}
 PAIRS = ("same_color_pair", "diff_color_pair", "same_shape_pair", "diff_shape_pair")

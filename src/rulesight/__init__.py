@@ -7,8 +7,8 @@ from rulesight.errors import RulesightError, RulesightWarning
 
 if TYPE_CHECKING:
     from rulesight import ltn
+    from rulesight.generation import generate, sample_scenes
     from rulesight.learner import RuleLearner
-    from rulesight.model.generation import generate, sample_scenes
     from rulesight.reasoning.reasoner import Reasoner
     from rulesight.scenes.schema import Schema
     from rulesight.valuation.custom import LogisticRegression, neural_predicate
@@ -36,9 +36,9 @@ _HOMES = {
     "Reasoner": "reasoning.reasoner",
     "RuleLearner": "learner",
     "Schema": "scenes.schema",
-    "generate": "model.generation",
+    "generate": "generation",
     "neural_predicate": "valuation.custom",
-    "sample_scenes": "model.generation",
+    "sample_scenes": "generation",
 }
 
 

@@ -12,9 +12,9 @@ from rulesight.errors import RulesightError
 from rulesight.learning.settings import Settings
 from rulesight.learning.summary import Summary
 from rulesight.logic.syntax import Clause
-from rulesight.model.model import Model, Predictions
-from rulesight.model.run_folder import Record, Run
 from rulesight.reasoning.reasoner import Reasoner
+from rulesight.runs.model import Model, Predictions
+from rulesight.runs.run_folder import Record, Run
 
 if TYPE_CHECKING:
     from rulesight.report.explanation import Explanation
@@ -72,11 +72,14 @@ class RuleLearner:
 
     def fit(self, data: Any, labels: Any = None) -> RuleLearner:
         """Learns from the training split. ``labels`` are for data that does not carry its own."""
-        from rulesight.model.fitting import fit
+        from rulesight.report.rival_figures import draw_rivals
+        from rulesight.runs.fitting import fit
 
         earlier = self._options.get("pretrained")
         pretrained = earlier.model.run if isinstance(earlier, RuleLearner) else None
         self._model = fit(data, labels, self.settings, tuple(self.predicates), pretrained)
+        if summary := self._model.run.record.summary:
+            self._model.run.figures = draw_rivals(summary)
         return self
 
     @classmethod

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from rulesight.model.generation import generate
+from rulesight.generation import generate
 from rulesight.report.pictures import HOLDS, MARGIN, SIDE
 
 

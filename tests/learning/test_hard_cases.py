@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from rulesight import RuleLearner, RulesightError
+from rulesight.data.scenes_file import write_scenes
 from rulesight.kandinsky.patterns import PATTERNS
 from rulesight.report.overview import overview
 from rulesight.scenes.scenes import Scenes
-from rulesight.scenes.scenes_file import write_scenes
 from rulesight.search import budget
 from rulesight.search.lattice import Lattice
 from tests.support import RED_TRIANGLE, is_rule, scenes_of

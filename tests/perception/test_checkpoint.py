@@ -6,6 +6,7 @@ import torch
 from rulesight.errors import RulesightError
 from rulesight.perception import load_detector, yolo
 from rulesight.perception.folder import SHIPPED, WEIGHTS
+from rulesight.perception.library import import_tasks
 
 CONFIG = """
 checkpoint: best.pt
@@ -39,7 +40,7 @@ def test_a_checkpoint_finds_objects_with_the_mapped_attributes(config, figure, b
 
 @pytest.mark.parametrize("layout", ["yolov8n.yaml", "yolo26n.yaml"])
 def test_class_scores_add_up_by_attribute_in_stock_models(tmp_path, figure, layout):
-    model = yolo._tasks().DetectionModel(layout, nc=4, verbose=False)
+    model = import_tasks().DetectionModel(layout, nc=4, verbose=False)
     model.names = dict(enumerate(["red_ball", "red_box", "blue_box", "ignored"]))
     for name, branches in model.model[-1].named_children():
         for branch in branches if name.endswith("cv3") else ():

@@ -6,9 +6,9 @@ import random
 import torch
 
 from rulesight import Grounding, Reasoner, neural_predicate
+from rulesight.data.scenes_file import parse_scenes
 from rulesight.logic.language_files import PREDS, LanguageFiles
 from rulesight.logic.syntax import Atom, Clause, Constant, Count, Differ, Not, Variable, variables
-from rulesight.scenes.scenes_file import parse_scenes
 from rulesight.scenes.schema import STANDARD_VALUES
 
 NEURAL = {

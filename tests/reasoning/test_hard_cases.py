@@ -7,11 +7,11 @@ import pytest
 import torch
 
 from rulesight import Grounding, Reasoner, RulesightError
+from rulesight.data.scenes_file import parse_scenes
 from rulesight.logic.language_files import LanguageFiles
 from rulesight.logic.syntax import Clause
 from rulesight.reasoning import join
 from rulesight.scenes.scenes import Scenes
-from rulesight.scenes.scenes_file import parse_scenes
 from rulesight.scenes.schema import KANDINSKY
 from rulesight.valuation.batch import Batch
 from tests.reasoning.random_programs import RandomProgram, random_scenes

@@ -11,8 +11,8 @@ from torch.nn.functional import binary_cross_entropy
 from torch.nn.parallel import DistributedDataParallel
 
 from rulesight import Reasoner, RulesightError
+from rulesight.data.scenes_file import parse_scenes
 from rulesight.reasoning import join
-from rulesight.scenes.scenes_file import parse_scenes
 from tests.reasoning.vectors import RED_TRIANGLE, at, random_vectors
 
 ROOT = Path(__file__).parents[2]

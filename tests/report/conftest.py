@@ -8,7 +8,7 @@ from rulesight.learning.summary import (
     Summary,
     Suspect,
 )
-from rulesight.model.run_folder import Record, Run
+from rulesight.runs.run_folder import Record, Run
 
 CLAUSE = "kp(X) :- in(A,X), in(B,X), color(A,red), closeby(A,B)."
 

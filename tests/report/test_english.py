@@ -1,7 +1,7 @@
 import pytest
 
-from rulesight.model.run_folder import Record, Run
 from rulesight.report.findings import Findings
+from rulesight.runs.run_folder import Record, Run
 
 SCHEMA = {
     "attributes": [

@@ -1,9 +1,9 @@
 from dataclasses import replace
 
 from rulesight.learning.summary import Summary
-from rulesight.model.run_folder import Record, Run
 from rulesight.report.findings import Findings
 from rulesight.report.overview import overview
+from rulesight.runs.run_folder import Record, Run
 
 
 def test_the_brief_form_has_a_line_for_each_warning(full_run):

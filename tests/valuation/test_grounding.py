@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from rulesight import Grounding, RulesightError
+from rulesight.data.scenes_file import parse_scenes
 from rulesight.logic.language_files import LanguageFiles
-from rulesight.scenes.scenes_file import parse_scenes
 from rulesight.valuation.batch import Batch
 from tests.reasoning.vectors import at, random_vectors
 

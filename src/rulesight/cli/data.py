@@ -34,8 +34,8 @@ def detect(
     as_json: Json = False,
 ) -> None:
     """Find the objects in images, and write them as a scenes file."""
-    from rulesight.model.inputs import Loader
-    from rulesight.scenes.scenes_file import check_scenes_destination, write_scenes
+    from rulesight.data.loader import Loader
+    from rulesight.data.scenes_file import check_scenes_destination, write_scenes
 
     with output(as_json) as emit:
         check_scenes_destination(out)
@@ -73,8 +73,8 @@ def generate(
 ) -> None:
     """Draw a labelled image folder, in which most negatives are near misses."""
     with output(as_json) as emit:
-        from rulesight.model.devices import pick_device
-        from rulesight.model.generation import generate as write
+        from rulesight.devices import pick_device
+        from rulesight.generation import generate as write
 
         pick_device(device or "cpu", heavy=False)
         scenes = write(
@@ -120,8 +120,8 @@ def train_detector(
             raise RulesightError(
                 "--colors and --shapes are for drawn figures. Leave out them or --data."
             )
+        from rulesight.devices import pick_device
         from rulesight.kandinsky.training_figures import training_figures
-        from rulesight.model.devices import pick_device
         from rulesight.perception.training import train_detector as train
         from rulesight.perception.yolo_data import read_yolo_data
         from rulesight.scenes.schema import STANDARD_VALUES

@@ -22,9 +22,9 @@ def show(
     model: ModelPath, plugin: Plugins = None, device: Device = None, as_json: Json = False
 ) -> None:
     """Print a program in Prolog and in English, with its rivals."""
-    from rulesight.model.run_folder import Run
     from rulesight.report.findings import Findings
     from rulesight.report.overview import overview
+    from rulesight.runs.run_folder import Run
 
     with output(as_json) as emit:
         run = Run.open(model)

@@ -24,7 +24,7 @@ from rulesight.cli.options import (
 )
 
 if TYPE_CHECKING:
-    from rulesight.model.run_folder import Run
+    from rulesight.runs.run_folder import Run
 
 DEMO_PATTERN, DEMO_SIZES = "red-triangle", (160, 20, 40)
 
@@ -57,7 +57,7 @@ def learn(
 ) -> None:
     """Learn a program, print it, and save it."""
     from rulesight.learning.settings import Settings
-    from rulesight.model.run_folder import check_destination, is_run
+    from rulesight.runs.run_folder import check_destination, is_run
     from rulesight.search.budget import INTERRUPTED
 
     options = given(
@@ -164,8 +164,8 @@ def demo(
 ) -> None:
     """Draw figures by a hidden rule, learn the rule from their pixels, and show it."""
     with output(as_json) as emit, tempfile.TemporaryDirectory() as scratch:
+        from rulesight.generation import generate
         from rulesight.learner import RuleLearner
-        from rulesight.model.generation import generate
         from rulesight.report.overview import overview
 
         folder = out or Path(scratch)

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from rulesight.data.scenes_file import write_scenes
 from rulesight.errors import RulesightError
 from rulesight.kandinsky.drawing import draw, encode_png
 from rulesight.progress import progress
 from rulesight.scenes.labels import UNLABELLED
 from rulesight.scenes.scenes import Scenes, column
-from rulesight.scenes.scenes_file import write_scenes
 from rulesight.scenes.schema import BOX
 
 SCENES, RULES = "scenes.json", "rules.pl"

@@ -15,7 +15,7 @@ from rulesight.learning.thresholds import adopt
 from rulesight.logic.syntax import Clause
 from rulesight.progress import progress
 from rulesight.reasoning.reasoner import Reasoner
-from rulesight.scenes.scenes_file import describe_scene
+from rulesight.scenes.describing import describe_scene
 from rulesight.search.budget import Budget, Clock
 from rulesight.search.clauses import Writer
 from rulesight.search.composer import NARROW, Composer

@@ -3,13 +3,17 @@
 import math
 import threading
 from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
+from rulesight.errors import RulesightError
 from rulesight.perception import yolo
 from rulesight.perception.checkpoint_config import CheckpointConfig
 from rulesight.perception.images import blank_image, scale_image
+from rulesight.perception.library import import_tasks
 from rulesight.perception.sighting import Sighting, distinct_boxes
 
 _PADDING = (114, 114, 114)  # What ultralytics pads with in training.
@@ -17,11 +21,29 @@ _SAME_OBJECT = 0.6  # IoU.
 _STEEPNESS = 4
 
 
+def load_checkpoint(path: Path) -> Any:
+    """The `DetectionModel` in a ``.pt`` file, unpickling nothing but known layers."""
+    tasks = import_tasks()
+    try:
+        # The path is absolute and exists, so ultralytics will not look for it online.
+        checkpoint, _ = tasks.torch_safe_load(path.resolve(strict=True), safe_only=True)
+    except Exception as error:  # Unpickling a bad file can raise anything.
+        raise RulesightError(
+            f"{path} is damaged, or holds more than an ultralytics model and is not safe to load "
+            f"({type(error).__name__}). Give the best.pt that ultralytics' training wrote."
+        ) from None
+    model = checkpoint.get("ema") or checkpoint.get("model")
+    plain_heads = (tasks.Detect, tasks.v10Detect)
+    if not isinstance(model, tasks.DetectionModel) or type(model.model[-1]) not in plain_heads:
+        raise RulesightError(f"{path} does not hold a YOLO model of the task 'detect'.")
+    return model.float()
+
+
 class CheckpointNetwork:
     """Turns a YOLO's independent class scores into attribute probabilities and an objectness."""
 
     def __init__(self, config: CheckpointConfig, device: str) -> None:
-        model = yolo.load_checkpoint(config.checkpoint)
+        model = load_checkpoint(config.checkpoint)
         labels = config.classes.labels_of([str(name) for name in model.names.values()])
         self._listed = labels[:, 0] >= 0
         # (classes, attribute values): whether the class has the value.

@@ -1,19 +1,12 @@
-"""Builds and loads ultralytics models. Nothing else imports that package."""
+"""Builds ultralytics models, and readies them to run."""
 
-import functools
-import os
-import tempfile
-from pathlib import Path
-from types import ModuleType
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import torch
-from PIL import Image
 
 from rulesight.errors import RulesightError
-from rulesight.perception.opencv import cv2
+from rulesight.perception.library import import_tasks
 
 STRIDE = 8
 SCORE_LAYER = ".cv3.0.2."  # In the names of the parameters that have a row for each score.
@@ -41,52 +34,10 @@ _HEAD = [
 ]
 
 
-@functools.cache
-def _tasks() -> ModuleType:
-    """Imports ultralytics offline and silent, and undoes what it does to the process."""
-    torch.get_num_threads()  # Fixes the count before ultralytics can set OMP_NUM_THREADS.
-    opencv_threads, open_image, save = cv2.getNumThreads(), Image.open, torch.save
-    with tempfile.TemporaryDirectory() as settings_folder:
-        environment = {
-            "YOLO_OFFLINE": "1",
-            "YOLO_AUTOINSTALL": "0",
-            "YOLO_VERBOSE": "0",
-            "YOLO_CONFIG_DIR": settings_folder,
-            "ULTRALYTICS_SAFE_LOAD": "1",
-        }
-        with (
-            mock.patch.dict(os.environ, environment),
-            np.printoptions(),
-            torch._tensor_str.printoptions(),
-        ):
-            from ultralytics.nn import tasks
-    cv2.setNumThreads(opencv_threads)
-    Image.open, torch.save = open_image, save
-    return tasks
-
-
 def build_model(channels: int) -> Any:
     """An untrained `DetectionModel` with a box and ``channels`` scores for each cell."""
     layout = {"backbone": _BACKBONE, "head": _HEAD, "activation": "nn.ReLU(True)", "reg_max": 1}
-    return _tasks().DetectionModel({"nc": channels, **layout}, verbose=False)
-
-
-def load_checkpoint(path: Path) -> Any:
-    """The `DetectionModel` in a ``.pt`` file, unpickling nothing but known layers."""
-    tasks = _tasks()
-    try:
-        # The path is absolute and exists, so ultralytics will not look for it online.
-        checkpoint, _ = tasks.torch_safe_load(path.resolve(strict=True), safe_only=True)
-    except Exception as error:  # Unpickling a bad file can raise anything.
-        raise RulesightError(
-            f"{path} is damaged, or holds more than an ultralytics model and is not safe to load "
-            f"({type(error).__name__}). Give the best.pt that ultralytics' training wrote."
-        ) from None
-    model = checkpoint.get("ema") or checkpoint.get("model")
-    plain_heads = (tasks.Detect, tasks.v10Detect)
-    if not isinstance(model, tasks.DetectionModel) or type(model.model[-1]) not in plain_heads:
-        raise RulesightError(f"{path} does not hold a YOLO model of the task 'detect'.")
-    return model.float()
+    return import_tasks().DetectionModel({"nc": channels, **layout}, verbose=False)
 
 
 def for_detection(model: Any, device: str) -> Any:

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from rulesight.learning.summary import Summary
-from rulesight.model.model import Predictions
 from rulesight.report.findings import class_names
 from rulesight.report.pictures import FAINT, INK, data_url
+from rulesight.runs.model import Predictions
 from rulesight.valuation.batch import Batch
 from rulesight.valuation.functions import Aligned, Closeby, Level, Logistic, Online, SameSize
 

@@ -23,9 +23,9 @@ from rulesight.logic.syntax import (
     quote,
     variables,
 )
-from rulesight.model.run_folder import Run
 from rulesight.report.descriptions import AwkwardError, Body, Describer
 from rulesight.report.phrases import Phrases, indefinite, inflect, listed, number, word
+from rulesight.runs.run_folder import Run
 
 Names = Mapping[Variable, str]
 _LETTERS = ascii_uppercase[: ascii_uppercase.index("V")]

@@ -10,12 +10,12 @@ import platformdirs
 
 from rulesight.errors import RulesightError
 from rulesight.logic.syntax import quote
-from rulesight.model.model import Predictions
 from rulesight.reasoning.proofs import Proof, prove
 from rulesight.report.findings import object_in_words
 from rulesight.report.markup import render
 from rulesight.report.pictures import Line, data_url, explanation_picture, marked_figure, png
 from rulesight.report.writing import write
+from rulesight.runs.model import Predictions
 from rulesight.scenes.describing import describe_scene
 from rulesight.scenes.scenes import Scenes
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from rulesight.learning.summary import RivalSummary, Summary, likeliest
 from rulesight.logic.clauses import parse_clauses
 from rulesight.logic.syntax import Clause, quote
-from rulesight.model.run_folder import Run
 from rulesight.report.english import English
+from rulesight.runs.run_folder import Run
 
 if TYPE_CHECKING:
-    from rulesight.model.model import Predictions
+    from rulesight.runs.model import Predictions
 
 SPLIT_TITLES = {"train": "training", "val": "validation", "test": "test"}
 POOR_FIT = 0.95

@@ -10,13 +10,13 @@ import numpy as np
 from PIL import Image
 
 from rulesight.kandinsky.drawing import POLYGONS
-from rulesight.model.model import Predictions
 from rulesight.progress import progress
 from rulesight.reasoning.proofs import Proof, prove
 from rulesight.report.charts import Use
 from rulesight.report.explanation import in_order, marks, nearest
 from rulesight.report.findings import class_names, object_in_words, relations_in_words
 from rulesight.report.pictures import data_url, look_of, pixels_of
+from rulesight.runs.model import Predictions
 from rulesight.scenes.describing import describe_scene
 
 MOST_THUMBNAILS, THUMBNAIL_SIDE = 600, 240

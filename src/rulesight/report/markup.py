@@ -5,9 +5,9 @@ from typing import Any
 
 import jinja2
 
-from rulesight.model.run_folder import Run
 from rulesight.report.findings import SPLIT_TITLES, Findings
 from rulesight.report.pictures import data_url
+from rulesight.runs.run_folder import Run
 
 
 @cache

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from rulesight.errors import abridge
 from rulesight.learning.summary import Summary
-from rulesight.model.run_folder import Run
 from rulesight.report.findings import SPLIT_TITLES, Findings, SaidClause
+from rulesight.runs.run_folder import Run
 
 MOST_SUSPECTS = 20
 

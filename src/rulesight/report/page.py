@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from rulesight.model.model import Predictions
-from rulesight.model.run_folder import Run
 from rulesight.report.charts import predicate_charts, training_charts
 from rulesight.report.findings import SPLIT_TITLES, Findings, class_names
 from rulesight.report.gallery import Gallery
 from rulesight.report.markup import render
 from rulesight.report.writing import SIGNATURE
+from rulesight.runs.model import Predictions
+from rulesight.runs.run_folder import Run
 from rulesight.scenes.labels import SPLITS, TRAIN
 
 

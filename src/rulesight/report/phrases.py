@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rulesight.logic.language import IMAGE, IN, OBJECT
 from rulesight.logic.syntax import Clause, Constant, Variable, atoms, quote
-from rulesight.model.run_folder import Run
+from rulesight.runs.run_folder import Run
 
 VALUE = "value"
 ADJECTIVES = ("size", "length", "color", "material")  # in the order that English puts them

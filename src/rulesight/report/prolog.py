@@ -11,12 +11,12 @@ from rulesight.files import SEAL
 from rulesight.learning.examples import TRUE
 from rulesight.logic.language import IMAGE, IN, OBJECT
 from rulesight.logic.syntax import quote
-from rulesight.model.model import Model, Predictions
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.report.crisp import FactFinder
 from rulesight.report.findings import class_names
 from rulesight.report.prolog_rules import Translator, call, constant, operand
 from rulesight.report.writing import SIGNATURE
+from rulesight.runs.model import Model, Predictions
 from rulesight.valuation.batch import Batch
 
 _OPENING = f"""\

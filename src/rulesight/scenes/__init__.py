@@ -1,1 +1,1 @@
-"""Objects, their attributes, and the folders and files that hold them."""
+"""Objects, their attributes and their labels."""

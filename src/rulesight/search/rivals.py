@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulesight.kandinsky.layouts import Layouts
 from rulesight.scenes.scenes import Scenes
-from rulesight.scenes.schema import BOX, Schema
+from rulesight.scenes.schema import BOX
 from rulesight.search.budget import Budget
 from rulesight.search.composer import Composer
 from rulesight.search.evaluation import Evaluator
@@ -51,8 +50,9 @@ def probes(
         changed = given[rng.random(len(given)) < rate]
         vectors[changed, columns] = made.vectors[rng.choice(given, len(changed)), columns]
     if move and scenes.schema.boxes and made.counts.any():
-        layouts = Layouts.random(made.counts, made.counts.max(), (), rng)
-        vectors[:, BOX] = layouts.vectors(Schema(()))[layouts.mask][:, BOX]
+        sizes = vectors[:, 2:4] - vectors[:, :2]
+        corners = rng.random(sizes.shape) * (1 - sizes)
+        vectors[:, BOX] = np.hstack([corners, corners + sizes]) * sizes.any(1, keepdims=True)
     blank = Scenes.of(vectors, made.counts, made.schema)
     return replace(blank, relations=made.relations)
 

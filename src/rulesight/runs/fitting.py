@@ -9,32 +9,30 @@ from typing import Any
 import numpy as np
 import torch
 
+from rulesight.data.loader import Loader, plain_values
+from rulesight.data.scenes_file import label_text
+from rulesight.devices import reasoning_device
 from rulesight.files import read_text
-from rulesight.kandinsky.drawing import COLORS, SHAPES, draw, encode_png
 from rulesight.learning.examples import TRUE
 from rulesight.learning.induction import Induction
 from rulesight.learning.settings import Settings
-from rulesight.learning.summary import ClauseSummary, Summary, Suspect, likeliest
+from rulesight.learning.summary import ClauseSummary, Summary, Suspect
 from rulesight.learning.task import Task, language_files
 from rulesight.logic.language_files import CLAUSES
 from rulesight.logic.program import Program
 from rulesight.logic.syntax import Clause
-from rulesight.model.devices import reasoning_device
-from rulesight.model.inputs import Loader, plain_values
-from rulesight.model.model import Model, Predictions
-from rulesight.model.parameters import dump_parameters, load_parameters
-from rulesight.model.run_folder import DetectorRecord, Record, Run
 from rulesight.reasoning.reasoner import Reasoner
+from rulesight.runs.model import Model, Predictions
+from rulesight.runs.parameters import dump_parameters, load_parameters
+from rulesight.runs.run_folder import DetectorRecord, Record, Run
 from rulesight.scenes.confidence import sharpened, sharpening_for
 from rulesight.scenes.labels import SPLITS, TEST, TRAIN, truth_of
 from rulesight.scenes.scenes import Scenes
-from rulesight.scenes.scenes_file import label_text
 from rulesight.valuation.custom import Custom
 from rulesight.valuation.functions import Logistic
 from rulesight.valuation.grounding import Grounding
 
 MOST_SUSPECTS = 200
-FIGURE_SIDE = 400
 
 
 def fit(
@@ -55,7 +53,7 @@ def fit(
     scenes = sharpened(scenes, sharpening)
     seconds = time.perf_counter() - start
 
-    device = reasoning_device(settings.device, scenes)
+    device = reasoning_device(settings.device, scenes.counts)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
         grounding = Grounding(scenes.schema, files, copy.deepcopy(predicates), device).eval()
@@ -91,7 +89,6 @@ def fit(
         path = str(settings.detector.resolve()) if settings.detector else None
         record.detector = DetectorRecord(loader.detector.fingerprint, path)
     run = Run(record, _program_text(summary), parameters=dump_parameters(grounding))
-    run.figures = _draw_rivals(summary)
     model = Model(run, predicates, settings.device)
     model.loader.detector = loader.detector
     return model
@@ -187,21 +184,3 @@ def _program_text(summary: Summary) -> str:
         "% Learned by rulesight. You can edit it: every command reads the program from here.\n"
     )
     return heading + "".join(f"{one.clause}\n" for one in summary.program)
-
-
-def _draw_rivals(summary: Summary) -> dict[str, bytes]:
-    """A picture of each scene on which a rival disagrees, if its objects can be drawn."""
-
-    figures = {}
-    for number, rival in enumerate(summary.rivals, start=1):
-        objects = rival.scene["objects"]
-        colors, shapes = (
-            [likeliest(one.get(key)) for one in objects] for key in ("color", "shape")
-        )
-        drawable = all(one in COLORS for one in colors) and all(one in SHAPES for one in shapes)
-        if drawable and all("box" in one for one in objects):
-            boxes = np.array([one["box"] for one in objects]).reshape(-1, 4)
-            rival.figure = f"rival-{number}.png"
-            image = draw(boxes, colors, shapes, np.random.default_rng(0), FIGURE_SIDE)
-            figures[rival.figure] = encode_png(image)
-    return figures

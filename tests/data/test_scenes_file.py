@@ -6,11 +6,11 @@ import json
 import numpy as np
 import pytest
 
+from rulesight.data import scenes_file
+from rulesight.data.scenes_file import describe_scene, parse_scenes, read_scenes, write_scenes
 from rulesight.errors import RulesightError, RulesightWarning
-from rulesight.scenes import scenes_file
 from rulesight.scenes.labels import truth_of
 from rulesight.scenes.scenes import Scenes
-from rulesight.scenes.scenes_file import describe_scene, parse_scenes, read_scenes, write_scenes
 from rulesight.scenes.schema import KANDINSKY
 
 pytestmark = pytest.mark.filterwarnings("error")

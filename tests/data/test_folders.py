@@ -2,8 +2,8 @@
 
 import pytest
 
+from rulesight.data.folders import list_images
 from rulesight.errors import RulesightError, RulesightWarning
-from rulesight.scenes.folders import list_images
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -6,7 +6,7 @@ import safetensors.torch
 from safetensors import SafetensorError
 
 from rulesight.errors import RulesightError
-from rulesight.model.run_folder import Run
+from rulesight.runs.run_folder import Run
 from rulesight.valuation.custom import Custom
 from rulesight.valuation.grounding import Grounding, module_name
 

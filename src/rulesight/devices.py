@@ -1,7 +1,13 @@
 """Chooses where tensors live."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from rulesight.errors import RulesightError
-from rulesight.scenes.scenes import Scenes
+
+if TYPE_CHECKING:
+    import numpy as np
 
 GPU_IMAGES, GPU_PAIRS = 2000, 5_000_000  # below these, starting CUDA costs more than it saves
 
@@ -22,5 +28,5 @@ def pick_device(name: str, heavy: bool) -> str:
     return name
 
 
-def reasoning_device(name: str, scenes: Scenes) -> str:
-    return pick_device(name, heavy=int((scenes.counts**2).sum()) >= GPU_PAIRS)
+def reasoning_device(name: str, object_counts: np.ndarray) -> str:
+    return pick_device(name, heavy=int((object_counts**2).sum()) >= GPU_PAIRS)

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from rulesight.data.scenes_file import check_scenes_destination, write_scenes
 from rulesight.errors import RulesightError, suggest
 from rulesight.kandinsky.drawing import COLORS, SHAPES, check_drawable
 from rulesight.kandinsky.folder import check_folder, write_folder
 from rulesight.kandinsky.patterns import PATTERNS
 from rulesight.kandinsky.sampling import Sampler
-from rulesight.model.model import Model, mentioned_values
-from rulesight.model.run_folder import Record, Run
+from rulesight.runs.model import Model, mentioned_values
+from rulesight.runs.run_folder import Record, Run
 from rulesight.scenes.labels import SPLITS
 from rulesight.scenes.scenes import Scenes, rank_within
-from rulesight.scenes.scenes_file import check_scenes_destination, write_scenes
 from rulesight.scenes.schema import STANDARD_VALUES, Attribute, Schema
 
 MAX_FIGURES = 1_000_000

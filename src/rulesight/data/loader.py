@@ -5,34 +5,27 @@ from __future__ import annotations
 import itertools
 import os
 import warnings
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rulesight.errors import RulesightError, RulesightWarning, abridge
-from rulesight.model.devices import GPU_IMAGES, pick_device
-from rulesight.scenes.attributes import BOX_OVERHANG
-from rulesight.scenes.folders import list_images
-from rulesight.scenes.labels import SPLIT_NAMES, TEST, TRAIN, truth_of
+from rulesight.data.attributes import BOX_OVERHANG
+from rulesight.data.detecting import LabelledImage, detect_scenes
+from rulesight.data.folders import list_images
+from rulesight.data.scenes_file import label_text, parse_scenes, read_scenes
+from rulesight.devices import GPU_IMAGES, pick_device
+from rulesight.errors import RulesightError, RulesightWarning
+from rulesight.scenes.labels import SPLIT_NAMES, TEST
 from rulesight.scenes.scenes import Scenes, column
-from rulesight.scenes.scenes_file import label_text, parse_scenes, read_scenes
 from rulesight.scenes.schema import BOX, KANDINSKY, OBJECTNESS, Schema
 
 if TYPE_CHECKING:
     from rulesight.perception import Detector
 
-UNFAMILIAR_SHARE = 0.1
 CHECKED_BOXES = 1000  # scenes; a wrong unit or layout shows at once
-
-
-class _Image(NamedTuple):
-    pixels: Path | np.ndarray
-    label: str | None = None
-    split: str | None = None
 
 
 @dataclass
@@ -56,7 +49,9 @@ class Loader:
         if not items:
             raise RulesightError("There is no input: give a folder, images or a scenes file.")
         parts: list[Scenes] = []
-        for are_images, group in itertools.groupby(items, lambda item: isinstance(item, _Image)):
+        for are_images, group in itertools.groupby(
+            items, lambda item: isinstance(item, LabelledImage)
+        ):
             same: list[Any] = [*group]
             if are_images and test_only and labels is None:
                 same = [one for one in same if one.split == TEST and one.label] or same
@@ -74,7 +69,7 @@ class Loader:
             )
         return scenes.split(TEST) if len(scenes.split(TEST)) else scenes[scenes.labelled]
 
-    def _items(self, data: Any) -> Iterator[Scenes | _Image]:
+    def _items(self, data: Any) -> Iterator[Scenes | LabelledImage]:
         if isinstance(data, Scenes):
             yield data
         elif isinstance(data, str | os.PathLike):
@@ -84,7 +79,7 @@ class Loader:
         elif hasattr(data, "getbands"):
             from PIL.ImageOps import exif_transpose
 
-            yield _Image(np.asarray(exif_transpose(data).convert("RGBA")))
+            yield LabelledImage(np.asarray(exif_transpose(data).convert("RGBA")))
         elif hasattr(data, "shape") and getattr(data.dtype, "kind", "f") not in "OU":
             yield from self._arrays(
                 np.asarray(data.detach().cpu() if hasattr(data, "detach") else data)
@@ -102,9 +97,9 @@ class Loader:
                 for part in self._items(item):
                     yield _in_split(part, split) if split and len(items) > 1 else part
 
-    def _arrays(self, array: np.ndarray) -> Iterator[Scenes | _Image]:
+    def _arrays(self, array: np.ndarray) -> Iterator[Scenes | LabelledImage]:
         if array.ndim in (3, 4) and array.shape[-1] in (3, 4):
-            yield from map(_Image, array if array.ndim == 4 else array[None])
+            yield from map(LabelledImage, array if array.ndim == 4 else array[None])
         elif array.ndim in (2, 3) and array.shape[-1] == self.schema.width:
             vectors = array if array.ndim == 3 else array[None]
             _check_vectors(vectors)
@@ -115,7 +110,7 @@ class Loader:
                 f"object vectors are (scenes, objects, {self.schema.width})."
             )
 
-    def _detect(self, images: Sequence[_Image]) -> Scenes:
+    def _detect(self, images: Sequence[LabelledImage]) -> Scenes:
         from rulesight.perception import load_detector
 
         if self.detector is None:
@@ -126,35 +121,7 @@ class Loader:
                     f"{self.detector_path} is not the detector that the model was learned with."
                 )
                 warnings.warn(message, RulesightWarning, 2)
-        pixels, labels, splits = zip(*images, strict=True)
-        found = self.detector.detect(pixels)
-        names = [
-            str(one) if isinstance(one, Path) else f"image {i}" for i, one in enumerate(pixels)
-        ]
-        self._report_unfamiliar([*itertools.compress(names, found.unfamiliar)], len(names))
-        _report_repeats(images, names, found.digests)
-        return Scenes.of(
-            np.concatenate(found.vectors),
-            [len(vectors) for vectors in found.vectors],
-            Schema.from_vocabulary(self.detector.vocabulary),
-            labels=labels,
-            splits=splits,
-            names=names,
-            images=pixels,
-        )
-
-    def _report_unfamiliar(self, names: list[str], total: int) -> None:
-        if not names or self.detector is None:
-            return
-        known = "; ".join(", ".join(values) for values in self.detector.vocabulary.values())
-        message = (
-            f"{len(names)} of {total} images show things that the detector does not know (it knows "
-            f"{known}): {abridge(names, 3)}. Train one that does with 'rulesight train-detector', "
-            "and pass it as --detector."
-        )
-        if self.strict and len(names) > UNFAMILIAR_SHARE * total:
-            raise RulesightError(f"{message} To learn regardless, set allow_unfamiliar.")
-        warnings.warn(message, RulesightWarning, 2)
+        return detect_scenes(self.detector, images, self.strict)
 
 
 def plain_values(labels: Any) -> list[Any]:
@@ -179,38 +146,19 @@ def _split_of(path: Path) -> str | None:
     return SPLIT_NAMES.get(path.name.lower().removesuffix(".json"))
 
 
-def _in_split(part: Scenes | _Image, split: str) -> Scenes | _Image:
+def _in_split(part: Scenes | LabelledImage, split: str) -> Scenes | LabelledImage:
     """With this split where it has none of its own."""
-    if isinstance(part, _Image):
+    if isinstance(part, LabelledImage):
         return part._replace(split=part.split or split)
     return replace(part, splits=column([own or split for own in part.splits]))
 
 
-def _read_path(path: Path) -> Iterator[Scenes | _Image]:
+def _read_path(path: Path) -> Iterator[Scenes | LabelledImage]:
     if path.is_dir():
-        yield from (_Image(*example) for example in list_images(path))
+        yield from (LabelledImage(*example) for example in list_images(path))
     elif not path.exists():
         raise RulesightError(f"There is no file or folder {path}.")
     elif path.suffix.lower() == ".json":
         yield read_scenes(path)
     else:
-        yield _Image(path)
-
-
-def _report_repeats(images: Sequence[_Image], names: list[str], digests: list[str]) -> None:
-    copies: dict[str, list[int]] = defaultdict(list)
-    for i, digest in enumerate(digests):
-        copies[digest] += [i] if images[i].label else []
-    problems: dict[str, list[str]] = defaultdict(list)
-    for same in (same for same in copies.values() if len(same) > 1):
-        labels = {str(images[i].label) for i in same}
-        splits = {images[i].split or TRAIN for i in same}
-        listed = " = ".join(names[i] for i in same[:3])
-        if len({label if truth_of(label) is None else truth_of(label) for label in labels}) > 1:
-            problems["has two different labels"].append(listed)
-        if len(splits) > 1:
-            problems["is in two splits, so that the later one's accuracy is flattered"].append(
-                listed
-            )
-    for problem, listed_names in problems.items():
-        warnings.warn(f"The same image {problem}: {abridge(listed_names)}.", RulesightWarning, 2)
+        yield LabelledImage(path)

@@ -14,25 +14,25 @@ from unicodedata import normalize
 
 import numpy as np
 
-from rulesight.errors import Location, RulesightError, abridge, suggest
-from rulesight.files import SEAL, check_own, read_text, write_own
-from rulesight.scenes.attributes import (
+from rulesight.data.attributes import (
     MAX_CELLS,
     Values,
     read_attribute,
     read_boxes,
     read_objectness,
 )
-from rulesight.scenes.describing import describe_scene
-from rulesight.scenes.labels import SPLIT_NAMES, UNLABELLED, check_classes, classes_of, truth_of
-from rulesight.scenes.scenes import Scenes, check_counts, spans
-from rulesight.scenes.schema import Schema
-from rulesight.scenes.spelling import (
+from rulesight.data.spelling import (
     check_apart,
     check_object_keys,
     check_predicate_names,
     check_scene_keys,
 )
+from rulesight.errors import Location, RulesightError, abridge, suggest
+from rulesight.files import SEAL, check_own, read_text, write_own
+from rulesight.scenes.describing import describe_scene
+from rulesight.scenes.labels import SPLIT_NAMES, UNLABELLED, check_classes, classes_of, truth_of
+from rulesight.scenes.scenes import Scenes, check_counts, spans
+from rulesight.scenes.schema import Schema
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2**30

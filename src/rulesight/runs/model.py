@@ -12,14 +12,14 @@ from typing import Any
 
 import numpy as np
 
+from rulesight.data.loader import Loader
+from rulesight.devices import reasoning_device
 from rulesight.errors import RulesightError, RulesightWarning, abridge, suggest
 from rulesight.learning.examples import TRUE, Examples
 from rulesight.logic.syntax import Clause, atoms
-from rulesight.model.devices import reasoning_device
-from rulesight.model.inputs import Loader
-from rulesight.model.parameters import load_parameters
-from rulesight.model.run_folder import Run
 from rulesight.reasoning.reasoner import Reasoner
+from rulesight.runs.parameters import load_parameters
+from rulesight.runs.run_folder import Run
 from rulesight.scenes.confidence import sharpened
 from rulesight.scenes.labels import TEST
 from rulesight.scenes.scenes import Scenes
@@ -155,7 +155,7 @@ class Model:
 
     def predict(self, scenes: Scenes) -> Predictions:
         schema = self._schema_for(scenes.schema)
-        reasoner = self.reasoner(schema, reasoning_device(self.device, scenes))
+        reasoner = self.reasoner(schema, reasoning_device(self.device, scenes.counts))
         self._check_data(scenes, reasoner)
         scenes = sharpened(scenes.conform(schema), self.run.record.sharpening)
         return Predictions(scenes, reasoner, self.targets(reasoner), reasoner.truths(scenes))
