@@ -12,7 +12,7 @@ from typing import Any
 
 import typer
 
-from rulesight.cli import data, inspection, learning
+from rulesight.cli import data, detector, inspection, learning
 from rulesight.errors import RulesightError, RulesightWarning
 
 USER_MISTAKE = 2
@@ -32,7 +32,7 @@ COMMANDS: tuple[Callable[..., None], ...] = (
     *inspection.COMMANDS,
     data.detect,
     data.generate,
-    data.train_detector,
+    detector.train_detector,
     learning.demo,
 )
 for command in COMMANDS:
