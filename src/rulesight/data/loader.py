@@ -77,9 +77,9 @@ class Loader:
         elif isinstance(data, dict):
             yield parse_scenes([data] if "objects" in data else data)
         elif hasattr(data, "getbands"):
-            from PIL.ImageOps import exif_transpose
+            from rulesight.perception.images import rgb_from_pil
 
-            yield LabelledImage(np.asarray(exif_transpose(data).convert("RGBA")))
+            yield LabelledImage(rgb_from_pil(data))
         elif hasattr(data, "shape") and getattr(data.dtype, "kind", "f") not in "OU":
             yield from self._arrays(
                 np.asarray(data.detach().cpu() if hasattr(data, "detach") else data)

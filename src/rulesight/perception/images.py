@@ -59,6 +59,11 @@ def decode_image(content: bytes, path: Path) -> np.ndarray:
     raise RulesightError(f"{path} {problem}.")
 
 
+def rgb_from_pil(image: Image.Image) -> np.ndarray:
+    """Like `read_image`, for an image that Pillow holds."""
+    return _pixels(ImageOps.exif_transpose(image))
+
+
 def _is_plain_png(image: Image.Image, content: bytes) -> bool:
     """Whether OpenCV, which is faster, reads all that matters in this file without complaint."""
     plain = image.format == "PNG" and image.mode == "RGB" and image.info.keys() <= {"dpi"}
