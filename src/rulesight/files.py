@@ -30,8 +30,8 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
         raise RulesightError("this is not UTF-8 text. Save the file as UTF-8.", where) from None
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
-    """The keys and values of a YAML file."""
+def read_yaml(path: Path, as_written: bool = False) -> dict[str, Any]:
+    """The keys and values of a YAML file. With ``as_written``, `off` and `007` stay text."""
     import yaml
 
     class Loader(yaml.SafeLoader):
@@ -51,6 +51,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
                         raise refusal(f"the key '{key.value}' is given twice", key.start_mark)
                     seen.add(key.value)
             return node
+
+    for kind in ("bool", "int", "float", "timestamp") if as_written else ():
+        Loader.add_constructor(f"tag:yaml.org,2002:{kind}", yaml.BaseLoader.construct_scalar)
 
     def refusal(problem: str, mark: Any) -> yaml.YAMLError:
         return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)

@@ -138,7 +138,7 @@ def test_a_fresh_process_stays_offline_quiet_and_light(figure, tmp_path):
     (tmp_path / "figure.png").write_bytes(encode_png(figure))
     environment = {name: value for name, value in os.environ.items() if "PYTEST" not in name}
     command = [sys.executable, "-c", FRESH_PROCESS, tmp_path / "figure.png"]
-    for imported in ("torch ultralytics\n", "\n"):
+    for imported in ("torch\n", "\n"):
         result = subprocess.run(command, capture_output=True, text=True, env=environment)
         assert (result.stdout, result.stderr) == (imported, "")
 

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from rulesight.errors import RulesightError
-from rulesight.perception.images import as_rgb, fit_square, read_image
+from rulesight.errors import RulesightError, RulesightWarning
+from rulesight.perception.images import as_rgb, fit_square, read_image, rgb_from_pil
 
-SUFFIXES = ["png", "JPG", "webp", "bmp", "tiff"]
+SUFFIXES = ["png", "JPG", "webp", "bmp", "tiff", "avif", "jp2"]
 
 
 @pytest.mark.parametrize("suffix", SUFFIXES)
@@ -65,16 +65,68 @@ def test_transparency_becomes_white(tmp_path):
         assert read_image(tmp_path / name).tolist() == [[[255] * 3, [255, 0, 0]]]
 
 
+def both_ways(path):
+    return read_image(path), rgb_from_pil(Image.open(path))
+
+
 @pytest.mark.parametrize("suffix", ["png", "tiff"])
-def test_sixteen_bits_are_scaled(figure, tmp_path, suffix):
-    path, deep = tmp_path / f"deep.{suffix}", figure.astype(np.uint16) * 257
-    cv2.imwrite(str(path), deep[..., ::-1])
-    assert np.array_equal(read_image(path), figure)
-    cv2.imwrite(str(path), deep[..., 0])
-    assert np.array_equal(read_image(path), figure[..., [0, 0, 0]])
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+@pytest.mark.parametrize("channels", [1, 3, 4])
+def test_sixteen_bit_files_are_scaled_by_the_bits_in_use(figure, tmp_path, suffix, bits, channels):
+    path, figure = tmp_path / f"deep.{suffix}", figure[..., [0, 0, 0]] if channels == 1 else figure
+    deep = np.rint(figure[..., ::-1] / 255 * (2**bits - 1))
+    opaque = np.full(figure.shape[:2], 2**16 - 1)
+    cv2.imwrite(str(path), np.dstack([deep, opaque])[..., :channels].astype(np.uint16))
+    for pixels in both_ways(path):
+        assert np.array_equal(pixels, figure)
 
 
-@pytest.mark.parametrize("side", [8_001, 100_000])
+@pytest.mark.parametrize(
+    ("dtype", "white"),
+    [
+        ("uint16", 65535),
+        ("int16", 4095),
+        ("int32", 255),
+        ("int32", 65535),
+        ("int32", 2**31 - 1),
+        ("uint32", 2**32 - 1),
+        ("float32", 1),
+        ("float32", 255),
+        ("float32", 65535),
+    ],
+)
+def test_deep_grey_reads_alike_as_a_file_and_as_an_object(figure, tmp_path, dtype, white):
+    cv2.imwrite(str(path := tmp_path / "deep.tiff"), (figure[..., 0] / 255 * white).astype(dtype))
+    (loaded := Image.open(path)).load()
+    for pixels in (*both_ways(path), rgb_from_pil(loaded)):
+        assert np.array_equal(pixels, figure[..., [0, 0, 0]])
+
+
+@pytest.mark.parametrize("values", [[-1, 1], [0, 3.5], [0, np.nan], [0, np.inf], [0, 1e12]])
+def test_values_with_no_clear_black_and_white_are_named(tmp_path, values):
+    image = Image.fromarray(np.array([values], np.float32))
+    image.save(tmp_path / "odd.tiff")
+    with pytest.raises(RulesightError, match=r"odd.tiff: its values run from"):
+        read_image(tmp_path / "odd.tiff")
+    with pytest.raises(RulesightError, match="A PIL image: its values run from"):
+        rgb_from_pil(image)
+
+
+def test_colours_that_pillow_has_already_lost_are_named(figure, tmp_path):
+    cv2.imwrite(str(tmp_path / "twelve.png"), figure.astype(np.uint16) * 16)
+    with pytest.warns(RulesightWarning, match="give the file's path"):
+        rgb_from_pil(Image.open(tmp_path / "twelve.png").copy())
+
+
+def test_a_pil_image_is_read_as_it_now_is(figure, tmp_path):
+    Image.fromarray(figure).save(tmp_path / "figure.png")
+    image = Image.open(tmp_path / "figure.png")
+    image.putpixel((0, 0), (1, 2, 3))
+    assert rgb_from_pil(image)[0, 0].tolist() == [1, 2, 3]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("side", [8_001, 10_000, 100_000])
 def test_too_many_pixels_are_refused_from_the_header(tmp_path, side):
     path = tmp_path / "huge.png"
     Image.new("RGB", (1, 1)).save(path)

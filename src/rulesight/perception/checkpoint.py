@@ -4,6 +4,7 @@ import math
 import threading
 from collections.abc import Iterable
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from rulesight.errors import RulesightError
 from rulesight.perception import yolo
 from rulesight.perception.checkpoint_config import CheckpointConfig
 from rulesight.perception.images import blank_image, scale_image
-from rulesight.perception.library import import_tasks
+from rulesight.perception.library import importable_tasks
+from rulesight.perception.opencv import cv2
 from rulesight.perception.sighting import Sighting, distinct_boxes
 
 _PADDING = (114, 114, 114)  # What ultralytics pads with in training.
@@ -23,20 +25,42 @@ _STEEPNESS = 4
 
 def load_checkpoint(path: Path) -> Any:
     """The `DetectionModel` in a ``.pt`` file, unpickling nothing but known layers."""
-    tasks = import_tasks()
-    try:
-        # The path is absolute and exists, so ultralytics will not look for it online.
-        checkpoint, _ = tasks.torch_safe_load(path.resolve(strict=True), safe_only=True)
-    except Exception as error:  # Unpickling a bad file can raise anything.
-        raise RulesightError(
-            f"{path} is damaged, or holds more than an ultralytics model and is not safe to load "
-            f"({type(error).__name__}). Give the best.pt that ultralytics' training wrote."
-        ) from None
-    model = checkpoint.get("ema") or checkpoint.get("model")
+    with importable_tasks() as tasks:
+        try:
+            checkpoint = _unpickle(path, tasks)
+        except Exception as error:  # Unpickling a bad file can raise anything.
+            raise RulesightError(
+                f"{path} is damaged, or holds more than an ultralytics model and is not safe to "
+                f"load ({type(error).__name__}). Give the best.pt that ultralytics' training wrote."
+            ) from None
+    model = isinstance(checkpoint, dict) and (checkpoint.get("ema") or checkpoint.get("model"))
     plain_heads = (tasks.Detect, tasks.v10Detect)
     if not isinstance(model, tasks.DetectionModel) or type(model.model[-1]) not in plain_heads:
         raise RulesightError(f"{path} does not hold a YOLO model of the task 'detect'.")
     return model.float()
+
+
+def _unpickle(path: Path, tasks: ModuleType) -> Any:
+    """Ultralytics' own loader would rewrite the path, and look online for what it then misses."""
+    allowed_before = set(torch.serialization.get_safe_globals())
+    try:
+        with tasks._SafeLoad.loading(path):
+            return torch.load(path, map_location="cpu", weights_only=True)
+    finally:
+        # Ultralytics' layers would stay allowed in the caller's own loads. Leaving revokes them.
+        added = set(torch.serialization.get_safe_globals()) - allowed_before
+        with torch.serialization.safe_globals(list(added)):
+            pass
+
+
+def _takes_grey(model: torch.nn.Module, path: Path) -> bool:
+    first = next(layer for layer in model.modules() if isinstance(layer, torch.nn.Conv2d))
+    if first.in_channels not in (1, 3):
+        raise RulesightError(
+            f"{path} was trained on images of {first.in_channels} channels. "
+            "Only grey and RGB models can be run."
+        )
+    return first.in_channels == 1
 
 
 class CheckpointNetwork:
@@ -53,6 +77,7 @@ class CheckpointNetwork:
                 for column, values in zip(labels.T, config.vocabulary.values(), strict=True)
             ]
         )
+        self._grey = _takes_grey(model, config.checkpoint)
         self._model = yolo.for_detection(model, device)
         self._stride = max(32, int(model.stride.max()))
         self._config = config
@@ -85,6 +110,8 @@ class CheckpointNetwork:
         height, width = (math.ceil(side / self._stride) * self._stride for side in image.shape[:2])
         padded = blank_image(height, width, _PADDING)
         padded[: image.shape[0], : image.shape[1]] = image
+        if self._grey:
+            padded = cv2.cvtColor(padded, cv2.COLOR_RGB2GRAY)[..., None]
         head = self._model.model[-1]
         with torch.inference_mode():
             raw = self._model(yolo.to_tensor(padded[None], self._device))

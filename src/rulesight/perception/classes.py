@@ -10,6 +10,11 @@ from rulesight.errors import RulesightError, suggest
 from rulesight.perception.examples import Vocabulary
 
 _EXAMPLE = "'red_cube: {color: red, shape: cube}'"
+# Ultralytics reads these class names as truth values, and stores them so in its checkpoints.
+_RENAMED = {
+    **dict.fromkeys(("on", "yes", "true"), "True"),
+    **dict.fromkeys(("off", "no", "false"), "False"),
+}
 
 
 @dataclass(frozen=True)
@@ -23,12 +28,15 @@ class ClassTable:
 
     def labels_of(self, names: Sequence[str]) -> np.ndarray:
         """(classes, attributes) in the order of ``names``; -1 in the rows of unlisted classes."""
-        for name in self.labels:
-            if name not in names:
+        rows = {}
+        for name, row in self.labels.items():
+            known = name if name in names else _RENAMED.get(name.lower())
+            if known not in names:
                 raise RulesightError(
                     f"{self.source}: there is no class '{name}'. {suggest(name, names)}"
                 )
-        return np.array([self.labels.get(name, [-1] * len(self.vocabulary)) for name in names])
+            rows[known] = row
+        return np.array([rows.get(name, [-1] * len(self.vocabulary)) for name in names])
 
 
 def read_classes(classes: object, source: Path) -> ClassTable:
@@ -47,10 +55,7 @@ def read_classes(classes: object, source: Path) -> ClassTable:
                 f"{', '.join(map(str, first))}."
             )
         if not all(isinstance(value, str) for value in values.values()):
-            raise RulesightError(
-                f"{source}: the values of class '{name}' must be names. "
-                "Put quotes around numbers, and around words such as yes and no."
-            )
+            raise RulesightError(f"{source}: the values of class '{name}' must be names.")
     columns = {key: tuple(dict.fromkeys(row[key] for row in classes.values())) for key in first}
     labels = {
         str(name): [columns[key].index(row[key]) for key in first] for name, row in classes.items()

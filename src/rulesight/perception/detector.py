@@ -47,6 +47,10 @@ class Detector:
         self._source = source
         self._device = device
 
+    def __getstate__(self) -> dict[str, object]:
+        """A copy builds its own network, whose classes cannot be pickled."""
+        return {name: value for name, value in vars(self).items() if name != "_network"}
+
     def detect(self, images: Sequence[Path | np.ndarray]) -> Detections:
         """The objects in image files or RGB arrays. Each result depends on its image alone."""
         cache = DetectionCache(self.fingerprint, 5 + sum(map(len, self.vocabulary.values())))

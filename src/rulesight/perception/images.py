@@ -1,25 +1,30 @@
 """Turns image files and arrays into 8-bit RGB, and scales them for the network."""
 
 import io
+import os
 import struct
+import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL.TiffImagePlugin import BITSPERSAMPLE, SAMPLEFORMAT, TiffImageFile
 
-from rulesight.errors import RulesightError
+from rulesight.errors import RulesightError, RulesightWarning
 from rulesight.perception.opencv import cv2
 
 MAX_PIXELS = 64_000_000
 MAX_FILE_BYTES = 512 * 2**20
-FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF")
-SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
+FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "AVIF", "JPEG2000")
+SUFFIXES = (".png", ".jpg", ".jpeg", ".mpo", ".webp", ".bmp", ".tif", ".tiff", ".avif", ".jp2")
 _PNG_ENDING = b"IEND\xaeB`\x82"
-
-# Pillow warns only of images that are over our own limit, which has its own message.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+_PNG_DEPTH_AT = 24
+_USUAL_DEPTHS = (1, 8, 10, 12, 14, 16, 24, 31, 32)  # Bits that a sample may fill of its room.
+_OVERSHOOT = 0.25  # Of white. Resampling takes floats that far past black and white.
+_DIMMEST = 1 / 16  # Of white.
 
 
 def read_image(path: Path) -> np.ndarray:
@@ -39,29 +44,68 @@ def read_image_bytes(path: Path) -> bytes:
 
 def decode_image(content: bytes, path: Path) -> np.ndarray:
     """Like `read_image`, for content that is read already. ``path`` is for messages."""
-    try:
-        image = Image.open(io.BytesIO(content), formats=FORMATS)
-        if image.width * image.height > MAX_PIXELS:
-            raise Image.DecompressionBombError
+    with _naming_faults(str(path)):
+        image = _open(content)
+        _check_size(image)
+        if _has_deep_colour(image, content):
+            return _deep_colour_pixels(content)
         if _is_plain_png(image, content):
-            pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR_RGB)
-            if pixels is None:
-                raise ValueError("its pixels do not decode")
-            return pixels
-        ImageOps.exif_transpose(image, in_place=True)
+            return _decode_with_opencv(content, cv2.IMREAD_COLOR_RGB)
         return _pixels(image)
-    except Image.DecompressionBombError:
-        problem = f"is over the limit of {MAX_PIXELS // 10**6} million pixels. Scale it down"
-    except UnidentifiedImageError:
-        problem = "is not a readable PNG, JPEG, WebP, BMP or TIFF image. Replace or remove it"
-    except (OSError, SyntaxError, ValueError, EOFError, struct.error) as error:
-        problem = f"is cut off or damaged ({error}). Replace or remove it"
-    raise RulesightError(f"{path} {problem}.")
 
 
 def rgb_from_pil(image: Image.Image) -> np.ndarray:
     """Like `read_image`, for an image that Pillow holds."""
-    return _pixels(ImageOps.exif_transpose(image))
+    file = getattr(image, "filename", "")
+    if file and image.format in ("PNG", "TIFF") and _is_unread(image) and Path(file).is_file():
+        return read_image(Path(os.fsdecode(file)))  # Pillow would drop the low bits of colours.
+    name = os.fsdecode(file) or "A PIL image"
+    with _naming_faults(name):
+        _check_size(image)
+        pixels = _pixels(image)
+    if 0 < pixels.max() < 256 * _DIMMEST:
+        message = (
+            f"{name} is nearly black. If its file has 10 or 12 bits a colour, Pillow has dropped "
+            "most of them: give the file's path instead."
+        )
+        warnings.warn(message, RulesightWarning, stacklevel=2)
+    return pixels
+
+
+def _open(content: bytes) -> Image.Image:
+    # The caller's ultralytics replaces Image.open with one that runs pip when a file is unreadable.
+    pillows_own = getattr(sys.modules.get("ultralytics.utils.patches"), "_image_open", Image.open)
+    return pillows_own(io.BytesIO(content), formats=FORMATS)
+
+
+def _is_unread(image: Image.Image) -> bool:
+    """Whether the image is still its file's first frame, unchanged."""
+    return bool(getattr(image, "tile", None)) and image.tell() == 0
+
+
+@contextmanager
+def _naming_faults(name: str) -> Iterator[None]:
+    try:
+        yield
+    except RulesightError as error:
+        raise RulesightError(f"{name}: {error}") from None
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        limit = f"{MAX_PIXELS // 10**6} million pixels"
+        raise RulesightError(f"{name} is over the limit of {limit}. Scale it down.") from None
+    except UnidentifiedImageError:
+        raise RulesightError(
+            f"{name} is not a readable PNG, JPEG, WebP, AVIF, BMP or TIFF image. Replace or remove "
+            "it. A TIFF in colour must have whole numbers of 8 or 16 bits."
+        ) from None
+    except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, struct.error) as error:
+        raise RulesightError(
+            f"{name} is cut off or damaged ({error}). Replace or remove it."
+        ) from None
+
+
+def _check_size(image: Image.Image) -> None:
+    if image.width * image.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
 
 
 def _is_plain_png(image: Image.Image, content: bytes) -> bool:
@@ -70,13 +114,57 @@ def _is_plain_png(image: Image.Image, content: bytes) -> bool:
     return plain and content.endswith(_PNG_ENDING)
 
 
+def _has_deep_colour(image: Image.Image, content: bytes) -> bool:
+    """Whether the file has 16 bits a colour, of which Pillow would keep only the upper 8."""
+    if image.mode not in ("RGB", "RGBA"):
+        return False
+    if isinstance(image, TiffImageFile):
+        return 16 in image.tag_v2.get(BITSPERSAMPLE, ())
+    return image.format == "PNG" and content[_PNG_DEPTH_AT] == 16
+
+
+def _decode_with_opencv(content: bytes, flags: int) -> np.ndarray:
+    pixels = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+    if pixels is None:
+        raise ValueError("its pixels do not decode")
+    return pixels
+
+
+def _deep_colour_pixels(content: bytes) -> np.ndarray:
+    samples = _decode_with_opencv(content, cv2.IMREAD_UNCHANGED)
+    if samples.shape[2] == 3:  # Only without its alpha does OpenCV turn an image upright.
+        samples = _decode_with_opencv(content, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+        return as_rgb(_eight_bits(samples[..., ::-1]))
+    return as_rgb(np.dstack([_eight_bits(samples[..., 2::-1]), _eight_bits(samples[..., 3])]))
+
+
 def _pixels(image: Image.Image) -> np.ndarray:
-    if image.mode.startswith("I"):  # Pillow's own conversion would clip 16-bit grey.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    elif image.mode == "F":
-        return as_rgb(np.dstack([np.asarray(image)] * 3))
+    # Pillow reads unsigned 32-bit samples as signed ones. Format 1, the default, is unsigned.
+    unsigned = isinstance(image, TiffImageFile) and 1 in image.tag_v2.get(SAMPLEFORMAT, (1,))
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip deep grey at 255.
+        samples = np.asarray(image)
+        wrapped = unsigned and samples.dtype == np.int32
+        image = Image.fromarray(_eight_bits(samples.view(np.uint32) if wrapped else samples))
     mode = "RGBA" if image.has_transparency_data else "RGB"
     return as_rgb(np.asarray(image if image.mode == mode else image.convert(mode)))
+
+
+def _eight_bits(samples: np.ndarray) -> np.ndarray:
+    """Files do not say how much of their range is used: a 12-bit camera writes 16-bit files.
+
+    So white is the top of the smallest usual range that holds the samples.
+    """
+    darkest, brightest = float(samples.min()), float(samples.max())
+    slack = _OVERSHOOT if samples.dtype.kind == "f" else 0
+    whites = (2**bits - 1 for bits in _USUAL_DEPTHS)
+    white = next((white for white in whites if brightest <= white * (1 + slack)), None)
+    if white is None or darkest < -white * slack or 1 + slack < brightest < white * _DIMMEST:
+        raise RulesightError(
+            f"its values run from {darkest:g} to {brightest:g}, which does not tell what is black "
+            "and what is white. Save it with 8 bits a colour."
+        )
+    return np.rint(samples * np.float32(255 / white)).clip(0, 255).astype(np.uint8)
 
 
 def as_rgb(array: np.ndarray) -> np.ndarray:
