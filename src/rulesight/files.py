@@ -53,7 +53,7 @@ def read_yaml(path: Path, as_written: bool = False) -> dict[str, Any]:
             return node
 
     for kind in ("bool", "int", "float", "timestamp") if as_written else ():
-        Loader.add_constructor(f"tag:yaml.org,2002:{kind}", yaml.BaseLoader.construct_scalar)
+        Loader.add_constructor(f"tag:yaml.org,2002:{kind}", lambda _, node: node.value)
 
     def refusal(problem: str, mark: Any) -> yaml.YAMLError:
         return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
