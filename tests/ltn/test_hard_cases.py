@@ -4,7 +4,6 @@ import pytest
 import torch
 
 from rulesight import ltn
-from rulesight.errors import RulesightWarning
 from rulesight.ltn import fuzzy_ops as ops
 
 AGGREGATORS = [
@@ -85,15 +84,35 @@ def test_an_error_ends_a_diagonal(failure):
     assert P(x, y).free_vars == ["x", "y"]
 
 
-def test_a_diagonal_left_by_the_users_own_error_is_named():
+def test_a_block_pairs_every_formula_in_it_and_ends_on_an_error():
     x, y = variable("x", 3), variable("y", 3)
-    with pytest.raises(ZeroDivisionError):
-        Forall(ltn.diag(x, y), 1 / 0)
-    with pytest.warns(RulesightWarning, match=r"ltn.undiag\(x, y\)") as caught:
-        Forall([x, y], P(x, y))
-    assert caught[0].filename == __file__
-    with pytest.raises(ZeroDivisionError), ltn.diag(x, y):
+    paired = Forall(ltn.diag(x, y), P(x, y)).value
+    with pytest.raises(ZeroDivisionError), ltn.diag(x, y) as both:
+        assert Forall([x, y], P(x, y)).value == Forall(both, P(x, y)).value == paired
+        earlier = P(x, y)
+        assert Forall(ltn.diag(y, x), earlier).value == paired
+        with pytest.raises(TypeError):
+            Forall([x, y], "not a formula")
+        assert Forall([x, y], P(x, y)).value == paired
         Forall([x, y], 1 / 0)
+    assert P(x, y).free_vars == ["x", "y"]
+
+
+def test_blocks_nest():
+    x, y, z = (variable(name, 3) for name in "xyz")
+    with ltn.diag(x, y):
+        with ltn.diag(y, z):
+            Forall([x, y, z], P(x, y, z))
+            assert P(x, y, z).shape() == (3,)
+        assert P(x, y, z).free_vars == ["diag_x_y", "z"]
+    assert P(x, y, z).free_vars == ["x", "y", "z"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_bare_diagonal_lasts_until_it_is_quantified():
+    x, y = variable("x", 3), variable("y", 3)
+    ltn.diag(x, y)
+    assert Forall([x, y], P(x, y)).value == Forall(ltn.diag(x, y), P(x, y)).value
     assert P(x, y).free_vars == ["x", "y"]
 
 

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import functools
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ParamSpec, Self, TypeVar
+from collections.abc import Callable, Sequence
+from typing import ParamSpec, Self, TypeVar
 
-from rulesight.errors import RulesightWarning
 from rulesight.ltn.objects import DIAGONAL_PREFIX, LTNObject, Variable, require_objects
 
 Arguments = ParamSpec("Arguments")
@@ -15,48 +13,63 @@ Result = TypeVar("Result")
 
 
 class Diagonal(list[Variable]):
-    """The variables that ``diag`` joined. As a context manager, it parts them on leaving.
+    """The variables that ``diag`` joined. As a context manager, it holds them until the block ends.
 
-    It notes whether anyone has looked at it. A quantifier that meets a diagonal which nobody
-    has may be meeting the remains of a formula that an exception cut short.
+    Within such a block, another diagonal on one of them takes its partners along, and on ending
+    hands them back.
     """
 
-    claimed = False
-
-    def __iter__(self) -> Iterator[Variable]:
-        self.claimed = True
-        return super().__iter__()
-
-    def __add__(self, other: Any) -> Any:
-        return [*self, *other]
-
-    def __radd__(self, other: Any) -> Any:
-        return [*other, *self]
+    def __init__(self, variables: Sequence[Variable]) -> None:
+        super().__init__(variables)
+        self.held = False
+        self._outer: dict[Variable, Diagonal] = {
+            partner: outer
+            for variable in variables
+            for outer in variable._diagonals
+            if outer.held
+            for partner in outer._members
+        }
+        self._members: list[Variable] = list(dict.fromkeys([*variables, *self._outer]))
+        self._label: str = DIAGONAL_PREFIX + "_".join(one.latent_var for one in self._members)
+        for outer in self._outer.values():
+            if len(outer._members) == len(self._members):  # The same variables keep their axis.
+                self._label = outer._label
+        for variable in self._members:
+            self._join(variable)
 
     def __enter__(self) -> Self:
-        self.claimed = True
+        self.held = True
+        for variable in self._members:
+            self._join(variable)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.undo()
+        self.held = False
+        self.end()
 
-    def undo(self) -> None:
-        undiag(*(v for v in self if any(joined is self for joined in v._diagonals)))
+    def end(self) -> None:
+        """Parts the variables, unless a ``with`` block holds them."""
+        for variable in () if self.held else self._members:
+            if any(current is self for current in variable._diagonals):
+                outer = self._outer.get(variable)
+                if outer is not None and outer.held:
+                    outer._join(variable)
+                else:
+                    undiag(variable)
+
+    def _join(self, variable: Variable) -> None:
+        variable.free_vars, variable._diagonals = [self._label], (self,)
 
 
 def diag(*vars: Variable) -> Diagonal:
-    """Puts the variables on one axis, until they are quantified or given to ``undiag``."""
+    """Puts the variables on one axis, until they are quantified or a ``with`` block ends."""
     require_objects(vars, "The arguments of diag", Variable)
     if len(vars) < 2:
         raise ValueError("diag needs two variables or more.")
     if len({len(variable.value) for variable in vars}) > 1:
         counts = ", ".join(f"{v.latent_var} has {len(v.value)}" for v in vars)
         raise ValueError(f"diag needs variables with equally many individuals, but {counts}.")
-    diagonal = Diagonal(vars)
-    label = DIAGONAL_PREFIX + "_".join(variable.latent_var for variable in vars)
-    for variable in vars:
-        variable.free_vars, variable._diagonals = [label], (diagonal,)
-    return diagonal
+    return Diagonal(vars)
 
 
 def undiag(*vars: Variable) -> list[Variable]:
@@ -71,16 +84,7 @@ def end_diagonals(quantified: Sequence[Variable]) -> None:
     """Parts the variables of every diagonal that has now been quantified."""
     for variable in quantified:
         for diagonal in variable._diagonals:
-            if not diagonal.claimed:
-                names = ", ".join(joined.latent_var for joined in diagonal)
-                warnings.warn(
-                    f"{names} were quantified together because of an earlier ltn.diag({names}). "
-                    "If that is meant, give the result of ltn.diag to the quantifier; if it is "
-                    f"left over from an error, call ltn.undiag({names}) first.",
-                    RulesightWarning,
-                    stacklevel=4,
-                )
-            diagonal.undo()
+            diagonal.end()
 
 
 def undiag_on_error(call: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
@@ -94,7 +98,7 @@ def undiag_on_error(call: Callable[Arguments, Result]) -> Callable[Arguments, Re
             for argument in (*args, *kwargs.values()):
                 for item in argument if isinstance(argument, list) else [argument]:
                     for diagonal in item._diagonals if isinstance(item, LTNObject) else ():
-                        diagonal.undo()
+                        diagonal.end()
             raise
 
     return guarded

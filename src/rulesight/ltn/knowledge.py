@@ -1,20 +1,23 @@
 """A knowledge base written as text, over tensors and predicates given by name."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 
-from rulesight.errors import RulesightError, suggest
+from rulesight.errors import RulesightError, RulesightWarning, abridge, suggest
 from rulesight.fuzzy.aggregators import satisfaction
 from rulesight.fuzzy.connectives import pi_1
 from rulesight.logic.formulas import parse_axioms, read_axioms
 from rulesight.ltn import training
 from rulesight.ltn.evaluation import Evaluator, Semantics
 from rulesight.ltn.grounding import Symbols, TensorWorld
+from rulesight.ltn.saving import SavedKnowledge
 from rulesight.ltn.scope import Scope
+from rulesight.ltn.triviality import trivial_predicates
 
 
 class KnowledgeBase:
@@ -62,7 +65,7 @@ class KnowledgeBase:
     ) -> training.Fit:
         """Trains as ``ltn.fit`` does, a batch a step. Starts are judged on the whole domains."""
         stream = _repeated([{}] if batches is None else batches)
-        return training.fit(
+        fit = training.fit(
             lambda: self.satisfaction(**next(stream)),
             self._learners(),
             steps,
@@ -71,6 +74,34 @@ class KnowledgeBase:
             decay=decay,
             score=self.satisfaction,
         )
+        for message in trivial_predicates(self._formulas, self._symbols, self.semantics):
+            warnings.warn(message, RulesightWarning, stacklevel=2)
+        return fit
+
+    def save(self, path: str | Path) -> None:
+        """Writes the axioms, the tensors and the predicates' weights to one safetensors file."""
+        states = {name: one.state_dict() for name, one in self._symbols.predicates.items()}
+        own_semantics = repr(self.semantics) != repr(Semantics())
+        SavedKnowledge(str(self), own_semantics, self._symbols.tensors, states).write(Path(path))
+
+    @classmethod
+    def load(
+        cls, path: str | Path, /, *, semantics: Semantics | None = None, **meanings: Any
+    ) -> Self:
+        """Code is not saved, so give the predicates again; they take the saved weights.
+
+        A tensor that is given takes the place of the saved one, or takes its values if it was
+        learned.
+        """
+        saved = SavedKnowledge.read(Path(path))
+        missing = sorted(saved.states.keys() - Symbols.of(meanings).predicates.keys())
+        missing += ["semantics"] if saved.own_semantics and semantics is None else []
+        if missing:
+            arguments = abridge(f"{name}=..." for name in missing)
+            raise RulesightError(f"{path} holds no code. Give load the arguments {arguments}")
+        knowledge = cls(saved.text, semantics=semantics, **{**saved.tensors, **meanings})
+        saved.restore(knowledge._symbols, Path(path))
+        return knowledge
 
     def _learners(self) -> list[training.Learner]:
         return [*self._symbols.predicates.values(), *self._symbols.tensors.values()]
