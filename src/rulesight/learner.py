@@ -11,7 +11,7 @@ import numpy as np
 from rulesight.errors import RulesightError
 from rulesight.learning.settings import Settings
 from rulesight.learning.summary import Summary
-from rulesight.logic.syntax import Clause
+from rulesight.logic.syntax import Clause, Threshold
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.runs.model import Model, Predictions
 from rulesight.runs.run_folder import Record, Run
@@ -25,8 +25,10 @@ Place = str | Path
 class Rules(tuple[Clause, ...]):
     """A program's clauses. It prints as Prolog, and ``in`` also finds a piece of that text."""
 
+    thresholds: tuple[Threshold, ...] = ()
+
     def __str__(self) -> str:
-        return "\n".join(map(str, self))
+        return "\n".join(map(str, (*self, *self.thresholds)))
 
     __repr__ = __str__
 
@@ -112,7 +114,10 @@ class RuleLearner:
 
     @property
     def program(self) -> Rules:
-        return Rules(self.model.run.files.clauses)
+        files = self.model.run.files
+        rules = Rules(files.clauses)
+        rules.thresholds = files.thresholds
+        return rules
 
     @property
     def summary(self) -> Summary | None:

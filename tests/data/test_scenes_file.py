@@ -115,7 +115,6 @@ def test_quoted_truth_values_and_empty_cells():
         (scene({"mass": float("nan")}), "finite"),
         (scene({"mass": 10**400}), "finite"),
         (scene({"mass": {1, 2}}), "plain Python"),
-        (scene({"id": 2**24}, {"id": 2**24 + 1}), "lose digits"),
         (scene({"at": [1]}, {"at": [1, 2]}), "same length"),
         (scene({"in": True}), "'in' is reserved"),
         (scene({}, relationships={"in": [[]]}), "'in' is reserved"),

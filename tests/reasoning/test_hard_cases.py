@@ -11,7 +11,6 @@ from rulesight.data.scenes_file import parse_scenes
 from rulesight.logic.language_files import LanguageFiles
 from rulesight.logic.syntax import Clause
 from rulesight.reasoning import join
-from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.schema import KANDINSKY
 from rulesight.valuation.batch import Batch
 from tests.reasoning.random_programs import RandomProgram, random_scenes
@@ -155,9 +154,7 @@ def test_crowded_scenes_match_a_dense_product(cells, monkeypatch):
     apart = 1 - torch.eye(24)
     factors = vectors[..., 4], left, close * apart, vectors[..., 8], apart
     expected = torch.einsum("sa,sab,sbc,sc,ac->sabc", *factors).flatten(1).amax(1)
-    assert reasoner.truths(Scenes.from_padded(vectors.numpy()))[:, 0] == pytest.approx(
-        expected.tolist(), abs=1e-6
-    )
+    assert reasoner(vectors).tolist() == pytest.approx(expected.tolist(), abs=1e-6)
 
 
 def test_too_many_bindings_are_refused(monkeypatch):

@@ -1,4 +1,3 @@
-import math
 import random
 
 import pytest
@@ -43,7 +42,7 @@ def failing(tree):
 
 
 @pytest.mark.parametrize("rules", PROGRAMS)
-def test_every_true_atom_is_the_product_of_its_body_and_every_false_one_has_a_reason(rules):
+def test_every_true_atom_is_as_true_as_its_weakest_literal_and_every_false_one_has_a_reason(rules):
     rng = random.Random(0)
 
     def doubtful():
@@ -59,13 +58,13 @@ def test_every_true_atom_is_the_product_of_its_body_and_every_false_one_has_a_re
         assert tree.children or tree.note
         for _, node in tree.walk():
             if node.children and not node.counts and not node.alternatives:
-                product = math.prod(child.truth for child in node.children)
+                weakest = min(child.truth for child in node.children)
                 if node.literal.startswith("\\+"):
-                    assert 1 - product == pytest.approx(node.truth, abs=1e-5)
+                    assert 1 - weakest == pytest.approx(node.truth, abs=1e-5)
                 elif node.holds:
-                    assert product == pytest.approx(node.truth, abs=1e-5)
+                    assert weakest == pytest.approx(node.truth, abs=1e-5)
                 else:
-                    assert product <= node.truth + 1e-5
+                    assert weakest <= node.truth + 1e-5
 
 
 def test_the_nearest_binding_has_the_fewest_failures_though_facts_are_exactly_zero():
@@ -122,5 +121,5 @@ def test_each_clause_of_a_false_target_is_shown_and_the_nearest_comes_first():
 
 def test_too_few_objects_and_too_much_doubt_are_said():
     assert "needs 2 different objects" in proof("kp(X) :- closeby(A,B).", thing("red")).note
-    doubtful = thing({"red": 0.7}, {"circle": 0.7})
-    assert "product" in proof("kp(X) :- color(A,red), shape(A,circle).", doubtful).note
+    ghost = thing("red") | {"objectness": 0.3}
+    assert "probably not there" in proof("kp(X) :- color(A,red).", ghost).note

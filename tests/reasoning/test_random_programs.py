@@ -7,6 +7,7 @@ import torch
 
 from rulesight.logic.syntax import variables
 from rulesight.reasoning import join
+from rulesight.reasoning.conjunctions import PRODUCT
 from rulesight.valuation.batch import Batch
 from tests.reasoning.random_programs import RandomProgram, random_scenes
 from tests.reasoning.references import BruteForce, answer_set
@@ -18,7 +19,7 @@ def seed(request, monkeypatch):
     count as crowded, though with no floor."""
     if request.param % 4 == 0:
         monkeypatch.setattr(join, "EXACT_BINDINGS", 0)
-        monkeypatch.setattr(join, "CROWDED_FLOOR", 0)
+        monkeypatch.setitem(vars(PRODUCT), "crowded_floor", 0)
     if request.param % 3 == 0:
         monkeypatch.setattr(join, "CHUNK_CELLS", 60)
     return request.param

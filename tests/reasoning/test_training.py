@@ -37,7 +37,8 @@ def test_gradcheck_from_the_loss(sharpness, cells, monkeypatch):
     monkeypatch.setattr(join, "CHUNK_CELLS", cells)
     reasoner = softened(Reasoner(RULES, CANDIDATES, slots=2, sharpness=sharpness)).double()
     vectors, mask = random_vectors(2, 5).double(), torch.arange(5) < torch.tensor([[5], [3]])
-    named = {k: one for k, one in reasoner.named_parameters() if "row" not in k and "col" not in k}
+    used = ("logits", *(f"grounding.v_{name}" for name in ("closeby", "same_size", "online")))
+    named = {k: one for k, one in reasoner.named_parameters() if k.startswith(used)}
 
     def loss(objects, *values):
         parameters = dict(zip(named, values, strict=True))

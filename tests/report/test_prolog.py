@@ -78,9 +78,9 @@ def test_prolog_gives_the_models_predictions(kind, tmp_path):
     assert len({*agreed_labels(learner, random_scenes(), tmp_path)}) == 2
 
 
-def test_a_doubtful_scene_gets_its_own_cut(tmp_path):
+def test_a_doubtful_fact_is_true_above_a_half(tmp_path):
     learner = RuleLearner.from_rules("kp(X) :- color(A,red), shape(A,circle).")
-    scenes = [{"objects": [{"color": {"red": p}, "shape": {"circle": p}}]} for p in (0.7, 0.8)]
+    scenes = [{"objects": [{"color": {"red": p}, "shape": {"circle": p}}]} for p in (0.5, 0.6)]
     assert agreed_labels(learner, scenes, tmp_path) == ["false", "true"]
 
 

@@ -58,9 +58,9 @@ class Values:
         if np.any(wrong):
             raise self.error(int(np.argmax(wrong)), problem)
 
-    def spread(self, given: np.ndarray, otherwise: float = 0) -> np.ndarray:
+    def spread(self, given: np.ndarray, otherwise: float = 0, dtype: str = "float32") -> np.ndarray:
         """One row for every object."""
-        full = np.full((self.count, *given.shape[1:]), otherwise, dtype=np.float32)
+        full = np.full((self.count, *given.shape[1:]), otherwise, dtype=dtype)
         full[self.rows] = given
         return full
 
@@ -125,15 +125,11 @@ def read_attribute(values: Values, room: int) -> tuple[Attribute, np.ndarray]:
     constants: tuple[str, ...] = ()
     if kind == "number":
         distinct = np.unique(numbers)
-        if len(np.unique(distinct.astype(np.float32))) < len(distinct) and not (distinct % 1).any():
-            raise values.error(
-                int(abs(numbers).argmax()),
-                "whole numbers past 2**24 lose digits. Subtract the least, or omit the key.",
-            )
         if len(distinct) <= MAX_NUMBER_CONSTANTS and not (distinct % 1).any():
             constants = tuple(str(int(number)) for number in distinct)
     attribute = Attribute(values.key, kind, size=numbers.shape[1]).including(constants)
-    return attribute, values.spread(np.column_stack([numbers, np.ones(len(numbers))]))
+    columns = np.column_stack([numbers, np.ones(len(numbers))])
+    return attribute, values.spread(columns, dtype="float64" if kind == "number" else "float32")
 
 
 def _read_names(values: Values, types: set[type], room: int) -> tuple[Attribute, np.ndarray]:

@@ -145,8 +145,8 @@ class Induction:
         """A threshold on a number has no natural start but the middle of the data."""
         for name, function in self.grounding.learnable.items():
             if isinstance(function, Level):
-                vectors = torch.from_numpy(scenes.vectors)
-                numbers = function.quantity(vectors[function.defined(vectors) > 0]).numpy()
+                column = scenes.schema.columns[function.description.quantity.reads]
+                numbers = scenes.vectors[scenes.vectors[:, column + 1] > 0, column]
                 if len(numbers):
                     start = function.threshold if name in self.trusted else np.median(numbers)
                     function.set_threshold(float(start), float(numbers.std()))

@@ -86,3 +86,4 @@ class Summary:
     weights: dict[str, list[float]] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
     stopped: str | None = None
+    data_digest: str | None = None

@@ -21,8 +21,8 @@ from rulesight.logic.syntax import Atom, Clause, Constant, Literal, Variable, at
 from rulesight.reasoning.reasoner import find_targets
 from rulesight.scenes.labels import TEST, TRAIN, VAL, classes_of
 from rulesight.scenes.scenes import Scenes
+from rulesight.valuation.descriptions import predicates_of
 from rulesight.valuation.grounding import Grounding
-from rulesight.valuation.registry import attribute_entries
 
 MAX_CLASSES = 100
 X = Variable("X")
@@ -182,9 +182,11 @@ def read_literals(text: str, background: Program) -> tuple[Literal, ...]:
 
 def read_forbidden(text: str, background: Program, grounding: Grounding) -> list[Atom]:
     """An attribute's name stands for every predicate that reads the attribute."""
-    if attribute := grounding.schema.by_name.get(text):
-        names = (
-            entry.name for entry in attribute_entries(attribute, grounding.schema.columns[text])
-        )
-        return [atom(name) for name in names if name in grounding.functions]
+    if text in grounding.schema.by_name:
+        described = predicates_of(grounding.schema).values()
+        return [
+            atom(one.name)
+            for one in described
+            if one.reads == text and one.name in grounding.functions
+        ]
     return [*atoms(read_literals(text, background))]

@@ -43,13 +43,13 @@ def adopt(
         low = high = threshold
         with suppress(TooManyBindings):
             low, high = composer.evaluator.best_range(hypothesis, name, scorer)
-        if name in trusted and low <= function.threshold <= high:
-            threshold = function.threshold
+        if name in trusted and low <= function.sign * function.threshold <= high:
+            threshold = function.sign * function.threshold
         spread = float(np.ptp(facts.ladders[name])) if isinstance(function, Level) else 0
         scale = spread or abs(threshold) or high - low or 1
         gap = 2 * max(min(threshold - low, high - threshold), 1e-12)
         slope = float(np.clip(EDGE_MARGIN * scale / gap, STEEP_SLOPE, STEEPEST_SLOPE))
-        function.set_threshold(threshold, scale, slope)
+        function.set_threshold(function.sign * threshold, scale, slope)
         hypothesis = hypothesis.at(((name, threshold),))
     return hypothesis
 

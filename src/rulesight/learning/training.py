@@ -177,7 +177,9 @@ def _between(start: float, end: float, done: float) -> float:
 def _set_slopes(logistics: Iterable[Logistic], slope: float) -> None:
     """A distance's slope is relative to its threshold, however far that has moved."""
     for logistic in logistics:
-        size = max(abs(logistic.position.item()), 0.1) if logistic.geometric else 1
+        size = (
+            max(abs(logistic.threshold / logistic.scale.item()), 0.1) if logistic.geometric else 1
+        )
         logistic.log_slope.data.fill_(math.log(slope / size))
 
 

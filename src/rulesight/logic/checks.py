@@ -5,7 +5,17 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from rulesight.errors import Location, RulesightError, suggest
 from rulesight.logic.language import IMAGE, OBJECT, Language, Signature
-from rulesight.logic.syntax import Atom, Clause, Constant, Differ, Term, Variable, atoms, leaves
+from rulesight.logic.syntax import (
+    Atom,
+    Clause,
+    Constant,
+    Differ,
+    Term,
+    Variable,
+    atoms,
+    leaves,
+    quantities,
+)
 
 MAX_ARGUMENTS = 16
 
@@ -31,9 +41,16 @@ def check_defined(clauses: Sequence[Clause], language: Language) -> None:
                 problem = "has no valuation function. Supply one with --plugin or predicates=[...]."
             elif name in language.signatures:
                 problem = "is declared, but no rule or fact defines it."
+            elif name in language.quantities:
+                problem = f"is a number. Compare it, as in {atom} < 0.5."
             else:
                 problem = "is neither declared nor defined."
             raise RulesightError(f"'{name}' {problem} {suggest(name, usable)}", atom.where)
+        for quantity in quantities(clause.body):
+            if (name := quantity.predicate) not in language.quantities:
+                hint = suggest(name, language.quantities)
+                raise RulesightError(f"'{name}' is not a number to compare. {hint}", quantity.where)
+            _check_arity(quantity, len(language.quantities[name].types))
 
 
 def infer_signatures(clauses: Sequence[Clause], language: Language) -> dict[str, Signature]:
@@ -75,6 +92,9 @@ def _infer_types(
         for name in names:
             holders[name].append(type_)
     for number, clause in enumerate(clauses):
+        for quantity in quantities(clause.body):
+            typed = zip(quantity.terms, language.quantities[quantity.predicate].types, strict=True)
+            declared |= {(number, t): type_ for t, type_ in typed if isinstance(t, Variable)}
         for atom in atoms((clause.head, *clause.body)):
             for i, term in enumerate(atom.terms):
                 argument = (atom.predicate, i)
@@ -105,7 +125,9 @@ def variable_types(clause: Clause, language: Language) -> dict[Variable, str]:
     """Checks the clause's terms against the signatures, and gives each variable's type."""
     types: dict[Variable, str] = {}
     for atom in atoms((clause.head, *clause.body)):
-        _check_atom(atom, language, types)
+        _check_atom(atom, language.signatures[atom.predicate], language, types)
+    for quantity in quantities(clause.body):
+        _check_atom(quantity, language.quantities[quantity.predicate], language, types)
     for differ in leaves(clause.body):
         if isinstance(differ, Differ):
             known = [types[t] for t in differ.terms if isinstance(t, Variable) and t in types]
@@ -131,14 +153,16 @@ def variable_types(clause: Clause, language: Language) -> dict[Variable, str]:
     return types
 
 
-def _check_atom(atom: Atom, language: Language, types: dict[Variable, str]) -> None:
-    for term, type_ in zip(atom.terms, language.signatures[atom.predicate].types, strict=True):
+def _check_atom(
+    atom: Atom, signature: Signature, language: Language, types: dict[Variable, str]
+) -> None:
+    for term, type_ in zip(atom.terms, signature.types, strict=True):
         if type_ not in (OBJECT, IMAGE) and type_ not in language.domains:
             known: Iterable[str] = (OBJECT, IMAGE, *language.domains)
             raise RulesightError(
                 f"the type '{type_}' of '{atom.predicate}' has no constants. "
                 f"List them in consts.txt. {suggest(type_, known)}",
-                language.signatures[atom.predicate].where or atom.where,
+                signature.where or atom.where,
             )
         _check_term(term, type_, language, types, atom.where)
 

@@ -40,6 +40,7 @@ class Language:
 
     ``defaults`` are definitions that hold unless the background or the program has its own.
     ``unregistered`` neural predicates are declared but have no valuation function.
+    ``quantities`` are the numbers that comparisons can name.
     """
 
     signatures: Mapping[str, Signature]
@@ -47,11 +48,16 @@ class Language:
     background: tuple[Clause, ...] = ()
     defaults: tuple[Clause, ...] = ()
     unregistered: frozenset[str] = frozenset()
+    quantities: Mapping[str, Signature] = field(default_factory=dict)
 
-    def declaring(self, targets: Iterable[str]) -> "Language":
-        """With these predicates about an image."""
-        added = {name: Signature(name, (IMAGE,)) for name in targets}
+    def declaring(self, targets: Iterable[str], arity: int = 0) -> "Language":
+        """With these predicates about an image, or about ``arity`` objects."""
+        added = {name: Signature(name, subject_types(arity)) for name in targets}
         return replace(self, signatures={**added, **self.signatures})
+
+
+def subject_types(arity: int) -> tuple[str, ...]:
+    return (OBJECT,) * arity or (IMAGE,)
 
 
 def look_up(predicates: Iterable[str], signatures: Mapping[str, Signature]) -> list[Signature]:

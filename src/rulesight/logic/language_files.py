@@ -8,14 +8,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from rulesight.errors import Location, RulesightError
 from rulesight.files import read_text
-from rulesight.logic.clauses import parse_clauses
+from rulesight.logic.clauses import parse_statements
 from rulesight.logic.language import IMAGE, OBJECT, Signature
 from rulesight.logic.modes import Mode, parse_modes
 from rulesight.logic.parsing import unquote
-from rulesight.logic.syntax import Clause
+from rulesight.logic.syntax import Clause, Threshold
 
 NEURAL_PREDS, PREDS, CONSTS = "neural_preds.txt", "preds.txt", "consts.txt"
 FACTS, RULES, CLAUSES, MODES = "bk.txt", "bk_clauses.txt", "clauses.txt", "modes.txt"
@@ -34,6 +35,7 @@ class LanguageFiles:
 
     texts: Mapping[str, str] = field(default_factory=dict)
     sources: Mapping[str, str] = field(default_factory=dict, compare=False)
+    _parsed: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
     def read(cls, folder: Path) -> LanguageFiles:
@@ -94,11 +96,16 @@ class LanguageFiles:
 
     @cached_property
     def background(self) -> tuple[Clause, ...]:
-        return self._clauses(FACTS) + self._clauses(RULES)
+        return self._statements(FACTS)[0] + self._statements(RULES)[0]
 
     @cached_property
     def clauses(self) -> tuple[Clause, ...]:
-        return self._clauses(CLAUSES)
+        return self._statements(CLAUSES)[0]
+
+    @cached_property
+    def thresholds(self) -> tuple[Threshold, ...]:
+        """Those of the program come last, and so overrule those of the background."""
+        return tuple(one for name in (FACTS, RULES, CLAUSES) for one in self._statements(name)[1])
 
     @cached_property
     def modes(self) -> tuple[Mode, ...]:
@@ -107,8 +114,11 @@ class LanguageFiles:
     def _source(self, name: str) -> str:
         return self.sources.get(name, name)
 
-    def _clauses(self, name: str) -> tuple[Clause, ...]:
-        return parse_clauses(self.texts[name], self._source(name)) if name in self.texts else ()
+    def _statements(self, name: str) -> tuple[tuple[Clause, ...], tuple[Threshold, ...]]:
+        if name not in self._parsed:
+            text = self.texts.get(name)
+            self._parsed[name] = parse_statements(text, self._source(name)) if text else ((), ())
+        return self._parsed[name]
 
     def _lines(self, name: str) -> Iterator[tuple[str, Location]]:
         for number, line in enumerate(self.texts.get(name, "").split("\n"), start=1):

@@ -20,7 +20,11 @@ _HINTS = {
     "'": "Close the quotes on the same line.",
     **dict.fromkeys("#/", "A comment starts with %."),
     **dict.fromkeys('"\u2018\u2019\u201c\u201d', "Put a name in plain single quotes."),
-    **dict.fromkeys("=!<>", "The only comparison is \\=; for equality, use one variable."),
+    **dict.fromkeys(
+        "=!<>",
+        "The only comparison of variables is \\=; for equality, use one variable. "
+        "Numbers are compared as in distance(A,B) < 0.2.",
+    ),
 }
 _ESCAPE = re.compile(r"''|\\x([0-9a-fA-F]+)\\|\\(.)")
 
@@ -105,6 +109,7 @@ def _describe(error: UnexpectedInput, parser: Lark) -> str:
         if name in patterns and name != "QUOTED"
     )
     hint = f" {_HINTS[';']}" if error.token == "(" and "BOUND" in error.expected else ""
+    hint = f" {_HINTS['=']}" if error.token.type == "SIGN" else hint
     return f"unexpected {found}; expected {' or '.join(expected)}.{hint}"
 
 

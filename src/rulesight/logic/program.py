@@ -14,11 +14,15 @@ from rulesight.logic.syntax import (
     Atom,
     Clause,
     Count,
-    Differ,
+    CountComparison,
+    Leaf,
     Literal,
+    Nested,
     Not,
+    NumberOf,
     Variable,
     leaves,
+    quantities,
     variables,
 )
 
@@ -30,12 +34,12 @@ MAX_CONSTANT_VARIABLES = 16
 
 @dataclass(frozen=True)
 class Condition:
-    """An atom or inequality that must hold, or with ``negated`` must fail.
+    """An atom or comparison that must hold, or with ``negated`` must fail.
 
     ``written`` is the literal that it stands for.
     """
 
-    test: Atom | Differ
+    test: Leaf
     negated: bool
     written: Literal
 
@@ -63,17 +67,19 @@ class Rule:
     def uses(self) -> set[str]:
         return {c.test.predicate for c in self.conditions if isinstance(c.test, Atom)}
 
-    def objects_in(self, literal: Atom) -> list[Variable]:
+    def objects_in(self, literal: Leaf) -> list[Variable]:
         """An atom's object arguments, in order and with repeats."""
         return [t for t in literal.terms if isinstance(t, Variable) and self.types[t] == OBJECT]
 
 
 @dataclass(frozen=True)
-class Tally:
-    """Defines a predicate by counting along the last argument of ``source``."""
+class Counting:
+    """Defines ``head`` by comparing counts. Each count has a source: an atom whose terms are those
+    of the head that its goal mentions, in the same order, and then the counted variables."""
 
-    count: Count
-    source: str
+    head: Atom
+    comparison: CountComparison
+    sources: tuple[Atom, ...]
 
 
 class Program:
@@ -96,13 +102,15 @@ class Program:
         self.language = replace(language, signatures=self.signatures)
 
         self.rules: dict[str, list[Rule]] = defaultdict(list)
-        self.tallies: dict[str, Tally] = {}
+        self.countings: dict[str, Counting] = {}
         self._goals = 0
         places = [None] * len(fixed) + list(range(len(candidates)))
         for clause, place in zip((*fixed, *candidates), places, strict=True):
             self._add(clause, variable_types(clause, self.language), place)
         self.rules = dict(self.rules)
-        uses = {name: {tally.source} for name, tally in self.tallies.items()}
+        uses = {
+            name: {one.predicate for one in own.sources} for name, own in self.countings.items()
+        }
         uses |= {name: {u for one in own for u in one.uses} for name, own in self.rules.items()}
         self._needs = {name: _reach(name, uses) for name in uses}
         self._strata: dict[str, list[tuple[str, ...]]] = {}
@@ -111,6 +119,11 @@ class Program:
     def needs(self, predicates: Iterable[str]) -> set[str]:
         """These predicates, and all that they depend on."""
         return {need for name in predicates for need in (name, *self._needs.get(name, ()))}
+
+    def measures(self, predicates: Iterable[str]) -> set[str]:
+        """The quantities that these predicates, or any that they depend on, compare."""
+        rules = (rule for name in self.needs(predicates) for rule in self.rules.get(name, ()))
+        return {one.predicate for rule in rules for one in quantities(rule.clause.body)}
 
     def is_recursive(self, predicate: str) -> bool:
         return predicate in self._needs.get(predicate, ())
@@ -125,7 +138,7 @@ class Program:
         return self._strata[predicate]
 
     def _add(self, clause: Clause, types: Mapping[Variable, str], place: int | None = None) -> None:
-        plain = [literal for literal in clause.body if isinstance(literal, Atom | Differ)]
+        plain = [literal for literal in clause.body if isinstance(literal, Leaf)]
         own = variables((clause.head, *plain))
         conditions = tuple(
             self._condition(literal, own, types) for literal in dict.fromkeys(clause.body)
@@ -148,29 +161,27 @@ class Program:
     def _condition(
         self, literal: Literal, outer: tuple[Variable, ...], types: Mapping[Variable, str]
     ) -> Condition:
-        if isinstance(literal, Atom | Differ):
+        if isinstance(literal, Leaf):
             return Condition(literal, False, literal)
         inner = variables(literal.body)
         shared = tuple(variable for variable in inner if variable in outer)
         if isinstance(literal, Not):
             only, *others = literal.body
-            if not others and isinstance(only, Atom | Differ) and shared == inner:
+            if not others and isinstance(only, Leaf) and shared == inner:
                 return Condition(only, True, literal)
             return Condition(self._define(literal, shared, types), True, literal)
-
-        counted = literal.counted
-        if counted in outer or counted not in inner or types[counted] != OBJECT:
-            raise RulesightError(
-                f"in {literal}, {counted} must be an object that occurs only in the count's goal.",
-                next(leaves(literal.body)).where,
-            )
-        source = self._define(literal, (*shared, counted), types)
-        tally = self._declare(literal, shared, types)
-        self.tallies[tally.predicate] = Tally(literal, source.predicate)
-        return Condition(tally, False, literal)
+        comparison = CountComparison.of(literal) if isinstance(literal, Count) else literal
+        sources = []
+        for count in comparison.counts:
+            _check_counted(count, literal, outer, types)
+            own = (variable for variable in shared if variable in variables(count.body))
+            sources.append(self._define(count, (*own, *count.counted), types))
+        head = self._declare(literal, shared, types)
+        self.countings[head.predicate] = Counting(head, comparison, tuple(sources))
+        return Condition(head, False, literal)
 
     def _declare(
-        self, goal: Not | Count, terms: tuple[Variable, ...], types: Mapping[Variable, str]
+        self, goal: Nested | NumberOf, terms: tuple[Variable, ...], types: Mapping[Variable, str]
     ) -> Atom:
         where = next(leaves(goal.body)).where
         self._goals += 1
@@ -183,7 +194,7 @@ class Program:
         return Atom(name, terms, where)
 
     def _define(
-        self, goal: Not | Count, terms: tuple[Variable, ...], types: Mapping[Variable, str]
+        self, goal: Not | NumberOf, terms: tuple[Variable, ...], types: Mapping[Variable, str]
     ) -> Atom:
         head = self._declare(goal, terms, types)
         self._add(Clause(head, goal.body), types)
@@ -193,13 +204,27 @@ class Program:
         for name, rules in self.rules.items():
             for condition in (condition for rule in rules for condition in rule.conditions):
                 test = condition.test
-                nested = isinstance(condition.written, Not | Count)
+                nested = isinstance(condition.written, Nested)
                 if nested and isinstance(test, Atom) and name in self.needs([test.predicate]):
                     raise RulesightError(
                         f"{condition.written} depends on the predicate that its own clause "
                         "defines. Recursion cannot pass through a negation or a count.",
                         test.where,
                     )
+
+
+def _check_counted(
+    count: NumberOf, literal: Nested, outer: Sequence[Variable], types: Mapping[Variable, str]
+) -> None:
+    groups, inner = len(count.counted) > 1, variables(count.body)
+    for counted in count.counted:
+        own = counted in inner and counted not in outer and count.counted.count(counted) == 1
+        if not own or types[counted] == IMAGE or (groups and types[counted] != OBJECT):
+            kind = "an object" if groups else "an object or a value"
+            raise RulesightError(
+                f"in {literal}, {counted} must be {kind} that occurs only in the count's goal.",
+                next(leaves(literal.body)).where,
+            )
 
 
 def _reach(start: str, uses: Mapping[str, set[str]]) -> frozenset[str]:

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import count
 
 import torch
 from torch import Tensor
 
-from rulesight.logic.language import IMAGE, OBJECT, look_up
-from rulesight.logic.program import Program, Rule, Tally
+from rulesight.logic.language import IMAGE, IN, OBJECT, look_up
+from rulesight.logic.program import Program, Rule
 from rulesight.logic.syntax import Constant, Variable
+from rulesight.reasoning.conjunctions import PRODUCT, WEAKEST_LINK, Conjunction, decided
+from rulesight.reasoning.counting import compare_counts
 from rulesight.reasoning.join import Bindings, Join
 from rulesight.reasoning.maximum import Maximum
 from rulesight.valuation.grounding import Valuation, ground_atoms
@@ -31,9 +33,10 @@ class Chaining:
         valuation: Valuation,
         weights: Tensor | None = None,
         sharpness: float | None = None,
+        conjunction: Conjunction = PRODUCT,
     ) -> None:
         self.program, self.valuation, self.batch = program, valuation, valuation.batch
-        self.weights, self.sharpness = weights, sharpness
+        self.weights, self.sharpness, self.conjunction = weights, sharpness, conjunction
         self._blocks: dict[str, Tensor] = {}
         self._derived: dict[Rule, Tensor] = {}
         self._focus: dict[Rule, Bindings] = {}
@@ -56,8 +59,15 @@ class Chaining:
         signatures = look_up(predicates, self.program.signatures)
         return ground_atoms(self.block, signatures, self.valuation)
 
+    @cached_property
+    def present(self) -> Tensor:
+        """(scenes, objects). In a verdict, no variable stands for an object that is not there."""
+        if self.conjunction is WEAKEST_LINK:
+            return decided(self.valuation.block(IN))
+        return self.batch.mask.to(self.batch.vectors.dtype)
+
     def join(self, rule: Rule) -> Join:
-        return Join(rule, self.program.language, self.valuation, self.block)
+        return Join(rule, self)
 
     def refresh(self, changed: set[str], weights: Tensor | None = None) -> None:
         """Forgets what depends on the ``changed`` neural predicates or on the rule weights."""
@@ -140,8 +150,10 @@ class Chaining:
                 break
 
     def _infer(self, predicate: str) -> Tensor:
-        if tally := self.program.tallies.get(predicate):
-            return _count(tally, self.block(tally.source))
+        if counting := self.program.countings.get(predicate):
+            signatures = self.program.signatures
+            self.valuation.shape(signatures[predicate])
+            return compare_counts(counting, signatures, self.block, self.present, self.conjunction)
         facts, parts, candidates = [], [], {}
         for rule in self.program.rules[predicate]:
             if rule.candidate is not None and self.weights is not None:
@@ -232,18 +244,3 @@ def rank_in_scene(scene: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
     scene, by_scene = scene[order].sort(stable=True)
     first = torch.searchsorted(scene, scene)
     return order[by_scene], torch.arange(len(scene), device=scene.device) - first
-
-
-def _count(tally: Tally, truths: Tensor) -> Tensor:
-    """At least n is the product of the n largest truths, just as with n distinct variables."""
-
-    def at_least(number: int) -> Tensor:
-        if number > truths.shape[-1]:
-            return truths[..., :0].sum(-1)  # 0, and still part of the graph
-        return truths.topk(number).values.prod(-1)
-
-    bound, number = tally.count.bound, tally.count.number
-    if bound == "at_least":
-        return at_least(number)
-    at_most = 1 - at_least(number + 1)
-    return at_most if bound == "at_most" else at_most * at_least(number)

@@ -9,20 +9,22 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Protocol
 
 import torch
 from torch import Tensor
 
 from rulesight.errors import RulesightError
-from rulesight.logic.language import IMAGE, OBJECT, Language
-from rulesight.logic.program import Rule
-from rulesight.logic.syntax import Atom, Constant, Differ, Term, Variable
+from rulesight.logic.language import IMAGE, OBJECT
+from rulesight.logic.program import Program, Rule
+from rulesight.logic.syntax import Atom, Comparison, Constant, Differ, Leaf, Term, Variable
+from rulesight.reasoning.conjunctions import WEAKEST_LINK, Conjunction, decided
 from rulesight.reasoning.plan import Step, is_wide, plan
+from rulesight.valuation import numbers
 from rulesight.valuation.grounding import Valuation
 
 CHUNK_CELLS = 2**21
 EXACT_BINDINGS = 5000
-CROWDED_FLOOR = 0.01
 MAX_BINDINGS = 5 * 10**8
 MAX_OPEN_CELLS = 2**27
 MAX_GRADIENT_CELLS = 2**27
@@ -58,17 +60,30 @@ class Bindings:
 Chunk = tuple[Bindings, Variable | None, Tensor]
 
 
+class Truths(Protocol):
+    """What a join reads."""
+
+    program: Program
+    valuation: Valuation
+    conjunction: Conjunction
+
+    @property
+    def present(self) -> Tensor: ...
+
+    def block(self, predicate: str) -> Tensor: ...
+
+
 class Join:
-    """One rule on one batch. ``block`` gives the truths of a predicate.
+    """One rule on one batch.
 
     Bindings at or below their scene's ``floor`` are dropped. That is 0, except in crowded scenes;
     a caller that needs only a scene's best may raise it as results come.
     """
 
-    def __init__(
-        self, rule: Rule, language: Language, valuation: Valuation, block: Callable[[str], Tensor]
-    ) -> None:
-        self.rule, self.language, self.valuation, self.block = rule, language, valuation, block
+    def __init__(self, rule: Rule, source: Truths) -> None:
+        self.rule, self.language, self.block = rule, source.program.language, source.block
+        self.valuation = valuation = source.valuation
+        self.conjunction, self.present = source.conjunction, source.present
         self.mask, self.like = valuation.batch.mask, valuation.batch.vectors
         self.axes = rule.axes
         self.floor = self.like.new_zeros(len(self.mask))
@@ -76,7 +91,7 @@ class Join:
         self.crowded = math.perm(most, variables) > EXACT_BINDINGS
         if self.crowded:
             smallest = next(n for n in range(most + 1) if math.perm(n, variables) > EXACT_BINDINGS)
-            self.floor.masked_fill_(self.mask.sum(1) >= smallest, CROWDED_FLOOR)
+            self.floor.masked_fill_(self.mask.sum(1) >= smallest, self.conjunction.crowded_floor)
         self._work = self.mask.new_zeros(len(self.mask), dtype=torch.int64)
         self._recorded = 0
 
@@ -130,13 +145,13 @@ class Join:
     def _advance(self, rows: Bindings, truths: Tensor, steps: list[Step]) -> Iterator[Chunk]:
         step, *later = steps
         if step.variable is not None:
-            free = self.mask.index_select(0, rows.scene)
+            free = self.present.index_select(0, rows.scene)
             for column in rows.objects.values():
-                free.scatter_(1, column[:, None], False)
-            truths = truths * free.to(truths.dtype)
+                free.scatter_(1, column[:, None], 0)
+            truths = self.conjunction.both(truths, free)
         for condition, closing in zip(step.conditions, step.closing, strict=True):
             factor = self.lookup(condition.test, rows, step.variable, truths)
-            truths = truths * (1 - factor if condition.negated else factor)
+            truths = self.conjunction.both(truths, 1 - factor if condition.negated else factor)
             self._count_gradients(truths)
             truths = truths.amax(closing, keepdim=True) if closing else truths
 
@@ -155,27 +170,67 @@ class Join:
                 later,
             )
 
-    def lookup(
-        self, test: Atom | Differ, rows: Bindings, last: Variable | None, alive: Tensor
-    ) -> Tensor:
-        """The truths of one atom or inequality, aligned with the body's."""
+    def lookup(self, test: Leaf, rows: Bindings, last: Variable | None, alive: Tensor) -> Tensor:
+        """The truths of one atom or comparison, aligned with the body's."""
         if isinstance(test, Differ):
             return self._differ(test)
+        if isinstance(test, Comparison):
+            truths = self._compare(test, rows, last, alive)
+        else:
+            truths = self._atom(test, rows, last, alive)
+        return decided(truths) if self.conjunction is WEAKEST_LINK else truths
+
+    def _atom(self, test: Atom, rows: Bindings, last: Variable | None, alive: Tensor) -> Tensor:
         signature, objects = self.language.signatures[test.predicate], self.rule.objects_in(test)
         typed = zip(test.terms, signature.types, strict=True)
         constants = [(term, type_) for term, type_ in typed if type_ not in _FIXED]
         if is_wide(test, self.language):
-            kept, new = self.survivors(alive, rows.scene)
-            full = rows.extend(kept, last, new)
-            columns = [full.objects[term] for term in objects]
-            called = self.valuation.rows(test.predicate, full.scene, columns)
-            block = called.new_zeros(*called.shape[:-1], *alive.shape[-2:])
-            block[..., kept, new] = called
-            return self._align(block, constants)
-
+            return self._align(self._call(self.valuation.rows, test, rows, last, alive), constants)
         apart = signature.neural and len(objects) == len({*objects}) == 2
         block = (self.valuation.distinct_pairs if apart else self.block)(test.predicate)
-        block = self._align(block, constants)
+        return self._gather(self._align(block, constants), objects, rows, last)
+
+    def _compare(
+        self, test: Comparison, rows: Bindings, last: Variable | None, alive: Tensor
+    ) -> Tensor:
+        sides: list[numbers.Parts] = []
+        known, tie = self.like.new_ones(()), 0.0
+        for side in test.sides:
+            if not isinstance(side, Atom):
+                sides.append(numbers.parts_of(side))
+                continue
+            if len(objects := self.rule.objects_in(side)) > 2:
+                called = self._call(self.valuation.measured_rows, side, rows, last, alive)
+                own = [self._align(part, []) for part in called]
+            else:
+                measured = self.valuation.measured(side.predicate)
+                own = [self._gather(self._align(one, []), objects, rows, last) for one in measured]
+            known = known * own[0]
+            sides.append(own[1:])
+            tie = max(tie, self.valuation.grounding.measures[side.predicate].quantity.tie)
+        return numbers.truth(test.sign, sides, tie) * known
+
+    def _call(
+        self,
+        function: Callable[[str, Tensor, list[Tensor]], Tensor],
+        atom: Atom,
+        rows: Bindings,
+        last: Variable | None,
+        alive: Tensor,
+    ) -> Tensor:
+        """(..., rows, next object): computed for the bindings that are alive, and 0 elsewhere."""
+        kept, new = self.survivors(alive, rows.scene)
+        full = rows.extend(kept, last, new)
+        columns = [full.objects[term] for term in self.rule.objects_in(atom)]
+        called = function(atom.predicate, full.scene, columns)
+        block = called.new_zeros(*called.shape[:-1], *alive.shape[-2:])
+        block[..., kept, new] = called
+        return block
+
+    def _gather(
+        self, block: Tensor, objects: list[Variable], rows: Bindings, last: Variable | None
+    ) -> Tensor:
+        """From (*axes, scenes, *objects) to (*axes, rows, next object)."""
         given = [term for term in rows.objects if term in objects]
         order = [*given, *(term for term in {*objects} if term == last)]
         if objects != order:

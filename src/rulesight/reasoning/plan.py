@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 from rulesight.logic.language import IN, Language
 from rulesight.logic.program import Condition, Rule
-from rulesight.logic.syntax import Atom, Differ, Variable
+from rulesight.logic.syntax import Atom, Differ, Leaf, Variable
 
 _NEGATION_WEIGHT = 0.3  # a negation rules out fewer bindings than an atom does
 
@@ -39,7 +39,7 @@ def plan(rule: Rule, bound: Sequence[Variable], language: Language) -> list[Step
     return made[key]
 
 
-def is_wide(test: Atom | Differ, language: Language) -> bool:
+def is_wide(test: Leaf, language: Language) -> bool:
     """A neural predicate of three or more objects has no block: it is called on the survivors."""
     signature = language.signatures[test.predicate] if isinstance(test, Atom) else None
     return signature is not None and signature.neural and signature.objects > 2
@@ -53,7 +53,8 @@ def _order(
     known = {*bound}
 
     def weight(condition: Condition) -> float:
-        free = isinstance(condition.test, Differ) or condition.test.predicate == IN
+        test = condition.test
+        free = isinstance(test, Differ) or (isinstance(test, Atom) and test.predicate == IN)
         return 0 if free else _NEGATION_WEIGHT if condition.negated else 1
 
     def promise(variable: Variable) -> tuple[float, float]:

@@ -7,13 +7,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import torch
 
 from rulesight.logic.program import Condition, Rule
-from rulesight.logic.syntax import Atom, Constant, Count, Literal, Not, Variable
+from rulesight.logic.syntax import Atom, Constant, Literal, Variable, rewrite
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.reasoning.witnesses import Goal, Value, Witness, Witnesses
 from rulesight.scenes.scenes import Scenes
@@ -72,7 +72,7 @@ class Proof:
 def prove(reasoner: Reasoner, scenes: Scenes) -> Iterator[tuple[int, list[Proof]]]:
     """Yields each scene's index with one proof for each target, in no fixed order."""
     for part in reasoner.batches(scenes):
-        chaining = reasoner.chain(Batch.of(scenes[part], reasoner.grounding.device))
+        chaining = reasoner.judge(Batch.of(scenes[part], reasoner.grounding.device))
         prover = _Prover(Witnesses(chaining))
         goals = [[Goal(i, name, (None,)) for name in reasoner.targets] for i in range(len(part))]
         prover.solve(goal for own in goals for goal in own)
@@ -143,7 +143,7 @@ class _Prover:
             parts = []
             if step.goal is not None:
                 part, holds = step.goal._replace(scene=goal.scene), witness.truths[i] > 0.5
-                if part.predicate in self.program.tallies:
+                if part.predicate in self.program.countings:
                     parts = self._counted(part)[:MOST_COUNTED]
                 elif rule.conditions[i].negated:
                     parts = [] if holds else [part]
@@ -157,7 +157,7 @@ class _Prover:
             binding[term] if isinstance(term, Variable) else term.name for term in test.terms
         )
         derived = isinstance(test, Atom) and (
-            test.predicate in self._ruled or test.predicate in self.program.tallies
+            test.predicate in self._ruled or test.predicate in self.program.countings
         )
         return _Step(
             str(_ground(condition.written, binding)),
@@ -166,7 +166,7 @@ class _Prover:
         )
 
     def _counted(self, tally: Goal) -> list[Goal]:
-        source = self.program.tallies[tally.predicate].source
+        source = self.program.countings[tally.predicate].sources[0].predicate
         truths = self.witnesses.truths(tally._replace(predicate=source))
         return [
             Goal(tally.scene, source, (*tally.values, i))
@@ -202,7 +202,7 @@ class _Prover:
             name = test.predicate if isinstance(test, Atom) else None
             child = Proof(step.text, witness.truths[i], step.objects, predicate=name)
             proof.children.append(child)
-            if step.goal and name in self.program.tallies:
+            if step.goal and name in self.program.countings:
                 self._fill_count(child, step.goal._replace(scene=goal.scene), parts, shown)
             elif parts:
                 self._expand(child, parts[0], shown)
@@ -211,7 +211,7 @@ class _Prover:
                     child.objects = tuple(dict.fromkeys(offenders))
                     child.note = f"because of {_names(child.objects)}" if offenders else ""
         if not proof.holds and all(child.holds for child in proof.children):
-            proof.note = "each literal is likely, but their product is not"
+            proof.note = "one of its objects is probably not there"
 
     def _fill_count(self, proof: Proof, tally: Goal, parts: list[Goal], shown: set[Goal]) -> None:
         counted = [goal.values[-1] for goal in self._counted(tally)]
@@ -228,11 +228,8 @@ def _names(objects: Sequence[Value]) -> str:
 
 
 def _ground(literal: Literal, binding: Mapping[Variable, Value]) -> Literal:
-    if isinstance(literal, Not | Count):
-        return replace(literal, body=tuple(_ground(one, binding) for one in literal.body))
     named = {
         variable: "img" if value is None else value if isinstance(value, str) else f"obj{value}"
         for variable, value in binding.items()
     }
-    terms = tuple(Constant(named[term]) if term in named else term for term in literal.terms)
-    return replace(literal, terms=terms)  # type: ignore[arg-type]
+    return rewrite(literal, lambda term: Constant(named[term]) if term in named else term)

@@ -8,25 +8,24 @@ import torch
 from torch import Tensor, nn
 
 from rulesight.errors import RulesightError
-from rulesight.logic.clauses import parse_clauses
-from rulesight.logic.language import DEFAULT_TARGET, IMAGE
+from rulesight.logic.clauses import parse_statements
+from rulesight.logic.language import DEFAULT_TARGET, IMAGE, subject_types
 from rulesight.logic.program import Program
-from rulesight.logic.syntax import Clause
+from rulesight.logic.syntax import Clause, Threshold
 from rulesight.reasoning.chaining import Chaining
+from rulesight.reasoning.conjunctions import WEAKEST_LINK
 from rulesight.scenes.scenes import Scenes
+from rulesight.scenes.subjects import example_rows, examples_per_scene
 from rulesight.valuation.batch import Batch, batch_indexes
 from rulesight.valuation.grounding import Grounding, Valuation
 
 Rules = str | Sequence[str | Clause]
 
 
-def as_clauses(rules: Rules) -> tuple[Clause, ...]:
+def _read(rules: Rules) -> tuple[list[Clause], list[Threshold]]:
     parts = [rules] if isinstance(rules, str) else rules
-    return tuple(
-        clause
-        for part in parts
-        for clause in (parse_clauses(part) if isinstance(part, str) else [part])
-    )
+    parsed = [parse_statements(part) if isinstance(part, str) else ((part,), ()) for part in parts]
+    return [one for own, _ in parsed for one in own], [one for _, own in parsed for one in own]
 
 
 def find_targets(program: Program) -> tuple[str, ...]:
@@ -45,7 +44,8 @@ class Reasoner(nn.Module):
 
     ``rules`` always hold. Each of ``slots`` slots is a softmax over the ``candidates`` and an
     empty clause, and the slots combine by soft or. In training mode, ``sharpness`` smooths the
-    maximum over bindings. A target with no clause is false.
+    maximum over bindings. A target with no clause is false. ``targets`` are about the image, or
+    about ``arity`` objects.
     """
 
     def __init__(
@@ -57,19 +57,24 @@ class Reasoner(nn.Module):
         grounding: Grounding | None = None,
         targets: Sequence[str] | None = None,
         sharpness: float | None = None,
+        arity: int = 0,
     ) -> None:
         super().__init__()
         if slots < 1 or (sharpness is not None and not sharpness >= 1):
             raise RulesightError("Both slots and sharpness must be at least 1.")
         self.grounding = Grounding() if grounding is None else grounding
-        language = self.grounding.language.declaring(targets or ())
-        self.program = Program(language, as_clauses(rules), as_clauses(candidates))
+        language = self.grounding.language.declaring(targets or (), arity)
+        (clauses, thresholds), (weighted, more) = _read(rules), _read(candidates)
+        self.program = Program(language, clauses, weighted)
+        written = getattr(rules, "thresholds", ())  # a learner's program carries its own
+        self.grounding.use_thresholds([*written, *thresholds, *more], keep_slopes=False)
         self.targets = find_targets(self.program) if targets is None else tuple(targets)
         self.sharpness = sharpness
+        self.arity = arity
         for target in self.targets:
-            if self.program.signatures[target].types != (IMAGE,):
-                raise RulesightError(f"The target '{target}' must have the image as its argument.")
-
+            if self.program.signatures[target].types != subject_types(arity):
+                about = ("the image as its argument", "one object", "two objects")[arity]
+                raise RulesightError(f"The target '{target}' must have {about}.")
         count = len(self.program.candidates)
         logits = torch.zeros(slots, count + 1, device=self.grounding.device)
         for slot in range(slots if slots > 1 else 0):  # equal slots would stay equal
@@ -94,6 +99,11 @@ class Reasoner(nn.Module):
         weights = self.weights if self.program.candidates else None
         return Chaining(self.program, valuation, weights, self.sharpness if self.training else None)
 
+    def judge(self, batch: Batch) -> Chaining:
+        """Like ``chain``, for verdicts: a body is as true as its weakest literal."""
+        weights = self.weights if self.program.candidates else None
+        return Chaining(self.program, self.grounding(batch), weights, conjunction=WEAKEST_LINK)
+
     def forward(self, objects: Tensor | Batch | Valuation, mask: Tensor | None = None) -> Tensor:
         """(scenes, objects, width) -> (scenes,), or (scenes, targets) for several targets."""
         if not torch.is_grad_enabled() and not isinstance(objects, Valuation):
@@ -117,27 +127,39 @@ class Reasoner(nn.Module):
         return [one for name in needed for one in self.grounding[name].parameters()]
 
     def read(self, chaining: Chaining) -> Tensor:
-        """(scenes, targets)."""
+        """(examples, targets)."""
         if not self.targets:
             raise RulesightError(f"The rules have no target. Define {DEFAULT_TARGET}(X).")
-        return torch.stack([chaining.block(target) for target in self.targets], 1)
+        blocks = torch.stack([chaining.block(target) for target in self.targets], -1)
+        real = chaining.batch.mask
+        if self.arity == 2:
+            apart = ~torch.eye(real.shape[1], dtype=torch.bool, device=real.device)
+            real = real[:, :, None] & real[:, None] & apart
+        return blocks[real] if self.arity else blocks
 
     def batches(self, scenes: Scenes) -> Iterator[np.ndarray]:
         """Indexes of scenes whose blocks fit in memory together."""
         domains = self.program.language.domains
         needed = [self.program.signatures[name] for name in self.program.needs(self.targets)]
         arity = max([2, *(one.objects for one in needed if not one.neural)])
+        arity += any(  # two counts are compared level by level
+            len(self.program.countings[one.name].sources) > 1 and one.objects == arity
+            for one in needed
+            if one.name in self.program.countings
+        )
         depth = max([1, *(math.prod(len(domains[t]) for t in s.constant_types) for s in needed)])
         return batch_indexes(scenes.counts, arity, depth)
 
     @torch.no_grad()
     def truths(self, scenes: Scenes) -> np.ndarray:
-        """(scenes, targets) for any number of scenes, in batches of bounded memory."""
+        """(examples, targets) verdicts for any number of scenes, in batches of bounded memory."""
         scenes = scenes.conform(self.grounding.schema)
-        truths = np.zeros((len(scenes), len(self.targets)), dtype=np.float32)
+        examples = examples_per_scene(scenes.counts, self.arity).sum()
+        truths = np.zeros((examples, len(self.targets)), dtype=np.float32)
         for part in self.batches(scenes):
             batch = Batch.of(scenes[part], self.grounding.device)
-            truths[part] = self.read(self.chain(batch)).cpu().numpy()
+            rows = example_rows(scenes.counts, self.arity, part) if self.arity else part
+            truths[rows] = self.read(self.judge(batch)).cpu().numpy()
         return truths
 
     def extra_repr(self) -> str:

@@ -13,8 +13,9 @@ from torch import Tensor
 
 from rulesight.logic.language import IMAGE, OBJECT
 from rulesight.logic.program import Rule
-from rulesight.logic.syntax import Atom, Constant, Differ, Term, Variable
+from rulesight.logic.syntax import Constant, Leaf, Term, Variable
 from rulesight.reasoning.chaining import Chaining, rank_in_scene
+from rulesight.reasoning.conjunctions import PRODUCT
 from rulesight.reasoning.join import Bindings, Join
 
 BEAM = 1000  # partial bindings kept in a scene while looking for the nearest
@@ -42,7 +43,7 @@ class Witness(NamedTuple):
 
     @property
     def truth(self) -> float:
-        return 0.0 if self.values is None else math.prod(self.truths)
+        return 0.0 if self.values is None else min(self.truths, default=1.0)
 
     @property
     def distance(self) -> tuple[float, float]:
@@ -65,9 +66,7 @@ class _PinnedJoin(Join):
 class _LenientJoin(_PinnedJoin):
     """No literal is quite false, so the best binding is the one in which the fewest fail."""
 
-    def lookup(
-        self, test: Atom | Differ, rows: Bindings, last: Variable | None, alive: Tensor
-    ) -> Tensor:
+    def lookup(self, test: Leaf, rows: Bindings, last: Variable | None, alive: Tensor) -> Tensor:
         truths = super().lookup(test, rows, last, alive)
         # The logarithm keeps the order of truths that are all but 0, such as two distances.
         doubt = FAILURE * (1 + 0.25 / (1 - torch.minimum(truths, 1 - truths).log()))
@@ -86,7 +85,9 @@ class _Search(Chaining):
     """Looks for bindings among the truths of ``source``, or those that it is told to assume."""
 
     def __init__(self, source: Chaining, pins: Pins | None = None, lenient: bool = False) -> None:
-        super().__init__(source.program, source.valuation)
+        # Only a product tells how many literals fail.
+        conjunction = PRODUCT if lenient else source.conjunction
+        super().__init__(source.program, source.valuation, conjunction=conjunction)
         self.source, self.pins, self.lenient = source, pins or {}, lenient
 
     def block(self, predicate: str) -> Tensor:
@@ -96,7 +97,7 @@ class _Search(Chaining):
 
     def join(self, rule: Rule) -> Join:
         kind = _LenientJoin if self.lenient else _PinnedJoin
-        join = kind(rule, self.program.language, self.valuation, self.block)
+        join = kind(rule, self)
         join.pins = self.pins
         if self.lenient:
             join.floor.zero_()

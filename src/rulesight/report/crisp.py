@@ -1,14 +1,10 @@
-"""Turns scenes into facts of 0 and 1 on which a program gives the model's own answers.
-
-A label comes from a product of truths. Facts of 0.7 and 0.7 each pass a cut at 0.5 while their
-product fails, so a doubtful scene gets the cut nearest to 0.5 at which the two agree.
-"""
+"""Lists the ground atoms of neural predicates, with their truths."""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 
 import torch
 from torch import Tensor
@@ -16,31 +12,9 @@ from torch import Tensor
 from rulesight.errors import RulesightError
 from rulesight.logic.syntax import Atom
 from rulesight.reasoning.reasoner import Reasoner
-from rulesight.valuation.batch import BATCH_CELLS, Batch
 from rulesight.valuation.grounding import CALL_ROWS, Valuation
 
-MOST_CUTS = 256
 MAX_TUPLES = 20_000_000  # of one predicate in one scene
-
-
-class _Crisp(Valuation):
-    """A fact holds where its truth is above its scene's cut."""
-
-    cuts: Tensor
-
-    def block(self, predicate: str) -> Tensor:
-        truths, objects = super().block(predicate), self.language.signatures[predicate].objects
-        return (truths > self.cuts.view(-1, *[1] * objects)).to(truths.dtype)
-
-    def rows(
-        self,
-        predicate: str,
-        scene: Tensor,
-        objects: Sequence[Tensor],
-        through: Callable[..., Tensor] | None = None,
-    ) -> Tensor:
-        truths = super().rows(predicate, scene, objects, through)
-        return (truths > self.cuts[scene]).to(truths.dtype)
 
 
 class FactFinder:
@@ -94,38 +68,3 @@ class FactFinder:
             tuples = itertools.product(objects, repeat=arity)
         while chunk := [*itertools.islice(tuples, CALL_ROWS)]:
             yield torch.tensor(chunk)
-
-    def cuts(self, batch: Batch, wanted: Tensor) -> tuple[Tensor, list[int]]:
-        """Each scene's cut, given the (scenes, targets) verdicts; and the scenes that have none."""
-        cuts, hopeless = batch.vectors.new_full((len(wanted),), 0.5), []
-        for scene in (self._verdicts(batch, cuts) != wanted).any(1).nonzero()[:, 0].tolist():
-            size = max(1, BATCH_CELLS // batch.mask.shape[1] ** 2)
-            for tried in self._candidates(_copies(batch, scene, 1)).split(size):
-                verdicts = self._verdicts(_copies(batch, scene, len(tried)), tried)
-                if (agrees := (verdicts == wanted[scene]).all(1)).any():
-                    cuts[scene] = tried[agrees][0]
-                    break
-            else:
-                hopeless.append(scene)
-        return cuts, hopeless
-
-    def _verdicts(self, batch: Batch, cuts: Tensor) -> Tensor:
-        valuation = _Crisp(self.reasoner.grounding, batch)
-        valuation.cuts = cuts
-        return self.reasoner.read(self.reasoner.chain(valuation)) > 0.5
-
-    def _candidates(self, scene: Batch) -> Tensor:
-        """Cuts between the scene's truths, where rounding cannot move a fact across."""
-        valuation = self.reasoner.grounding(scene)
-        found = [scene.vectors.new_tensor([0, 1])]
-        for name in self.predicates:
-            found += [truths.flatten() for *_, truths in self.truths(valuation, name)]
-        levels = torch.cat(found).round(decimals=5).unique()
-        between = (levels[1:] + levels[:-1]) / 2
-        return between[(between - 0.5).abs().argsort()][:: -(-len(between) // MOST_CUTS)]
-
-
-def _copies(batch: Batch, scene: int, count: int) -> Batch:
-    rows = [scene] * count
-    relations = {name: related[rows] for name, related in batch.relations.items()}
-    return Batch(batch.vectors[rows], batch.mask[rows], relations)

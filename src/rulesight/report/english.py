@@ -12,8 +12,10 @@ from rulesight.logic.language import DEFAULT_TARGET, IMAGE, OBJECT
 from rulesight.logic.syntax import (
     Atom,
     Clause,
+    Comparison,
     Constant,
     Count,
+    CountComparison,
     Differ,
     Literal,
     Not,
@@ -167,6 +169,8 @@ class English(Describer):
     def _fact(self, body: Body, literal: Literal, names: Names) -> str:
         subjects = [one for one in variables([literal]) if one in names]
         subjects = [one for one in subjects if body.kinds.get(one) != IMAGE]
+        if isinstance(literal, Comparison | CountComparison):
+            return str(literal)
         if isinstance(literal, Differ):
             return " differs from ".join(_name(term, names) for term in literal.terms)
         if len(subjects) == 1 and body.kinds.get(subjects[0]) == OBJECT:

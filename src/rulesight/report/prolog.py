@@ -1,16 +1,15 @@
 """A model, and on request the facts of its scenes, as a file for SWI-Prolog."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 import torch
 
-from rulesight.errors import RulesightWarning, abridge
 from rulesight.files import SEAL
 from rulesight.learning.examples import TRUE
 from rulesight.logic.language import IMAGE, IN, OBJECT
 from rulesight.logic.syntax import quote
+from rulesight.reasoning.conjunctions import TRUE_ABOVE
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.report.crisp import FactFinder
 from rulesight.report.findings import class_names
@@ -31,11 +30,10 @@ _OPENING = f"""\
 :- style_check(-singleton).
 :- style_check(-no_effect).
 :- style_check(-discontiguous).
-:- dynamic scene/1, scene_name/2, given_label/2, truest/2, scene_object/2.
+:- dynamic scene/1, scene_name/2, given_label/2, truest/2.
 """
 _SUPPORT = """
-some_scene(Scene) :- ( nonvar(Scene) -> true ; scene(Scene) ).
-scene_object(Scene,Object) :- in(Object,Scene)."""
+some_scene(Scene) :- ( nonvar(Scene) -> true ; scene(Scene) )."""
 
 
 def export(model: Model, predictions: Predictions | None = None) -> str:
@@ -117,30 +115,19 @@ class _Writer:
                 lines[i].append(
                     f"truest(s{i},{constant(classes[predictions.truths[i].argmax()])})."
                 )
-        hopeless = []
         for part in self.reasoner.batches(scenes):
             batch = Batch.of(scenes[part], self.reasoner.grounding.device)
-            wanted = torch.as_tensor(verdicts[part], device=batch.mask.device)
-            cuts, failed = self.finder.cuts(batch, wanted)
-            hopeless += [scenes.names[part[i]] for i in failed]
-            for index, cut in zip(part, cuts.tolist(), strict=True):
-                lines[index] += [f"% Doubtful: its facts are those above {cut:.6g}."] * (cut != 0.5)
-            for index, fact in self._batch_facts(batch, cuts, part.tolist()):
+            for index, fact in self._batch_facts(batch, part.tolist()):
                 lines[index].append(fact)
-        if hopeless:
-            message = f"No crisp facts give the model's answer on {abridge(hopeless)}."
-            warnings.warn(f"{message} Prolog may disagree there.", RulesightWarning, 2)
         return (line for own in lines for line in own)
 
-    def _batch_facts(
-        self, batch: Batch, cuts: torch.Tensor, indexes: list[int]
-    ) -> Iterator[tuple[int, str]]:
+    def _batch_facts(self, batch: Batch, indexes: list[int]) -> Iterator[tuple[int, str]]:
         valuation, language = self.reasoner.grounding(batch), self.reasoner.program.language
         for name, stored in self.stored.items():
             signature, unordered = language.signatures[name], self.finder.is_unordered(name)
             domains = [[*map(constant, language.domains[one])] for one in signature.constant_types]
             for scene, objects, truths in self.finder.truths(valuation, name):
-                *choices, rows = (truths > cuts[scene]).nonzero(as_tuple=True)
+                *choices, rows = (truths > TRUE_ABOVE).nonzero(as_tuple=True)
                 columns = (scene[rows], objects[rows], *choices)
                 for place, own, *chosen in zip(*(one.tolist() for one in columns), strict=True):
                     index = indexes[place]
@@ -153,7 +140,3 @@ class _Writer:
                     terms = [next(sources.get(type_, values)) for type_ in signature.types]
                     terms = [f"[{','.join(sorted(named))}]"] if unordered else terms
                     yield index, f"{call(stored, terms)}."
-        # A rule that does not ask for in(O,X) also ranges over objects that are hardly there.
-        faint = batch.mask & (valuation.block(IN) <= cuts[:, None])
-        for place, one in faint.nonzero().tolist():
-            yield indexes[place], f"scene_object(s{indexes[place]},s{indexes[place]}_obj{one})."

@@ -8,9 +8,21 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
+from rulesight.errors import RulesightError
 from rulesight.logic.language import IMAGE, IN, OBJECT
 from rulesight.logic.program import Condition, Program, Rule
-from rulesight.logic.syntax import Atom, Constant, Differ, Term, Variable, quote, variables
+from rulesight.logic.syntax import (
+    Atom,
+    Comparison,
+    Constant,
+    Count,
+    Differ,
+    Leaf,
+    Term,
+    Variable,
+    quote,
+    variables,
+)
 from rulesight.reasoning.plan import plan
 
 # What SWI-Prolog does not let a file define, reads as an operator or calls as a hook, and what
@@ -30,7 +42,7 @@ _RESERVED = """
     subsumes_term table term_expansion term_variables throw tnot true unify_with_occurs_check var
     volatile with_mutex write write_canonical write_term writeq xor
     encoding forall format msort print style_check writeln
-    given_label predicted scene scene_name scene_object some_scene truest type_value
+    given_label predicted scene scene_name some_scene truest type_value
 """
 _RESERVED_NAMES = frozenset(_RESERVED.split())
 _RESERVED_STARTS = ("message_queue_", "mutex_", "prolog_", "thread_")
@@ -62,7 +74,7 @@ class Translator:
             for rule in rules
             for condition in rule.conditions
             if isinstance(condition.test, Atom) and _is_nested(condition)
-        } | {tally.source for tally in program.tallies.values()}
+        } | {one.predicate for own in program.countings.values() for one in own.sources}
         needed = program.needs(targets) - hidden | {IN}
         ordered = dict.fromkeys([*targets, *program.rules, *program.signatures])
         self._taken = {*program.signatures}
@@ -147,8 +159,7 @@ class _ClauseWriter:
                 present = [one for one in conditions if _is_presence(one, new)]
                 conditions = [one for one in conditions if one not in present]
                 name, self._scene_known = self._names[new], True
-                source = f"in({name},{self.scene})" if present else self._any_object(name)
-                yield ", ".join([source, *self._apart(new, objects)])
+                yield ", ".join([self._any_object(name), *self._apart(new, objects)])
                 objects.append(new)
                 bound.add(new)
             for condition in sorted(conditions, key=lambda one: not _generates(one)):
@@ -161,12 +172,12 @@ class _ClauseWriter:
         yield from self._enumerate(rule.head, rule, bound)
 
     def _any_object(self, name: str) -> str:
-        return f"scene_object({self.scene},{name})"
+        return f"in({name},{self.scene})"
 
     def _apart(self, new: Variable, others: Sequence[Variable]) -> list[str]:
         return [f"{self._names[new]} \\== {self._names[other]}" for other in others]
 
-    def _enumerate(self, test: Atom | Differ, rule: Rule, bound: set[Variable]) -> Iterator[str]:
+    def _enumerate(self, test: Leaf, rule: Rule, bound: set[Variable]) -> Iterator[str]:
         for variable in variables([test]):
             if variable not in bound and (type_ := rule.types[variable]) not in (OBJECT, IMAGE):
                 self.translator.enumerated.add(type_)
@@ -193,13 +204,16 @@ class _ClauseWriter:
                 operand(term.name) if isinstance(term, Constant) else self._term(term, rule)
                 for term in test.terms
             )
-        elif tally := self.program.tallies.get(test.predicate):
-            counted, (source,) = tally.count.counted, self.program.rules[tally.source]
+        elif isinstance(test, Comparison):
+            raise RulesightError(f"{test} cannot be exported.", test.where)
+        elif isinstance(count := condition.written, Count):
+            counting = self.program.countings[test.predicate]
+            counted, (source,) = count.counted, self.program.rules[counting.sources[0].predicate]
             name, found, size = self._names[counted], next(self._fresh), next(self._fresh)
             goals = [self._any_object(name), *self._apart(counted, rule.objects_in(test))]
             goals.append(f"once(({self._inner(source)}))")
             yield f"findall({name}, ({', '.join(goals)}), {found})"
-            comparison = f"{_COMPARISONS[tally.count.bound]} {tally.count.number}"
+            comparison = f"{_COMPARISONS[count.bound]} {count.number}"
             yield f"length({found},{size}), {size} {comparison}"
         elif _is_nested(condition):
             yield f"\\+ ({self._inner(self.program.rules[test.predicate][0])})"

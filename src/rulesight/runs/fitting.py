@@ -2,7 +2,7 @@
 
 import copy
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -20,13 +20,12 @@ from rulesight.learning.summary import ClauseSummary, Summary, Suspect
 from rulesight.learning.task import Task, language_files
 from rulesight.logic.language_files import CLAUSES
 from rulesight.logic.program import Program
-from rulesight.logic.syntax import Clause
+from rulesight.logic.syntax import Clause, Threshold
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.runs.model import Model, Predictions
 from rulesight.runs.parameters import dump_parameters, load_parameters
 from rulesight.runs.run_folder import DetectorRecord, Record, Run
-from rulesight.scenes.confidence import sharpened, sharpening_for
-from rulesight.scenes.labels import SPLITS, TEST, TRAIN, truth_of
+from rulesight.scenes.labels import SPLITS, TEST, truth_of
 from rulesight.scenes.scenes import Scenes
 from rulesight.valuation.custom import Custom
 from rulesight.valuation.functions import Logistic
@@ -49,8 +48,6 @@ def fit(
     loader = Loader(settings.detector, settings.device, strict=not settings.allow_unfamiliar)
     scenes = loader.load(data, labels)
     scenes = scenes.conform(scenes.schema.including(files.constants))
-    sharpening = sharpening_for(scenes.split(TRAIN))
-    scenes = sharpened(scenes, sharpening)
     seconds = time.perf_counter() - start
 
     device = reasoning_device(settings.device, scenes.counts)
@@ -67,13 +64,15 @@ def fit(
         k: round(one, 4) for k, one in {"detect": seconds, **summary.seconds}.items()
     }
     reasoner = induction.reasoner(chosen).eval()
+    used = reasoner.program.needs([*reasoner.program.rules, *induction.trainer.mentioned])
+    thresholds = _thresholds(reasoner, induction.trainer.changing(reasoner))
+    summary.data_digest = scenes.digest()
     _measure(summary, Predictions(scenes, reasoner, task.targets, reasoner.truths(scenes)))
     summary.program = _describe_clauses(induction, chosen, reasoner.program)
     summary.parameters = _describe_parameters(induction.trainer.changing(reasoner), reasoner)
     if not chosen:
         summary.suspects = []
 
-    used = reasoner.program.needs([*reasoner.program.rules, *induction.trainer.mentioned])
     record = Record(
         dict(task.targets),
         asdict(scenes.schema),
@@ -82,13 +81,12 @@ def fit(
         [k for k, one in grounding.functions.items() if isinstance(one, Custom) and k in used],
         settings=_portable(settings),
         summary=summary,
-        sharpening=sharpening,
     )
     record.labels = _spellings(task, labels, from_folders=loader.detector is not None)
     if loader.detector:
         path = str(settings.detector.resolve()) if settings.detector else None
         record.detector = DetectorRecord(loader.detector.fingerprint, path)
-    run = Run(record, _program_text(summary), parameters=dump_parameters(grounding))
+    run = Run(record, _program_text(summary, thresholds), parameters=dump_parameters(grounding))
     model = Model(run, predicates, settings.device)
     model.loader.detector = loader.detector
     return model
@@ -179,8 +177,18 @@ def _describe_parameters(trained: Mapping[str, Any], reasoner: Reasoner) -> dict
     return described
 
 
-def _program_text(summary: Summary) -> str:
+def _thresholds(reasoner: Reasoner, trained: Collection[str]) -> list[Threshold]:
+    """Those that the program uses or that were trained, set to just what their text will say."""
+    used = {*reasoner.program.needs(reasoner.targets), *trained}
+    logistics = reasoner.grounding.logistics
+    thresholds = [Threshold(name, one.threshold) for name, one in logistics.items() if name in used]
+    reasoner.grounding.use_thresholds(thresholds, keep_slopes=True)
+    return thresholds
+
+
+def _program_text(summary: Summary, thresholds: Sequence[Threshold]) -> str:
     heading = (
         "% Learned by rulesight. You can edit it: every command reads the program from here.\n"
     )
-    return heading + "".join(f"{one.clause}\n" for one in summary.program)
+    lines = [*(one.clause for one in summary.program), *thresholds]
+    return heading + "".join(f"{line}\n" for line in lines)

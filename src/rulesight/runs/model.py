@@ -16,16 +16,14 @@ from rulesight.data.loader import Loader
 from rulesight.devices import reasoning_device
 from rulesight.errors import RulesightError, RulesightWarning, abridge, suggest
 from rulesight.learning.examples import TRUE, Examples
-from rulesight.logic.syntax import Clause, atoms
+from rulesight.logic.syntax import Clause, Threshold, atoms
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.runs.parameters import load_parameters
 from rulesight.runs.run_folder import Run
-from rulesight.scenes.confidence import sharpened
 from rulesight.scenes.labels import TEST
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.schema import KANDINSKY, STANDARD_VALUES, Attribute, Schema
 from rulesight.valuation.custom import Custom, mark_of
-from rulesight.valuation.functions import Level
 from rulesight.valuation.grounding import Grounding
 
 
@@ -140,6 +138,7 @@ class Model:
         if (schema, device) not in self._reasoners:
             grounding = Grounding(schema, self.run.files, copy.deepcopy(self.predicates), device)
             load_parameters(grounding, self.run)
+            grounding.use_thresholds(self.run.files.thresholds, keep_slopes=True)
             targets = [*self.run.record.targets.values()] or None
             reasoner = Reasoner(self.run.files.clauses, grounding=grounding, targets=targets).eval()
             self._check_targets(reasoner)
@@ -157,7 +156,7 @@ class Model:
         schema = self._schema_for(scenes.schema)
         reasoner = self.reasoner(schema, reasoning_device(self.device, scenes.counts))
         self._check_data(scenes, reasoner)
-        scenes = sharpened(scenes.conform(schema), self.run.record.sharpening)
+        scenes = scenes.conform(schema)
         return Predictions(scenes, reasoner, self.targets(reasoner), reasoner.truths(scenes))
 
     def _schema_for(self, data: Schema) -> Schema:
@@ -182,12 +181,14 @@ class Model:
 
     def _check_levels(self, reasoner: Reasoner) -> None:
         """A threshold on a number has no sensible default."""
-        summary = self.run.record.summary
-        for name in sorted(reasoner.program.needs(reasoner.targets)):
-            learned = summary is not None and name in summary.parameters
-            if isinstance(reasoner.grounding.functions.get(name), Level) and not learned:
+        summary, logistics = self.run.record.summary, reasoner.grounding.logistics
+        given = {one.predicate for one in self.run.files.thresholds}
+        given |= {*summary.parameters} if summary else set()
+        for name in sorted(reasoner.program.needs(reasoner.targets) & logistics.keys() - given):
+            if logistics[name].description.start is None:
                 raise RulesightError(
-                    f"'{name}' has no threshold yet. Learn one from labelled data: "
+                    f"'{name}' has no threshold yet. Add a line such as "
+                    f"'{Threshold(name, 2.5)}', or learn one from labelled data: "
                     f"rulesight learn DATA --rules {self.run.source} -o RUN"
                 )
 

@@ -46,7 +46,7 @@ class Record:
     ``targets`` maps each class to its predicate, ``language`` holds the language files' texts,
     ``plugins`` names the predicates that need the user's code, and ``files`` holds a hash of each
     other file as it was written. ``labels`` spells the classes as the data did, where that is not
-    as names or truth values. Probabilities are raised to the power ``sharpening``.
+    as names or truth values.
     """
 
     targets: dict[str, str] = field(default_factory=dict)
@@ -59,7 +59,6 @@ class Record:
     summary: Summary | None = None
     files: dict[str, str] = field(default_factory=dict)
     labels: list[bool | int | float | str] | None = None
-    sharpening: float = 1.0
     format: int = FORMAT_VERSION
 
 

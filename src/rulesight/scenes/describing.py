@@ -12,8 +12,13 @@ def describe_scene(scenes: Scenes, index: int) -> dict[str, Any]:
     """One scene's objects and relationships, as a scenes file holds them."""
     schema, count = scenes.schema, scenes.counts[index]
     # Through text, each number gets the fewest digits that read back the same.
-    vectors = scenes.objects(index).astype(str).astype(np.float64).tolist()
-    record: dict[str, Any] = {"objects": [_describe_object(vector, schema) for vector in vectors]}
+    exact = scenes.objects(index)
+    vectors = exact.astype(np.float32).astype(str).astype(np.float64)
+    numbers = [schema.columns[one.name] for one in schema.attributes if one.kind == "number"]
+    vectors[:, numbers] = exact[:, numbers]
+    record: dict[str, Any] = {
+        "objects": [_describe_object(one, schema) for one in vectors.tolist()]
+    }
     for name in scenes.relations:
         own = scenes.pairs(name, index)
         rows = [own[own[:, 1] == i, 0].tolist() for i in range(count)]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Any
@@ -11,10 +12,11 @@ import numpy as np
 
 from rulesight.errors import RulesightError
 from rulesight.scenes.labels import TRAIN
-from rulesight.scenes.schema import BOX, KANDINSKY, OBJECTNESS, Schema
+from rulesight.scenes.schema import BOX, KANDINSKY, OBJECTNESS, Attribute, Columns, Schema
 
 MAX_OBJECTS = 2000
-_PER_SCENE = ("labels", "splits", "names", "images")
+_OPTIONAL = ("labels", "splits", "names", "images")
+_PER_SCENE = (*_OPTIONAL, "scene_vectors")
 
 
 def column(values: Sequence[Any]) -> np.ndarray:
@@ -49,7 +51,7 @@ class Scenes:
     """``vectors`` is (objects, schema.width), scene after scene, with ``counts`` in each.
 
     A relation is an (n, 2) array of rows of ``vectors``. A label or a split is a string or None,
-    and an image is a path, an array or None.
+    and an image is a path, an array or None. ``scene_vectors`` is (scenes, schema.scene_width).
     """
 
     schema: Schema
@@ -59,6 +61,7 @@ class Scenes:
     splits: np.ndarray
     names: np.ndarray
     images: np.ndarray
+    scene_vectors: np.ndarray
     relations: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -78,9 +81,10 @@ class Scenes:
             per_scene["names"] = [f"scene {i}" for i in range(len(counts))]
         columns: dict[str, Any] = {
             key: column(per_scene[key]) if key in per_scene else np.full(len(counts), None)
-            for key in _PER_SCENE
+            for key in _OPTIONAL
         }
-        return cls(schema, np.asarray(vectors, dtype=np.float32), counts, **columns)
+        columns["scene_vectors"] = np.zeros((len(counts), schema.scene_width))
+        return cls(schema, np.asarray(vectors, dtype=schema.dtype), counts, **columns)
 
     @classmethod
     def from_padded(cls, vectors: np.ndarray, schema: Schema = KANDINSKY) -> Scenes:
@@ -172,14 +176,35 @@ class Scenes:
         """In another schema's layout. Attributes go by name; what it lacks is left out."""
         if schema == self.schema:
             return self
-        vectors = np.zeros((len(self.vectors), schema.width), dtype=np.float32)
+        own, vectors = self.schema, np.zeros((len(self.vectors), schema.width), schema.dtype)
         vectors[:, BOX], vectors[:, OBJECTNESS] = self.vectors[:, BOX], self.vectors[:, OBJECTNESS]
-        for attribute in self.schema.attributes:
-            name = attribute.name
-            keys = [f"{name}.{value}" for value in attribute.values]
-            for key in keys if attribute.kind == "name" else (name, f"{name}.known"):
-                if key in schema.columns:
-                    vectors[:, schema.columns[key]] = self.vectors[:, self.schema.columns[key]]
+        _copy(own.attributes, self.vectors, own.columns, vectors, schema.columns)
+        whole = np.zeros((len(self), schema.scene_width))
+        _copy(
+            own.scene_attributes, self.scene_vectors, own.scene_columns, whole, schema.scene_columns
+        )
         none = np.zeros((0, 2), dtype=np.int64)
         relations = {name: self.relations.get(name, none) for name in schema.relations}
-        return replace(self, schema=schema, vectors=vectors, relations=relations)
+        return replace(
+            self, schema=schema, vectors=vectors, scene_vectors=whole, relations=relations
+        )
+
+    def digest(self) -> str:
+        """Tells data sets apart, by their labelled scenes' content, labels and splits."""
+        own = self if self.labelled.all() else self[self.labelled]
+        digest = hashlib.sha256(repr([own.labels.tolist(), own.splits.tolist()]).encode())
+        for array in (own.vectors, own.counts, own.scene_vectors, *own.relations.values()):
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()[:16]
+
+
+def _copy(
+    attributes: Iterable[Attribute],
+    source: np.ndarray,
+    source_columns: Columns,
+    target: np.ndarray,
+    target_columns: Columns,
+) -> None:
+    for key in (key for attribute in attributes for key in attribute.keys):
+        if key in target_columns:
+            target[:, target_columns[key]] = source[:, source_columns[key]]

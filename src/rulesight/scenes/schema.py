@@ -41,6 +41,13 @@ class Attribute:
     def width(self) -> int:
         return len(self.values) if self.kind == "name" else self.size + 1
 
+    @property
+    def keys(self) -> list[str]:
+        """The names that its columns go by."""
+        if self.kind == "name":
+            return [f"{self.name}.{value}" for value in self.values]
+        return [self.name, f"{self.name}.known"]
+
     def including(self, values: Iterable[str]) -> Attribute:
         """With these values too, in the standard order."""
         every = {*self.values, *(spelling_of(self.name, value) for value in values)}
@@ -50,19 +57,27 @@ class Attribute:
 
 @dataclass(frozen=True)
 class Schema:
-    """The object vector is the box, the attributes in this order, and objectness."""
+    """The object vector is the box, the attributes in this order, and objectness.
+
+    A scene's own attributes, such as the weather, stand in a vector of their own.
+    """
 
     attributes: tuple[Attribute, ...]
     relations: tuple[str, ...] = ()
     boxes: bool = True
+    scene_attributes: tuple[Attribute, ...] = ()
 
     @classmethod
     def of(
-        cls, attributes: Iterable[Attribute], relations: Iterable[str] = (), boxes: bool = True
+        cls,
+        attributes: Iterable[Attribute],
+        relations: Iterable[str] = (),
+        boxes: bool = True,
+        scene_attributes: Iterable[Attribute] = (),
     ) -> Schema:
         """In the standard order: color, shape, then the others by name."""
-        ordered = sorted(attributes, key=lambda one: (one.name not in STANDARD_VALUES, one.name))
-        return cls(tuple(ordered), tuple(sorted(set(relations))), boxes)
+        relations = tuple(sorted(set(relations)))
+        return cls(_in_order(attributes), relations, boxes, _in_order(scene_attributes))
 
     @classmethod
     def from_vocabulary(cls, vocabulary: Mapping[str, Iterable[str]]) -> Schema:
@@ -73,10 +88,16 @@ class Schema:
 
     @classmethod
     def from_json(cls, saved: Mapping[str, Any]) -> Schema:
-        attributes = (
-            Attribute(**{**one, "values": (*one["values"],)}) for one in saved["attributes"]
+        attributes, scene_attributes = (
+            tuple(Attribute(**{**one, "values": (*one["values"],)}) for one in listed)
+            for listed in (saved["attributes"], saved.get("scene_attributes", ()))
         )
-        return cls(tuple(attributes), tuple(saved["relations"]), saved["boxes"])
+        return cls(attributes, tuple(saved["relations"]), saved["boxes"], scene_attributes)
+
+    @cached_property
+    def dtype(self) -> str:
+        """Timestamps and coordinates need more digits than probabilities do."""
+        return "float64" if any(one.kind == "number" for one in self.attributes) else "float32"
 
     @cached_property
     def by_name(self) -> dict[str, Attribute]:
@@ -92,20 +113,16 @@ class Schema:
 
         An attribute called ``x1`` takes that name from the box's first column.
         """
-        found: dict[str, Any] = {"box": BOX, "x1": 0, "y1": 1, "x2": 2, "y2": 3}
-        start = BOX.stop
-        for attribute in self.attributes:
-            name, stop = attribute.name, start + attribute.width
-            if attribute.kind == "name":
-                found[name] = slice(start, stop)
-                found |= {f"{name}.{value}": i for i, value in enumerate(attribute.values, start)}
-            else:
-                found[name] = (
-                    slice(start, stop - 1) if attribute.kind == "list of numbers" else start
-                )
-                found[f"{name}.known"] = stop - 1
-            start = stop
-        return found | {"objectness": start}
+        box = {"box": BOX, "x1": 0, "y1": 1, "x2": 2, "y2": 3}
+        return box | _columns(self.attributes, BOX.stop) | {"objectness": self.width - 1}
+
+    @cached_property
+    def scene_width(self) -> int:
+        return sum(attribute.width for attribute in self.scene_attributes)
+
+    @cached_property
+    def scene_columns(self) -> dict[str, Any]:
+        return _columns(self.scene_attributes, 0)
 
     def check(self, vectors: Any) -> None:
         """Refuses an array or a tensor of object vectors that would give meaningless truths."""
@@ -124,17 +141,12 @@ class Schema:
 
     def union(self, other: Schema) -> Schema:
         """The schema, in the standard order, that holds the objects of both."""
-        merged = {attribute.name: attribute.including(()) for attribute in self.attributes}
-        for attribute in other.attributes:
-            mine = merged.setdefault(attribute.name, attribute)
-            if (mine.kind, mine.size) != (attribute.kind, attribute.size):
-                raise RulesightError(
-                    f"The attribute '{mine.name}' is a {mine.kind} in one place and a "
-                    f"{attribute.kind} of another kind or length in another. Make them agree."
-                )
-            merged[mine.name] = mine.including(attribute.values)
-        relations = self.relations + other.relations
-        return Schema.of(merged.values(), relations, self.boxes or other.boxes)
+        return Schema.of(
+            _merged(self.attributes, other.attributes),
+            self.relations + other.relations,
+            self.boxes or other.boxes,
+            _merged(self.scene_attributes, other.scene_attributes),
+        )
 
     def including(self, constants: Mapping[str, Iterable[str]]) -> Schema:
         """With more values for its named attributes."""
@@ -144,6 +156,37 @@ class Schema:
             if name in self.by_name and self.by_name[name].kind == "name"
         )
         return self.union(Schema(tuple(added), boxes=False))
+
+
+def _in_order(attributes: Iterable[Attribute]) -> tuple[Attribute, ...]:
+    return tuple(sorted(attributes, key=lambda one: (one.name not in STANDARD_VALUES, one.name)))
+
+
+def _columns(attributes: Iterable[Attribute], start: int) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for attribute in attributes:
+        name, stop = attribute.name, start + attribute.width
+        if attribute.kind == "name":
+            found[name] = slice(start, stop)
+            found |= {f"{name}.{value}": i for i, value in enumerate(attribute.values, start)}
+        else:
+            found[name] = slice(start, stop - 1) if attribute.kind == "list of numbers" else start
+            found[f"{name}.known"] = stop - 1
+        start = stop
+    return found
+
+
+def _merged(ours: Iterable[Attribute], theirs: Iterable[Attribute]) -> Iterable[Attribute]:
+    merged = {attribute.name: attribute.including(()) for attribute in ours}
+    for attribute in theirs:
+        mine = merged.setdefault(attribute.name, attribute)
+        if (mine.kind, mine.size) != (attribute.kind, attribute.size):
+            raise RulesightError(
+                f"The attribute '{mine.name}' is a {mine.kind} in one place and a "
+                f"{attribute.kind} of another kind or length in another. Make them agree."
+            )
+        merged[mine.name] = mine.including(attribute.values)
+    return merged.values()
 
 
 KANDINSKY = Schema.from_vocabulary(STANDARD_VALUES)

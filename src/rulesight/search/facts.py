@@ -165,7 +165,7 @@ class Facts:
         arity = chaining.program.signatures[name].objects
         z = spread(batch.by_column, arity)
         placed = math.prod(spread(batch.placed, arity)) if function.geometric else 1
-        defined = torch.as_tensor(function.defined(*z) * placed, device=batch.mask.device) > 0
+        defined = torch.as_tensor(function.measure.known(*z) * placed, device=batch.mask.device) > 0
         return torch.where(defined, function.quantity(*z), torch.inf)
 
     def _crisp(self, name: str, truths: Tensor) -> Tensor:

@@ -56,7 +56,10 @@ class Vocabulary:
         check_modes(grounding.files.modes, {name: signatures[name] for name in usable})
         declared = [mode for mode in grounding.files.modes if mode.kind == "modeb"]
         modes = declared or modes_from_types(
-            signatures[name] for name in sorted(usable) if "#" not in name
+            signatures[name]
+            for name in sorted(usable)
+            if "#" not in name
+            and not name.startswith(("touching", "overlapping", "inside", "mirrored_", "between"))
         )
         self.recalls = [mode for mode in declared if mode.recall and mode.predicate != IN]
         entering = [mode for mode in declared if mode.predicate == IN]
@@ -129,7 +132,7 @@ class Vocabulary:
         """Not the predicate for a false attribute, whose negation would be double, and not one
         with a forbidden value, which negating the other values would bring back."""
         function = self.grounding.functions.get(feature.predicate)
-        double = isinstance(function, Flag) and not function.value
+        double = isinstance(function, Flag) and not function.description.truth
         return self.limits.negation and not double and feature.predicate not in self._restricted
 
     def allows(self, pattern: Pattern) -> bool:

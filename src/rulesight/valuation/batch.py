@@ -14,6 +14,7 @@ from torch.nn.functional import pad
 from rulesight.errors import RulesightError
 from rulesight.scenes.scenes import Scenes, spans
 from rulesight.scenes.schema import BOX, OBJECTNESS, Schema
+from rulesight.valuation.numbers import split
 
 BATCH_CELLS = 2**18
 _FREE_DEPTH = 16
@@ -24,12 +25,15 @@ class Batch:
     """``vectors`` is (scenes, objects, width) and ``mask`` marks the real objects; the
     vectors of the others are 0.
 
-    Each relation is (scenes, objects, objects).
+    Each relation is (scenes, objects, objects). ``remainders`` hold what float32 loses of the
+    vectors, and ``scene_vectors`` is the scenes' own, followed by their remainders.
     """
 
     vectors: Tensor
     mask: Tensor
     relations: Mapping[str, Tensor] = field(default_factory=dict)
+    remainders: Tensor | None = None
+    scene_vectors: Tensor | None = None
 
     @classmethod
     def of(cls, scenes: Scenes, device: torch.device | str = "cpu") -> Batch:
@@ -38,15 +42,21 @@ class Batch:
         cells = spans(np.arange(len(scenes)) * most, scenes.counts)
         vectors = scenes.vectors
         if len(vectors) < mask.size:
-            vectors = np.zeros((mask.size, scenes.schema.width), dtype=np.float32)
+            vectors = np.zeros((mask.size, scenes.schema.width), dtype=vectors.dtype)
             vectors[cells] = scenes.vectors
         relations = {}
         for name, pairs in scenes.relations.items():
             related = np.zeros((mask.size, most), dtype=np.float32)
             related[cells[pairs[:, 0]], cells[pairs[:, 1]] % most] = 1
             relations[name] = torch.as_tensor(related, device=device).view(-1, most, most)
-        padded = torch.as_tensor(vectors, device=device).view(*mask.shape, scenes.schema.width)
-        return cls(padded, torch.as_tensor(mask, device=device), relations)
+        vectors, remainders, whole = vectors.reshape(*mask.shape, scenes.schema.width), None, None
+        if vectors.dtype == np.float64:
+            vectors, *smaller = split(vectors)
+            remainders = torch.as_tensor(np.concatenate(smaller, -1), device=device)
+        if scenes.schema.scene_attributes:
+            whole = torch.as_tensor(np.concatenate(split(scenes.scene_vectors), -1), device=device)
+        padded, real = (torch.as_tensor(one, device=device) for one in (vectors, mask))
+        return cls(padded, real, relations, remainders, whole)
 
     @classmethod
     def padded(cls, vectors: Tensor, mask: Tensor | None, schema: Schema) -> Batch:
@@ -74,12 +84,21 @@ class Batch:
         for start in range(0, max(scenes, 1), size):
             rows = slice(start, start + size)
             relations = {name: related[rows] for name, related in self.relations.items()}
-            yield Batch(self.vectors[rows], self.mask[rows], relations)
+            exact = (
+                one if one is None else one[rows] for one in (self.remainders, self.scene_vectors)
+            )
+            yield Batch(self.vectors[rows], self.mask[rows], relations, *exact)
+
+    @cached_property
+    def exact(self) -> Tensor:
+        """``vectors``, followed by their remainders."""
+        parts = [self.vectors] if self.remainders is None else [self.vectors, self.remainders]
+        return torch.cat(parts, -1) if len(parts) > 1 else self.vectors
 
     @cached_property
     def by_column(self) -> Tensor:
-        """``vectors`` with each column contiguous, which is how built-in predicates read it."""
-        return self.vectors.permute(2, 0, 1).contiguous().permute(1, 2, 0)
+        """``exact`` with each column contiguous, which is how built-in predicates read it."""
+        return self.exact.permute(2, 0, 1).contiguous().permute(1, 2, 0)
 
     @cached_property
     def placed(self) -> Tensor:

@@ -89,11 +89,16 @@ class Custom(nn.Module):
         needed = [one for one in single if one.default is one.empty]
         return len(needed) - sum(one.name in self._options for one in needed)
 
-    def check_arguments(self, count: int) -> None:
+    def takes(self, count: int) -> bool:
         try:
             inspect.signature(self._called).bind(*[None] * count, **self._options)
-        except TypeError as error:
-            raise self._error(f"must take {count} arguments, one per type: {error}.") from None
+        except TypeError:
+            return False
+        return True
+
+    def check_arguments(self, count: int) -> None:
+        if not self.takes(count):
+            raise self._error(f"must take {count} arguments, one per type, not {self.arity}.")
 
     def forward(self, *arguments: Tensor | None) -> Tensor:
         first = next(argument for argument in arguments if argument is not None)

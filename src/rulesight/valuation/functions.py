@@ -1,231 +1,229 @@
-"""The built-in valuation functions.
+"""The built-in valuation functions, made from their descriptions.
 
-Each takes object vectors ``z`` and one-hot constants ``a``, on the last axis, and broadcasts
-over the axes before it.
+Each takes vectors ``z`` and one-hot constants ``a``, on the last axis, and broadcasts over the
+axes before it. A vector is that of an object or of the scene, extended as by ``Batch``.
 """
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from rulesight.scenes.schema import OBJECTNESS
+from rulesight.logic.language import IMAGE
+from rulesight.scenes.schema import Schema
+from rulesight.valuation import numbers
+from rulesight.valuation.descriptions import (
+    LOOK,
+    Cut,
+    Description,
+    Likeness,
+    Listed,
+    Order,
+    Quantity,
+    Reading,
+)
 
 START_SLOPE = 40.0
-_TINY = 1e-12  # keeps the gradient of a root finite at 0
-_TIE = 1e-6  # differences below this are rounding
+_SMALLEST_SCALE = 0.005  # of the image, for a threshold that lies at 0
+
+
+class Measure:
+    """Computes a quantity."""
+
+    def __init__(self, quantity: Quantity, schema: Schema) -> None:
+        self.quantity = quantity
+        own = quantity.types == (IMAGE,)
+        self._width = schema.scene_width if own else schema.width
+        self._column = (schema.scene_columns if own else schema.columns)[quantity.reads]
+
+    def parts(self, *z: Tensor) -> list[Tensor]:
+        if self.quantity.formula:
+            return [self.quantity.formula(*z)]
+        return [*z[0][..., self._column :: self._width].unbind(-1)]
+
+    def known(self, *z: Tensor) -> Tensor | float:
+        """1 where an attribute is given, else 0. The valuation sees to missing boxes."""
+        return 1.0 if self.quantity.geometric else z[0][..., self._column + 1]
+
+    def __call__(self, *z: Tensor) -> Tensor:
+        """(1 + parts, ...): whether the quantity is known, and then its parts."""
+        parts = self.parts(*z)
+        return torch.stack([torch.ones_like(parts[0]) * self.known(*z), *parts])
 
 
 class Builtin(nn.Module):
-    """``geometric`` ones are false for an object with no box."""
-
-    geometric = False
-    symmetric = False
+    def __init__(self, description: Description, schema: Schema) -> None:
+        super().__init__()
+        self.description = description
+        self.geometric, self.symmetric = description.geometric, description.symmetric
+        self.columns = schema.scene_columns if description.types[0] == IMAGE else schema.columns
 
 
 class Logistic(Builtin):
-    """A logistic regression on one quantity: true where that is below a learnable threshold.
+    """``v_closeby`` and its like: a logistic regression on one quantity.
 
-    The parameters are relative to ``scale``, so one learning rate suits every quantity.
+    The threshold is ``position`` away from an exact ``origin``. The parameters are relative to
+    ``scale``, so one learning rate suits every quantity.
     """
 
-    wording = "{:.3g}"
+    description: Cut
+    origin: Tensor
     scale: Tensor
 
-    def __init__(self, threshold: float) -> None:
-        super().__init__()
+    def __init__(self, description: Cut, schema: Schema) -> None:
+        super().__init__(description, schema)
+        self.measure, self.sign = Measure(description.quantity, schema), description.sign
         self.position = nn.Parameter(torch.zeros(()))
         self.log_slope = nn.Parameter(torch.zeros(()))
         self.register_buffer("scale", torch.ones(()))
-        self.set_threshold(threshold)
+        self.register_buffer("origin", torch.zeros(numbers.PARTS))
+        self.set_threshold(description.start or 0)
 
     def quantity(self, *z: Tensor) -> Tensor:
-        raise NotImplementedError
-
-    def defined(self, *z: Tensor) -> Tensor | float:
-        """1 where the objects have the quantity, else 0."""
-        return 1.0
+        return self.sign * self.measure.parts(*z)[0]
 
     def forward(self, *z: Tensor) -> Tensor:
-        margin = self.position - self.quantity(*z) / self.scale
-        return torch.sigmoid(self.log_slope.exp() * margin) * self.defined(*z)
+        parts = self.measure.parts(*z)
+        room = self.sign * numbers.difference(self.origin[: len(parts)].unbind(), parts)
+        margin = self.position + room / self.scale
+        return torch.sigmoid(self.log_slope.exp() * margin) * self.measure.known(*z)
 
     @property
     def threshold(self) -> float:
-        return float(self.position.detach() * self.scale)
+        moved = self.sign * float(self.position.detach() * self.scale)
+        return float(numbers.joined(self.origin.unbind())) + moved
+
+    @torch.no_grad()
+    def move_threshold(self, threshold: float) -> None:
+        self.origin.copy_(self.origin.new_tensor(numbers.parts_of(threshold)))
+        self.position.zero_()
 
     @torch.no_grad()
     def set_threshold(self, threshold: float, scale: float = 0, slope: float = START_SLOPE) -> None:
         """The truth falls from 0.73 to 0.27 within ``scale / slope`` of the threshold."""
-        self.scale.fill_(scale or abs(threshold) or 1)
-        self.position.fill_(threshold / float(self.scale))
+        self.move_threshold(threshold)
+        self.scale.fill_(scale or abs(threshold) or (_SMALLEST_SCALE if self.geometric else 1))
         self.log_slope.fill_(math.log(slope))
 
     def describe(self) -> str:
         """The threshold in human terms."""
-        return self.wording.format(self.threshold)
+        return self.description.wording(self.threshold)
 
     def extra_repr(self) -> str:
         return self.describe()
 
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *rest: Any) -> None:
+        if f"{prefix}position" in state:  # in run format 1, it counts from 0
+            state.setdefault(f"{prefix}origin", torch.zeros(numbers.PARTS))
+        super()._load_from_state_dict(state, prefix, *rest)
 
-def _centre(z: Tensor, axis: int) -> Tensor:
-    return (z[..., axis] + z[..., axis + 2]) / 2
+
+class Online(Logistic):
+    pass
 
 
-def _log_side(z: Tensor) -> Tensor:
-    """The logarithm of the side of a square with the box's area."""
-    return ((z[..., 2] - z[..., 0]) * (z[..., 3] - z[..., 1])).clamp(min=_TINY).log() / 2
+class Level(Logistic):
+    pass
+
+
+Closeby = Aligned = SameSize = type("Unused", (), {})
 
 
 class In(Builtin):
     """``v_in``: the object is there."""
 
     def forward(self, z: Tensor, image: None = None) -> Tensor:
-        return z[..., OBJECTNESS]
+        return z[..., self.columns["objectness"]]
 
 
 class HasValue(Builtin):
     """``v_color``, ``v_shape`` and their like: the probability of the attribute's value."""
 
-    def __init__(self, columns: slice) -> None:
-        super().__init__()
-        self.columns = columns
+    def chances(self, z: Tensor) -> Tensor:
+        return z[..., self.columns[self.description.name]]
 
     def forward(self, z: Tensor, a: Tensor) -> Tensor:
-        return torch.einsum("...k,...k->...", z[..., self.columns], a)
+        return (self.chances(z) * a).sum(-1)
 
 
-class Closeby(Logistic):
-    """``v_closeby``: on the distance between two centres."""
+class HasNumber(HasValue):
+    def __init__(self, description: Reading, schema: Schema) -> None:
+        super().__init__(description, schema)
+        name, subject = description.name, description.types[:1]
+        self.measure = Measure(Quantity(name, subject, name, reads=name), schema)
+        self.values = [
+            *zip(*(numbers.parts_of(float(v)) for v in description.attribute.values), strict=True)
+        ]
 
-    geometric = symmetric = True
-    wording = "centres nearer than {:.3g} of the image"
-
-    def __init__(self, radius: float = 0.165) -> None:
-        super().__init__(radius)
-
-    def quantity(self, *z: Tensor) -> Tensor:
-        across, down = (_centre(z[0], axis) - _centre(z[1], axis) for axis in (0, 1))
-        return (across * across + down * down + _TINY).sqrt()
-
-
-class Online(Logistic):
-    """``v_online``: on the root mean square distance of the centres from their best line."""
-
-    geometric = symmetric = True
-    wording = "centres within {:.3g} of the image from one line (root mean square)"
-
-    def __init__(self, tolerance: float = 0.02) -> None:
-        super().__init__(tolerance)
-
-    def quantity(self, *z: Tensor) -> Tensor:
-        x, y = (torch.stack([_centre(one, axis) for one in z]) for axis in (0, 1))
-        x, y = x - x.mean(0), y - y.mean(0)
-        xx, yy, xy = (x * x).mean(0), (y * y).mean(0), (x * y).mean(0)
-        # The smaller eigenvalue of the centres' covariance.
-        variance = (xx + yy) / 2 - ((xx - yy) ** 2 / 4 + xy**2 + _TINY**2).sqrt()
-        return variance.clamp(min=_TINY).sqrt()
-
-
-class Aligned(Logistic):
-    """``same_column`` on axis 0 and ``same_row`` on axis 1."""
-
-    geometric = symmetric = True
-
-    def __init__(self, axis: int, tolerance: float = 0.04) -> None:
-        super().__init__(tolerance)
-        self.axis = axis
-        self.wording = f"centres within {{:.3g}} of the image in {'xy'[axis]}"
-
-    def quantity(self, *z: Tensor) -> Tensor:
-        return (_centre(z[0], self.axis) - _centre(z[1], self.axis)).abs()
-
-
-class SameSize(Logistic):
-    geometric = symmetric = True
-
-    def __init__(self, tolerance: float = 0.1) -> None:
-        super().__init__(tolerance)
-
-    def quantity(self, *z: Tensor) -> Tensor:
-        return (_log_side(z[0]) - _log_side(z[1])).abs()
-
-    def describe(self) -> str:
-        return f"box sides differ by less than {math.expm1(self.threshold):.0%}"
-
-
-class Before(Builtin):
-    """``left_of`` on axis 0 and ``above`` on axis 1."""
-
-    geometric = True
-
-    def __init__(self, axis: int) -> None:
-        super().__init__()
-        self.axis = axis
-
-    def forward(self, z1: Tensor, z2: Tensor) -> Tensor:
-        return _centre(z1, self.axis) + _TIE < _centre(z2, self.axis)
-
-
-class Larger(Builtin):
-    geometric = True
-
-    def forward(self, z1: Tensor, z2: Tensor) -> Tensor:
-        return _log_side(z1) > _log_side(z2) + 10 * _TIE
+    def chances(self, z: Tensor) -> Tensor:
+        known, *parts = self.measure(z)[..., None]
+        return known * numbers.holds("=:=", [parts, z.new_tensor(self.values).unbind()], 0)
 
 
 class Flag(Builtin):
-    """A truth-valued attribute is given, and is ``value``. Its next column says it is given."""
+    """A truth-valued attribute is given, and has this truth. Its next column says it is given."""
 
-    def __init__(self, column: int, value: bool) -> None:
-        super().__init__()
-        self.column, self.value = column, value
+    description: Reading
 
     def forward(self, z: Tensor) -> Tensor:
-        truth = z[..., self.column]
-        return (truth if self.value else 1 - truth) * z[..., self.column + 1]
+        column = self.columns[self.description.attribute.name]
+        truth = z[..., column]
+        return (truth if self.description.truth else 1 - truth) * z[..., column + 1]
 
 
-class HasNumber(Builtin):
-    def __init__(self, column: int, numbers: list[float]) -> None:
-        super().__init__()
-        self.column, self.numbers = column, numbers
+class InOrder(Builtin):
+    """``left_of``, ``less_mass`` and their like."""
 
-    def forward(self, z: Tensor, a: Tensor) -> Tensor:
-        return (z[..., self.column] == a @ z.new_tensor(self.numbers)) * z[..., self.column + 1]
+    description: Order
 
-
-class Compare(Builtin):
-    """Two objects' numbers are equal, or the first is less."""
-
-    def __init__(self, column: int, equal: bool) -> None:
-        super().__init__()
-        self.column, self.symmetric = column, equal
+    def __init__(self, description: Order, schema: Schema) -> None:
+        super().__init__(description, schema)
+        self.measure = Measure(description.quantity, schema)
 
     def forward(self, z1: Tensor, z2: Tensor) -> Tensor:
-        compare = torch.eq if self.symmetric else torch.lt
-        known = z1[..., self.column + 1] * z2[..., self.column + 1]
-        return compare(z1[..., self.column], z2[..., self.column]) * known
+        sides = [self.measure.parts(z) for z in (z1, z2)]
+        in_order = numbers.holds(self.description.sign, sides, self.description.quantity.tie)
+        return in_order * self.measure.known(z1) * self.measure.known(z2)
 
 
-class Level(Logistic):
-    """A number is low (``sign`` 1) or high (``sign`` -1)."""
+class Alike(Builtin):
+    """By their looks where both objects have one, and else by their likeliest names."""
 
-    def __init__(self, name: str, column: int, sign: int) -> None:
-        super().__init__(0)
-        self.name, self.column, self.sign = name, column, sign
+    description: Likeness
 
-    def quantity(self, *z: Tensor) -> Tensor:
-        return self.sign * z[0][..., self.column]
-
-    def defined(self, *z: Tensor) -> Tensor:
-        return z[0][..., self.column + 1]
-
-    def describe(self) -> str:
-        side = "below" if self.sign > 0 else "above"
-        return f"{self.name} {side} {self.sign * self.threshold + 0:.4g}"
+    def forward(self, z1: Tensor, z2: Tensor) -> Tensor:
+        name, same = self.description.reads, self.description.same
+        names, look, known = (self.columns[f"{name}{key}"] for key in ("", LOOK, f"{LOOK}.known"))
+        (first, one), (second, other) = (
+            torch.nn.functional.pad(z[..., names], (0, 1)).max(-1) for z in (z1, z2)
+        )
+        by_name = first.minimum(second) * ((one == other) == same)
+        offsets = zip(z1[..., look].unbind(-1), z2[..., look].unbind(-1), strict=True)
+        apart = sum((a - b).square() for a, b in offsets)
+        by_look = torch.as_tensor((apart < 1) == same).to(by_name.dtype)
+        return by_look.where(z1[..., known] * z2[..., known] > 0, by_name)
 
 
 class Relationship(Builtin):
     """Stands for a relationship that the scenes list; its truths are looked up."""
+
+
+def function_for(description: Description, schema: Schema) -> Builtin:
+    match description:
+        case Cut():
+            kind = Online if description.name == "online" else Logistic
+            return (kind if description.geometric else Level)(description, schema)
+        case Order():
+            return InOrder(description, schema)
+        case Reading() if description.attribute.kind == "truth value":
+            return Flag(description, schema)
+        case Reading() if description.attribute.kind == "number":
+            return HasNumber(description, schema)
+        case Reading():
+            return HasValue(description, schema)
+        case Likeness():
+            return Alike(description, schema)
+        case Listed():
+            return Relationship(description, schema)
+    return In(description, schema)

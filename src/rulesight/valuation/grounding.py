@@ -16,10 +16,11 @@ from torch import Tensor, nn
 from rulesight.errors import RulesightError, suggest
 from rulesight.logic.language import IMAGE, OBJECT, Language, Signature, look_up
 from rulesight.logic.language_files import LanguageFiles
-from rulesight.logic.syntax import Atom, Constant
+from rulesight.logic.syntax import Atom, Constant, Threshold
 from rulesight.scenes.schema import KANDINSKY, Schema
 from rulesight.valuation.batch import Batch
-from rulesight.valuation.functions import Builtin, HasValue, Logistic, Relationship
+from rulesight.valuation.descriptions import quantities_of
+from rulesight.valuation.functions import Builtin, HasValue, Logistic, Measure, Relationship
 from rulesight.valuation.registry import assemble
 
 CALL_ROWS = 2**17
@@ -50,8 +51,10 @@ class Grounding(nn.Module):
         )
         for name, function in self.functions.items():
             self.add_module(module_name(name), function)
+        self.measures = {name: Measure(one, schema) for name, one in quantities_of(schema).items()}
         self.register_buffer("_anchor", torch.zeros(()), persistent=False)
         self.to(device)
+        self.use_thresholds(self.files.thresholds, keep_slopes=False)
 
     @property
     def device(self) -> torch.device:
@@ -72,13 +75,26 @@ class Grounding(nn.Module):
             if any(parameter.requires_grad for parameter in function.parameters())
         }
 
+    @property
+    def logistics(self) -> dict[str, Logistic]:
+        """The predicates that have a threshold."""
+        return {name: one for name, one in self.functions.items() if isinstance(one, Logistic)}
+
     def set_thresholds(self, thresholds: Mapping[str, float]) -> None:
-        for name, threshold in thresholds.items():
-            if not isinstance(function := self[name], Logistic):
-                raise RulesightError(f"The predicate '{name}' has no threshold to set.")
-            if not math.isfinite(threshold) or (function.geometric and threshold <= 0):
-                raise RulesightError(f"The threshold of '{name}' cannot be {threshold}.")
-            function.set_threshold(threshold * getattr(function, "sign", 1))
+        self.use_thresholds([Threshold(*pair) for pair in thresholds.items()], keep_slopes=False)
+
+    def use_thresholds(self, thresholds: Iterable[Threshold], keep_slopes: bool) -> None:
+        for one in thresholds:
+            name, logistics = one.predicate, self.logistics
+            if name not in logistics:
+                problem = f"The predicate '{name}' has no threshold to set."
+                if name not in self.functions:
+                    problem = f"There is no neural predicate '{name}'. {suggest(name, logistics)}"
+                raise RulesightError(problem, one.where)
+            function = logistics[name]
+            if not math.isfinite(one.value) or one.value <= function.description.apt[0] == 0:
+                raise RulesightError(f"The threshold of '{name}' cannot be {one.value}.", one.where)
+            (function.move_threshold if keep_slopes else function.set_threshold)(one.value)
 
     def forward(self, vectors: Tensor | Batch, mask: Tensor | None = None) -> Valuation:
         """``vectors`` is (scenes, objects, width). With no mask, objectness 0 marks padding."""
@@ -103,11 +119,42 @@ class Valuation:
         self.language: Language = grounding.language
         self._blocks: dict[str, Tensor] = {}
         self._distinct: dict[str, Tensor] = {}
+        self._measured: dict[str, Tensor] = {}
 
     def block(self, predicate: str) -> Tensor:
         if predicate not in self._blocks:
             self._blocks[predicate] = self._compute(predicate)
         return self._blocks[predicate]
+
+    def measured(self, quantity: str) -> Tensor:
+        """(1 + parts, scenes, *objects): where a quantity is known, and then its parts."""
+        if quantity not in self._measured:
+            measure, signature = (
+                self.grounding.measures[quantity],
+                self.language.quantities[quantity],
+            )
+            self.shape(signature)
+            if signature.objects:
+                mask = self.batch.placed if measure.quantity.geometric else self.batch.mask
+                real = math.prod(spread(mask, signature.objects))
+                measured = measure(*spread(self.batch.by_column, signature.objects)) * real
+            else:
+                measured = measure(self._scene_vectors())
+            self._measured[quantity] = measured
+        return self._measured[quantity]
+
+    def measured_rows(self, quantity: str, scene: Tensor, objects: Sequence[Tensor]) -> Tensor:
+        """Like ``measured``, for just these tuples of real objects: (1 + parts, rows)."""
+        measure, batch = self.grounding.measures[quantity], self.batch
+        measured = measure(*(batch.exact[scene, one] for one in objects))
+        if measure.quantity.geometric:
+            return measured * math.prod(batch.placed[scene, one] for one in objects)
+        return measured
+
+    def _scene_vectors(self) -> Tensor:
+        if self.batch.scene_vectors is not None:
+            return self.batch.scene_vectors
+        return self.batch.vectors.new_zeros(len(self.batch.mask), self.grounding.schema.scene_width)
 
     def distinct_pairs(self, predicate: str) -> Tensor:
         """The block of a two-object predicate, for a caller that does not read its diagonal.
@@ -155,7 +202,10 @@ class Valuation:
         function, signature = self.grounding[predicate], self.language.signatures[predicate]
         if isinstance(function, Relationship):
             return self.block(predicate)[scene, objects[0], objects[1]]
-        vectors = self.batch.vectors.flatten(0, 1)
+        if not objects:
+            return self.block(predicate)[..., scene]
+        built_in = isinstance(function, Builtin)
+        vectors = (self.batch.exact if built_in else self.batch.vectors).flatten(0, 1)
         sizes = [len(self.language.domains[type_]) for type_ in signature.constant_types]
         choices = torch.tensor([*itertools.product(*map(range, sizes))], device=vectors.device)
         cells = torch.stack(list(objects)) + scene * self.batch.mask.shape[1]
@@ -184,13 +234,14 @@ class Valuation:
             related = batch.relations.get(predicate)
             return batch.vectors.new_zeros(shape) if related is None else related
         if isinstance(function, HasValue):
-            return batch.by_column[..., function.columns].permute(2, 0, 1)
-
+            subjects = batch.by_column if signature.objects else self._scene_vectors()
+            return function.chances(subjects).movedim(-1, 0)
+        if not signature.objects:
+            return function(self._scene_vectors())
         mask = batch.placed if getattr(function, "geometric", False) else batch.mask
         if isinstance(function, Builtin) and signature.objects <= 2:
             z = spread(batch.by_column, signature.objects)
-            a = [self.one_hots(size)[:, None, None] for size in shape[: -1 - signature.objects]]
-            truths = function(*_arguments(signature, z, a)).to(batch.vectors.dtype)
+            truths = function(*_arguments(signature, z, ())).to(batch.vectors.dtype)
             return truths if mask.all() else truths * math.prod(spread(mask, signature.objects))
         return self._call_on(predicate, reduce(torch.logical_and, spread(mask, signature.objects)))
 

@@ -1,7 +1,7 @@
 """Gathers the predicates of a schema, of language files and of the user into one language."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -11,11 +11,20 @@ from rulesight.errors import RulesightError, suggest
 from rulesight.logic.language import IMAGE, IN, OBJECT, Language, Signature
 from rulesight.logic.language_files import NEURAL_PREDS, PREDS, LanguageFiles
 from rulesight.logic.syntax import Clause, Differ, Variable, atom
-from rulesight.scenes.schema import Attribute, Schema
-from rulesight.valuation import functions
+from rulesight.scenes.schema import Schema
+from rulesight.valuation import geometry
 from rulesight.valuation.custom import Custom, mark_of
+from rulesight.valuation.descriptions import (
+    ONE,
+    TWO,
+    Cut,
+    Likeness,
+    predicates_of,
+    quantities_of,
+    value_type,
+)
+from rulesight.valuation.functions import function_for
 
-ONE, TWO = (OBJECT,), (OBJECT, OBJECT)
 MAX_COMBINATIONS = 100_000
 
 
@@ -23,48 +32,6 @@ class Entry(NamedTuple):
     name: str
     types: tuple[str, ...]
     function: nn.Module
-
-
-def builtin_entries(schema: Schema) -> Iterator[Entry]:
-    """The default neural predicates of a schema. A later one replaces an earlier namesake."""
-    if schema.boxes:
-        yield Entry("closeby", TWO, functions.Closeby())
-        yield Entry("online", ONE * 5, functions.Online())
-        yield Entry("left_of", TWO, functions.Before(axis=0))
-        yield Entry("above", TWO, functions.Before(axis=1))
-        yield Entry("larger", TWO, functions.Larger())
-        yield Entry("same_row", TWO, functions.Aligned(axis=1))
-        yield Entry("same_column", TWO, functions.Aligned(axis=0))
-        yield Entry("same_size", TWO, functions.SameSize())
-    for attribute in schema.attributes:
-        for entry in attribute_entries(attribute, schema.columns[attribute.name]):
-            # An attribute called not_x or low_x wins over what is derived from x.
-            if entry.name == attribute.name or entry.name not in schema.by_name:
-                yield entry
-    for name in schema.relations:
-        yield Entry(name, TWO, functions.Relationship())
-    yield Entry(IN, (OBJECT, IMAGE), functions.In())
-
-
-def value_type(attribute: Attribute) -> str:
-    """The type of an attribute's values: its name, unless that is a built-in type."""
-    return f"{attribute.name}_value" if attribute.name in (OBJECT, IMAGE) else attribute.name
-
-
-def attribute_entries(attribute: Attribute, column: Any) -> Iterator[Entry]:
-    name, types = attribute.name, (OBJECT, value_type(attribute))
-    if attribute.kind == "name" and attribute.values:
-        yield Entry(name, types, functions.HasValue(column))
-    elif attribute.kind == "truth value":
-        yield Entry(name, ONE, functions.Flag(column, True))
-        yield Entry(f"not_{name}", ONE, functions.Flag(column, False))
-    elif attribute.kind == "number":
-        if attribute.values:
-            yield Entry(name, types, functions.HasNumber(column, [*map(float, attribute.values)]))
-        yield Entry(f"same_{name}_pair", TWO, functions.Compare(column, equal=True))
-        yield Entry(f"less_{name}", TWO, functions.Compare(column, equal=False))
-        yield Entry(f"low_{name}", ONE, functions.Level(name, column, sign=1))
-        yield Entry(f"high_{name}", ONE, functions.Level(name, column, sign=-1))
 
 
 def pair_rules(name: str) -> tuple[Clause, Clause]:
@@ -81,11 +48,19 @@ def assemble(
 ) -> tuple[Language, dict[str, nn.Module]]:
     """The language, and the valuation function of each of its neural predicates."""
     declared = files.signatures
-    entries = {entry.name: entry for entry in builtin_entries(schema)}
+    entries = {
+        name: Entry(name, one.types, function_for(one, schema))
+        for name, one in predicates_of(schema).items()
+    }
     own = _custom_entries(predicates, schema, declared, entries, device)
-    ruled = {clause.head.predicate for clause in files.background + files.clauses}
-    ruled |= {name for name, signature in declared.items() if not signature.neural}
-    wanted = declared if NEURAL_PREDS in files.texts else entries
+    # A likeness takes the place of a default pair rule, wherever that would exist.
+    likenesses = {k: one for k, one in predicates_of(schema).items() if isinstance(one, Likeness)}
+    heads = {clause.head.predicate for clause in files.background + files.clauses}
+    ruled = heads | {name for name, signature in declared.items() if not signature.neural}
+    ruled -= {name for name in likenesses if name not in heads}
+    wanted = {*declared} if NEURAL_PREDS in files.texts else {*entries}
+    if PREDS not in files.texts:
+        wanted |= {name for name, one in likenesses.items() if one.reads in wanted}
     entries = {
         name: entry
         for name, entry in entries.items()
@@ -111,12 +86,15 @@ def assemble(
         if _has_room(rule.head.predicate, signatures, must_be_declared=PREDS in files.texts)
     )
     domains = files.constants | {
-        value_type(one): one.values for one in schema.attributes if one.values
+        value_type(one): one.values
+        for one in (*schema.scene_attributes, *schema.attributes)
+        if one.values
     }
     for name in own:
         _check_types(signatures[name], domains)
     unregistered = frozenset(name for name, one in signatures.items() if one.neural) - {*entries}
-    language = Language(signatures, domains, files.background, defaults, unregistered)
+    quantities = {name: Signature(name, one.types) for name, one in quantities_of(schema).items()}
+    language = Language(signatures, domains, files.background, defaults, unregistered, quantities)
     return language, {name: entry.function for name, entry in entries.items()}
 
 
@@ -140,7 +118,9 @@ def _check_types(signature: Signature, domains: dict[str, tuple[str, ...]]) -> N
 def _fits(entry: Entry, signature: Signature) -> bool:
     """``online`` works for any number of objects from three up."""
     only_objects = signature.objects == len(signature.types)
-    return isinstance(entry.function, functions.Online) and only_objects and signature.objects > 2
+    cut = getattr(entry.function, "description", None)
+    online = isinstance(cut, Cut) and cut.quantity.formula is geometry.line_error
+    return online and only_objects and signature.objects > 2
 
 
 def _custom_entries(
@@ -155,7 +135,9 @@ def _custom_entries(
         mark, function = mark_of(target), Custom(target, schema.columns, device)
         if mark.name in entries:
             raise RulesightError(f"Two valuation functions are named '{mark.name}'. Keep one.")
-        known = declared.get(mark.name) or builtins.get(mark.name)
+        builtin = builtins.get(mark.name)
+        replaced = builtin if builtin and function.takes(len(builtin.types)) else None
+        known = declared.get(mark.name) or replaced
         types = mark.types or (known.types if known else ONE * function.arity)
         if mark.name == IN and types != (OBJECT, IMAGE):
             raise RulesightError(f"The predicate '{IN}' must have the types object and image.")
