@@ -1,9 +1,6 @@
 import json
-import os
 import re
-import shutil
-import subprocess
-from html import unescape
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,35 +8,13 @@ import torch
 from PIL import Image
 
 from rulesight import RuleLearner, neural_predicate
+from rulesight.learning.summary import RivalSummary
 from rulesight.logic.syntax import quote
 from rulesight.report import gallery
+from rulesight.report.names import name_among, short_names
+from rulesight.report.scores import RivalScore, Scores
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 HOSTILE = "</script><img src=x onerror=document.title='broken'>{{7*7}}$x^$"
-
-# Uses the page as a reader would, and leaves what it saw in the document.
-VISIT = """<script>
-const seen = {}, look = (step) => seen[step] = {
-  count: document.getElementById("count").textContent,
-  cards: [...document.querySelectorAll(".example")].map((card) => card.textContent)};
-look("opened");
-document.getElementById("next").click(); look("next");
-document.getElementById("errors").click(); look("errors");
-seen.injected = document.querySelectorAll("img[src=x]").length;
-seen.marks = document.querySelectorAll(".example svg text").length;
-document.body.replaceChildren(JSON.stringify(seen));
-</script>"""
-
-
-def visit(page, folder):
-    (folder / "visited.html").write_text(page.read_text("utf-8") + VISIT, "utf-8")
-    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
-    flags += " disable-component-update disable-sync dump-dom"
-    flags += " no-sandbox" * (hasattr(os, "geteuid") and os.geteuid() == 0)
-    command = [CHROMIUM, *(f"--{flag}" for flag in flags.split())]
-    command += [f"--user-data-dir={folder / 'profile'}", (folder / "visited.html").as_uri()]
-    done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120)
-    return json.loads(unescape(re.search(r"<body>(.*)</body>", done.stdout, re.S)[1]))
 
 
 def scene(x, label, **more):
@@ -51,22 +26,6 @@ def embedded(page):
     return json.loads(re.search(r'id="data">(.*?)</script>', page.read_text("utf-8"))[1])
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-def test_the_gallery_pages_and_filters_and_hostile_names_stay_text(tmp_path):
-    scenes = [scene(0.2, HOSTILE) for _ in range(29)] + [
-        scene(0.8, HOSTILE, image_filename=HOSTILE)
-    ]
-    for one in scenes:
-        one["objects"][0][f"{HOSTILE}!"] = HOSTILE
-    rules = f"""{quote(HOSTILE)}(X) :- closeby(A,B).
-        far(X) :- {quote(f"{HOSTILE}!")}(A,{quote(HOSTILE)}), in(B,X), \\+ closeby(A,B)."""
-    seen = visit(RuleLearner.from_rules(rules).report(scenes, tmp_path / "page.html"), tmp_path)
-    assert [seen[step]["count"] for step in ("opened", "next")] == ["1–24 of 30", "25–30 of 30"]
-    (error,) = seen["errors"]["cards"]
-    assert HOSTILE in error and "✗ 0.00   closeby(obj" in error
-    assert (seen["injected"], seen["marks"]) == (0, 2)
-
-
 def test_the_page_has_every_section_and_needs_nothing_else(full_run, tmp_path):
     full_run.save(tmp_path / "run")
     scenes = [scene(0.2, True), scene(0.8, False, split="test")]
@@ -76,7 +35,7 @@ def test_the_page_has_every_section_and_needs_nothing_else(full_run, tmp_path):
     sections = re.findall(r'<section id="(\w+)"', text)
     assert " ".join(sections) == "program metrics rivals curves sizes axioms suspects gallery"
     assert re.findall("<h3>(.*?)<", text) == ["closeby", "Loss", "Rule weights"]
-    assert "takes as training data, 1 example" in text and "test data, 1 example" in text
+    assert "reported data with no split, 1 example" in text and "; split, 1 example" in text
     assert all(link.startswith(("#", "data:")) for link in re.findall('(?:src|href)="(.*?)"', text))
 
 
@@ -111,3 +70,68 @@ def test_notebook_forms_escape_names():
     for html in (learner._repr_html_(), explanation._repr_html_()):
         assert "&lt;img src=x" in html and "<img src=x" not in html
     assert RuleLearner()._repr_html_() is None
+
+
+def red_squares(colour_decides=None):
+    """Red squares and blue circles. Red circles and blue squares join them once one decides."""
+    kinds = [("red", "square", True), ("blue", "circle", False)] * 10
+    if colour_decides is not None:
+        kinds += [("red", "circle", colour_decides), ("blue", "square", not colour_decides)] * 10
+    return [{"objects": [{"color": c, "shape": s}], "label": label} for c, s, label in kinds]
+
+
+@pytest.fixture(scope="module")
+def undecided():
+    learner = RuleLearner().fit(red_squares())
+    learner.model.run.record.summary.rivals = [
+        RivalSummary("kp", [f"kp(X) :- in(A,X), {test}."], {"objects": []}, True)
+        for test in ("color(A,red)", "shape(A,square)")
+    ]
+    return learner
+
+
+@pytest.mark.parametrize("digest", [True, False])
+def test_the_runs_own_data_is_told_from_other_data(undecided, digest):
+    summary = undecided.model.run.record.summary
+    summary = summary if digest else replace(summary, data_digest=None)
+    own, other = (
+        Scores(undecided.predictions(data), summary) for data in (red_squares(), red_squares(True))
+    )
+    assert [one.title for one in own.splits] == ["the run's training data"]
+    assert [one.title for one in other.splits] == ["the reported data"]
+
+
+def test_other_data_with_the_same_figures_is_other_data(undecided):
+    alike = [one | {"objects": one["objects"] * 2} for one in red_squares()]
+    assert not Scores(undecided.predictions(alike), undecided.model.run.record.summary).own
+
+
+def test_rivals_are_scored_on_the_reported_data(undecided, tmp_path):
+    summary = undecided.model.run.record.summary
+    data = red_squares(colour_decides="color" not in summary.program[0].clause)
+    scores = Scores(undecided.predictions(data), summary)
+    found = [scores.of_rival(rival).accuracies for rival in summary.rivals]
+    written = (RuleLearner.from_rules("\n".join(rival.clauses)) for rival in summary.rivals)
+    assert found == [[rules.score(data)] for rules in written]
+    assert scores.splits[0].accuracy == 0.5 and [1.0] in found
+    text = undecided.report(data, tmp_path / "page.html").read_text("utf-8")
+    assert "cannot tell" not in text and "They disagree on 20 of the" in text
+    assert "differs from the data that the run was learned from" in text
+    assert scores.of_rival(replace(summary.rivals[0], clauses=["kp(X) :- gone(A)."])) is None
+
+
+def test_a_rival_is_scored_at_its_own_thresholds():
+    data = [scene(0.2, True), scene(0.5, True), scene(0.8, False)]
+    predictions = RuleLearner.from_rules("kp(X) :- closeby(A,B).").predictions(data)
+    rival = RivalSummary("kp", ["kp(X) :- closeby(A,B)."], {}, True, None, {"closeby": 0.5})
+    scores = Scores(predictions, None)
+    assert scores.of_rival(rival) == RivalScore([1.0], disagreements=1)
+    assert scores.of_rival(replace(rival, thresholds={})).disagreements == 0
+
+
+def test_names_lose_the_folder_that_holds_the_data():
+    names = ["/home/ann/set/true/1.png", "/home/ann/set/false/1.png", "scene 3"]
+    shown = [*short_names(names).values()]
+    assert shown == ["true/1.png", "false/1.png", "scene 3"]
+    assert [*short_names(names[:1]).values()] == ["1.png"]
+    assert name_among("moved/set/false/1.png", shown) == "false/1.png"

@@ -61,13 +61,13 @@ def training_charts(summary: Summary) -> list[Chart]:
     if summary.loss:
         axes = _axes("step", "loss")
         axes.plot(summary.loss, color=PALETTE[0])
-        charts.append(Chart("Loss", "On the training data.", _svg(axes)))
+        charts.append(Chart("Loss", "On the run's training data.", _svg(axes)))
     if curves := sorted(summary.weights.items(), key=lambda one: one[1][-1:], reverse=True):
         axes = _axes("step", "weight")
         for rank, (_, weights) in reversed([*enumerate(curves)]):
             axes.plot(weights, color=PALETTE[rank] if rank < len(PALETTE) else GREY)
         legend = [(colour, clause) for colour, (clause, _) in zip(PALETTE, curves, strict=False)]
-        caption = "Each candidate clause's weight, on the training data."
+        caption = "Each candidate clause's weight, on the run's training data."
         charts.append(Chart("Rule weights", caption, _svg(axes), legend))
     return charts
 
@@ -97,7 +97,7 @@ def predicate_charts(
             axes.plot(across[order], truths[order], color=INK, zorder=3)
             heights, edges = np.histogram(across[:sampled], 50)
             axes.stairs(heights / heights.max() * 0.6, edges, fill=True, color=GREY)
-            legend, meaning = [(GREY, "random objects of the data")], function.describe()
+            legend, meaning = [(GREY, "random objects of the reported data")], function.describe()
         else:
             axes, ranked = (
                 _axes("share of random objects that are less true", "truth"),

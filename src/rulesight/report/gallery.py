@@ -15,11 +15,12 @@ from rulesight.reasoning.proofs import Proof, prove
 from rulesight.report.charts import Use
 from rulesight.report.explanation import in_order, marks, nearest
 from rulesight.report.findings import class_names, object_in_words, relations_in_words
+from rulesight.report.names import short_names
 from rulesight.report.pictures import data_url, look_of, pixels_of
 from rulesight.runs.model import Predictions
 from rulesight.scenes.describing import describe_scene
 
-MOST_THUMBNAILS, THUMBNAIL_SIDE = 600, 240
+MOST_THUMBNAILS, THUMBNAIL_SIDE = 600, 400
 MOST_LINES = 200
 GRID = 1000  # boxes and truths are whole thousandths
 
@@ -29,6 +30,7 @@ class Gallery:
 
     def __init__(self, predictions: Predictions) -> None:
         self.predictions = predictions
+        self.names = short_names(predictions.scenes.names)
         self.uses: dict[str, list[Use]] = defaultdict(list)
         self._texts: dict[str, int] = {"": 0}
         self._kinds: dict[tuple[Any, ...], int] = {}
@@ -41,11 +43,13 @@ class Gallery:
         with progress("Proving", len(scenes)) as advance:
             for i, proofs in prove(predictions.reasoner, scenes):
                 verdict = int(given[i]), int(predicted[i]), probabilities[i]
-                examples[i] = [scenes.names[i], self._text(scenes.splits[i] or ""), *verdict]
+                name, split = self.names[scenes.names[i]], self._text(scenes.splits[i] or "")
+                examples[i] = [name, split, *verdict]
                 examples[i] += [*self._scene(i), *self._proofs(i, in_order(proofs))]
                 advance(1)
         return {
             "classes": class_names(predictions),
+            "binary": predictions.binary,
             "examples": examples,
             "texts": [*self._texts],
             "kinds": [*self._kinds],
@@ -98,5 +102,5 @@ def _thumbnail(image: Any) -> str | None:
     if (pixels := pixels_of(image, THUMBNAIL_SIDE)) is None:
         return None
     content = io.BytesIO()
-    Image.fromarray(pixels).save(content, "JPEG", quality=75, optimize=True)
+    Image.fromarray(pixels).save(content, "JPEG", quality=70, optimize=True)
     return data_url(content.getvalue(), "jpeg")

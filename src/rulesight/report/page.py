@@ -1,41 +1,53 @@
 """One self-contained HTML page about a model on some data."""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
+from rulesight.learning.summary import Summary
 from rulesight.report.charts import predicate_charts, training_charts
-from rulesight.report.findings import SPLIT_TITLES, Findings, class_names
+from rulesight.report.findings import Findings, class_names
 from rulesight.report.gallery import Gallery
 from rulesight.report.markup import render
+from rulesight.report.names import name_among, short_names
+from rulesight.report.scores import Scores
 from rulesight.report.writing import SIGNATURE
 from rulesight.runs.model import Predictions
 from rulesight.runs.run_folder import Run
-from rulesight.scenes.labels import SPLITS, TRAIN
+
+
+class Mention(NamedTuple):
+    """An example that the run names."""
+
+    name: str
+    in_gallery: bool
 
 
 def page(run: Run, predictions: Predictions) -> str:
     findings, gallery = Findings(run), Gallery(predictions)
+    scores, summary = Scores(predictions, run.record.summary), findings.summary
     data = gallery.data()
-    curves = predicate_charts(predictions, findings.summary.parameters, gallery.uses)
+    curves = predicate_charts(predictions, summary.parameters, gallery.uses)
     return render(
         "page.html",
         signature=SIGNATURE,
         findings=findings,
-        splits=[*_metrics(predictions)],
+        scores=scores,
+        rival_scores=[scores.of_rival(rival) for rival in summary.rivals],
+        # In other data, an example of the same name is another example.
+        mentions=_mentions(summary, {*gallery.names.values()} if scores.own else set()),
         classes=class_names(predictions),
-        training=training_charts(findings.summary),
+        binary=predictions.binary,
+        splits=[split for split in dict.fromkeys(predictions.scenes.splits) if split],
+        training=training_charts(summary),
         curves=curves,
         gallery=data,
     )
 
 
-def _metrics(predictions: Predictions) -> Iterator[dict[str, Any]]:
-    scenes = predictions.scenes
-    for split in SPLITS:
-        if (members := scenes.labelled & scenes.in_split(split)).any():
-            part = replace(predictions, scenes=scenes[members], truths=predictions.truths[members])
-            title = f"{SPLIT_TITLES[split]} data"
-            if split == TRAIN and not any(part.scenes.splits):
-                title = "data with no split, which learning takes as training data"
-            yield part.metrics() | {"title": title}
+def _mentions(summary: Summary, shown: set[str]) -> dict[str, Mention]:
+    recorded = [one.input for one in summary.suspects]
+    recorded += [name for axiom in summary.axioms for name, _ in axiom.violations]
+    mentions = {}
+    for name, short in short_names(recorded).items():
+        found = name_among(name, shown)
+        mentions[name] = Mention(found or short, found is not None)
+    return mentions

@@ -1,0 +1,88 @@
+"""The page's figures: the program and its rivals on the reported data, each with its data named."""
+
+import copy
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rulesight.errors import RulesightError
+from rulesight.learning.summary import RivalSummary, Summary
+from rulesight.reasoning.reasoner import Reasoner
+from rulesight.report.findings import SPLIT_TITLES
+from rulesight.runs.model import Predictions
+from rulesight.scenes.labels import SPLITS
+
+
+@dataclass(frozen=True)
+class Score:
+    """The program on the labelled scenes of one split. ``confusion`` has a row for each label."""
+
+    split: str
+    title: str
+    members: np.ndarray
+    accuracy: float
+    examples: int
+    confusion: dict[str, dict[str, int]]
+
+
+@dataclass(frozen=True)
+class RivalScore:
+    """``accuracies`` has one for each of the program's scores."""
+
+    accuracies: list[float]
+    disagreements: int
+
+
+class Scores:
+    """``splits`` starts with the most telling one. ``own`` is whether the run learned from them."""
+
+    def __init__(self, predictions: Predictions, recorded: Summary | None) -> None:
+        self._predictions = predictions
+        scenes = predictions.scenes
+        members = {split: scenes.labelled & scenes.in_split(split) for split in reversed(SPLITS)}
+        self.splits = [self._score(split, one) for split, one in members.items() if one.any()]
+        self.own = recorded is not None and self._are_those_of(recorded)
+        if self.own:
+            self.splits = [
+                replace(one, title=f"the run's {SPLIT_TITLES[one.split]} data")
+                for one in self.splits
+            ]
+
+    def of_rival(self, rival: RivalSummary) -> RivalScore | None:
+        """None if the rival cannot run, as when it needs a plug-in that the program does not."""
+        program = self._predictions
+        grounding = copy.deepcopy(program.reasoner.grounding)
+        try:
+            grounding.set_thresholds(rival.thresholds)
+            reasoner = Reasoner(rival.clauses, grounding=grounding, targets=[rival.target]).eval()
+        except RulesightError:
+            return None
+        truths = program.truths.copy()
+        column = program.reasoner.targets.index(rival.target)
+        truths[:, column] = reasoner.truths(program.scenes)[:, 0]
+        said = replace(program, truths=truths).indexes
+        right = said == program.expected
+        accuracies = [float(right[one.members].mean()) for one in self.splits]
+        return RivalScore(accuracies, int((said != program.indexes).sum()))
+
+    def _score(self, split: str, members: np.ndarray) -> Score:
+        whole = self._predictions
+        part = replace(whole, scenes=whole.scenes[members], truths=whole.truths[members])
+        if any(part.scenes.splits):
+            title = f"the reported data's '{split}' split"
+        else:
+            title = "the reported data" + " with no split" * any(whole.scenes.splits)
+        metrics = part.metrics()
+        return Score(
+            split, title, members, metrics["accuracy"], metrics["examples"], metrics["confusion"]
+        )
+
+    def _are_those_of(self, recorded: Summary) -> bool:
+        if recorded.data_digest:
+            return recorded.data_digest == self._predictions.scenes.digest()
+        # Runs of format 1 have only their counts and accuracies to be known by.
+        return {one.split: one.examples for one in self.splits} == recorded.examples and all(
+            math.isclose(one.accuracy, recorded.accuracy[one.split], abs_tol=1e-3)
+            for one in self.splits
+        )
