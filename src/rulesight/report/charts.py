@@ -14,17 +14,11 @@ from rulesight.report.findings import class_names
 from rulesight.report.pictures import FAINT, INK, data_url
 from rulesight.runs.model import Predictions
 from rulesight.valuation.batch import Batch
-from rulesight.valuation.functions import Aligned, Closeby, Level, Logistic, Online, SameSize
+from rulesight.valuation.functions import Logistic
 
 PALETTE = ("#2f5fd0", "#e08a00", "#0b7a4b", "#c2185b", "#7a4fc9", "#008a9a")
 GREY = "#c3c9d4"
 SAMPLED_SCENES, SAMPLED_TUPLES = 1000, 20
-_QUANTITIES = {
-    Closeby: "distance between the centres",
-    Online: "distance from the best line",
-    Aligned: "offset between the centres",
-    SameSize: "logarithm of the ratio of the sides",
-}
 
 Use = tuple[int, tuple[int, ...]]  # a scene, and a predicate's objects in its proof
 
@@ -88,11 +82,8 @@ def predicate_charts(
         if not (sampled := len(truths) - len(used)):
             continue
         if isinstance(function, Logistic):
-            sign = function.sign if isinstance(function, Level) else 1
-            axes, across = (
-                _axes(_QUANTITIES.get(type(function), "value"), "truth"),
-                sign * quantities,
-            )
+            quantity, across = function.description.quantity, function.sign * quantities
+            axes = _axes(quantity.noun if quantity.geometric else "value", "truth")
             order = np.argsort(across)
             axes.plot(across[order], truths[order], color=INK, zorder=3)
             heights, edges = np.histogram(across[:sampled], 50)
