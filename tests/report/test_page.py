@@ -10,7 +10,7 @@ from PIL import Image
 from rulesight import RuleLearner, neural_predicate
 from rulesight.learning.summary import RivalSummary
 from rulesight.logic.syntax import quote
-from rulesight.report import gallery
+from rulesight.report import charts, gallery
 from rulesight.report.names import name_among, short_names
 from rulesight.report.scores import RivalScore, Scores
 
@@ -62,6 +62,16 @@ def test_an_own_predicate_gets_a_curve_and_appears_in_proofs(tmp_path):
     page = learner.report(scenes, tmp_path / "page.html")
     assert "<h3>heavy</h3>" in page.read_text("utf-8")
     assert "heavy(obj0)" in embedded(page)["texts"]
+
+
+def test_a_curve_has_the_exact_values_of_the_objects_that_have_one(monkeypatch):
+    times = [1.7e15 + 1000 * i for i in range(6)]
+    scenes = [{"objects": [{"time": time}, {"color": "red"}]} for time in times]
+    rules = f"kp(X) :- high_time(A).\n:- threshold(high_time, {times[2] + 500})."
+    predictions = RuleLearner.from_rules(rules).predictions(scenes)
+    monkeypatch.setattr(charts, "_svg", lambda axes: axes.lines[0].get_xydata())
+    (chart,) = charts.predicate_charts(predictions, {}, {})
+    assert {*chart.picture[:, 0]} == {*times}
 
 
 def test_notebook_forms_escape_names():

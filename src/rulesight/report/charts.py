@@ -1,20 +1,22 @@
 """The page's charts, as SVG. Users' names go into the captions around them, not into them."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from torch import Tensor
 
 from rulesight.learning.summary import Summary
 from rulesight.report.findings import class_names
 from rulesight.report.pictures import FAINT, INK, data_url
 from rulesight.runs.model import Predictions
 from rulesight.valuation.batch import Batch
-from rulesight.valuation.functions import Logistic
+from rulesight.valuation.functions import Logistic, Measure
+from rulesight.valuation.numbers import PARTS
 
 PALETTE = ("#2f5fd0", "#e08a00", "#0b7a4b", "#c2185b", "#7a4fc9", "#008a9a")
 GREY = "#c3c9d4"
@@ -78,20 +80,27 @@ def predicate_charts(
         arity = reasoner.program.signatures[name].objects
         used = [one for one in uses.get(name, ()) if len(one[1]) == arity]
         used = used[:: len(used) // SAMPLED_SCENES + 1]
-        quantities, truths = _measure(predictions, name, _sample(predictions, arity) + used)
-        if not (sampled := len(truths) - len(used)):
+        sample = _sample(predictions, arity)
+        logistic = function if isinstance(function, Logistic) and arity else None
+        if logistic:
+            sample = _with_quantity(predictions, name, logistic.measure, sample)
+            used = _with_quantity(predictions, name, logistic.measure, used)
+        if not (sampled := len(sample)):
             continue
-        if isinstance(function, Logistic):
-            quantity, across = function.description.quantity, function.sign * quantities
+        truths = _measure(predictions, name, sample + used)
+        if logistic:
+            quantity = logistic.description.quantity
+            across = _quantities(predictions, name, logistic.measure, sample + used)
             axes = _axes(quantity.noun if quantity.geometric else "value", "truth")
             order = np.argsort(across)
             axes.plot(across[order], truths[order], color=INK, zorder=3)
-            heights, edges = np.histogram(across[:sampled], 50)
-            axes.stairs(heights / heights.max() * 0.6, edges, fill=True, color=GREY)
-            legend, meaning = [(GREY, "random objects of the reported data")], function.describe()
+            least = across.min()  # Bins of numbers as large as timestamps would have no width.
+            heights, edges = np.histogram(across[:sampled] - least, 50)
+            axes.stairs(heights / heights.max() * 0.6, edges + least, fill=True, color=GREY)
+            legend, meaning = [(GREY, "random objects of the reported data")], logistic.describe()
         else:
             axes, ranked = (
-                _axes("share of random objects that are less true", "truth"),
+                _axes(f"share of {'objects' if arity else 'scenes'} that are less true", "truth"),
                 np.sort(truths[:sampled]),
             )
             axes.plot(np.linspace(0, 1, sampled), ranked, color=INK, zorder=3)
@@ -118,11 +127,35 @@ def _sample(predictions: Predictions, arity: int) -> list[Use]:
     ]
 
 
+def _row_of(measure: Measure, row: int) -> Callable[..., Tensor]:
+    return lambda *z: measure(*z)[row]
+
+
+def _with_quantity(
+    predictions: Predictions, name: str, measure: Measure, uses: list[Use]
+) -> list[Use]:
+    """Without the objects that lack the attribute."""
+    known = _measure(predictions, name, uses, _row_of(measure, 0))
+    return [use for use, given in zip(uses, known, strict=True) if given]
+
+
+def _quantities(
+    predictions: Predictions, name: str, measure: Measure, uses: list[Use]
+) -> np.ndarray:
+    """An attribute's exact value is the sum of several parts."""
+    rows = range(1, 1 + (1 if measure.quantity.geometric else PARTS))
+    return np.sum([_measure(predictions, name, uses, _row_of(measure, row)) for row in rows], 0)
+
+
 @torch.no_grad()
-def _measure(predictions: Predictions, name: str, uses: list[Use]) -> tuple[np.ndarray, np.ndarray]:
-    """The quantity that a logistic predicate reads, and the truth, for each tuple."""
-    grounding = predictions.reasoner.grounding
-    function, results = grounding[name], np.zeros((2, len(uses)))
+def _measure(
+    predictions: Predictions,
+    name: str,
+    uses: list[Use],
+    through: Callable[..., Tensor] | None = None,
+) -> np.ndarray:
+    """Each tuple's truth, or what ``through`` gives in place of the valuation function."""
+    grounding, results = predictions.reasoner.grounding, np.zeros(len(uses))
     wanted, owners = np.unique([scene for scene, _ in uses], return_inverse=True)
     scenes = predictions.scenes[wanted.astype(int)]
     tuples = torch.tensor([objects for _, objects in uses], device=grounding.device)
@@ -130,9 +163,6 @@ def _measure(predictions: Predictions, name: str, uses: list[Use]) -> tuple[np.n
         valuation = grounding(Batch.of(scenes[part], grounding.device))
         rows = np.flatnonzero(np.isin(owners, part))
         scene = torch.as_tensor(np.searchsorted(part, owners[rows]), device=grounding.device)
-        for result, through in zip(
-            results, (getattr(function, "quantity", None), None), strict=True
-        ):
-            found = valuation.rows(name, scene, [*tuples[rows].T], through)
-            result[rows] = found.reshape(-1, len(rows)).amax(0).cpu()
-    return results[0], results[1]
+        found = valuation.rows(name, scene, [*tuples[rows].T], through)
+        results[rows] = found.reshape(-1, len(rows)).amax(0).cpu()
+    return results
