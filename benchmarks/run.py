@@ -7,7 +7,18 @@ import subprocess
 import sys
 from pathlib import Path
 
-PARTS = ("public", "patterns", "recovery", "commands", "detector", "reasoner", "ltn_speed")
+PARTS = (
+    "public",
+    "patterns",
+    "everyday",
+    "few_examples",
+    "random_labels",
+    "recovery",
+    "commands",
+    "detector",
+    "reasoner",
+    "ltn_speed",
+)
 
 
 def print_table(part, public):
