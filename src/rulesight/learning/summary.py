@@ -72,7 +72,11 @@ class AxiomSummary:
 @dataclass
 class Summary:
     """``parameters`` describes each learned predicate. ``weights`` holds each candidate's weight
-    at the first steps of ``loss``, and ``stopped`` says what ended the learning early."""
+    at the first steps of ``loss``, and ``stopped`` says what ended the learning early.
+
+    ``suspects`` are the first of ``contradicted`` labels. ``repeated`` counts each split's
+    examples that are copies of training examples.
+    """
 
     program: list[ClauseSummary] = field(default_factory=list)
     accuracy: dict[str, float] = field(default_factory=dict)
@@ -81,6 +85,8 @@ class Summary:
     sizes: list[SizeRow] = field(default_factory=list)
     rivals: list[RivalSummary] = field(default_factory=list)
     suspects: list[Suspect] = field(default_factory=list)
+    contradicted: int = 0
+    repeated: dict[str, int] = field(default_factory=dict)
     axioms: list[AxiomSummary] = field(default_factory=list)
     loss: list[float] = field(default_factory=list)
     weights: dict[str, list[float]] = field(default_factory=dict)

@@ -120,6 +120,16 @@ class Model:
         return cls(Run.open(path), *arguments, **options)
 
     @property
+    def fallback(self) -> str | None:
+        """The class of examples to which no rule applies, that is, where no target is true.
+
+        A true-or-false task has one, ``true`` or ``false``, only while its target has no clause.
+        """
+        targets = self.run.record.targets
+        heads = {clause.head.predicate for clause in self.run.files.clauses}
+        return None if [*targets] == [TRUE] and targets[TRUE] in heads else self.run.record.fallback
+
+    @property
     def default_schema(self) -> Schema:
         """The run's schema; for written rules, the one that their language files imply."""
         if self.schema:

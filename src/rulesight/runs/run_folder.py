@@ -46,7 +46,7 @@ class Record:
     ``targets`` maps each class to its predicate, ``language`` holds the language files' texts,
     ``plugins`` names the predicates that need the user's code, and ``files`` holds a hash of each
     other file as it was written. ``labels`` spells the classes as the data did, where that is not
-    as names or truth values.
+    as names or truth values. ``fallback`` is the class of examples to which no rule applies.
     """
 
     targets: dict[str, str] = field(default_factory=dict)
@@ -59,6 +59,7 @@ class Record:
     summary: Summary | None = None
     files: dict[str, str] = field(default_factory=dict)
     labels: list[bool | int | float | str] | None = None
+    fallback: str | None = None
     format: int = FORMAT_VERSION
 
 
