@@ -95,8 +95,10 @@ HARNESSES = {
     "clauses": Harness(
         clauses,
         "kp(X):-in(A,X),color(A,C),warm(C),C\\=blue,\\+(closeby(A,B),\\+shape(B,'circle')),"
-        "at_least(2,O,(in(O,X),near(O,_))).warm(red).near(A,B):-closeby(A,B).on.% note\n",
-        r"not exactly at_most \== /* */ '\x41\' '' -1 _G1 online 'not' image",
+        "at_least(2,O,(in(O,X),near(O,_))).warm(red).near(A,B):-closeby(A,B).on.% note\n"
+        ":-threshold(closeby,0.2).kp(X):-x(A)<0.5,distance(A,B)>size(B),"
+        "number_of(C,color(_,C))>number_of_groups(P,Q,near(P,Q)),even(number_of(O,in(O,X))).",
+        r"not exactly at_most \== /* */ '\x41\' '' -1 _G1 online 'not' image odd =< =:= 1e99 -0.0",
     ),
     "modes": Harness(
         modes,

@@ -2,14 +2,28 @@
 
 import itertools
 import random
+from dataclasses import replace
 
+import numpy as np
 import torch
 
 from rulesight import Grounding, Reasoner, neural_predicate
 from rulesight.data.scenes_file import parse_scenes
 from rulesight.logic.language_files import PREDS, LanguageFiles
-from rulesight.logic.syntax import Atom, Clause, Constant, Count, Differ, Not, Variable, variables
-from rulesight.scenes.schema import STANDARD_VALUES
+from rulesight.logic.syntax import (
+    Atom,
+    Clause,
+    Comparison,
+    Constant,
+    Count,
+    CountComparison,
+    Differ,
+    Not,
+    NumberOf,
+    Variable,
+    variables,
+)
+from rulesight.scenes.schema import STANDARD_VALUES, Attribute
 
 NEURAL = {
     "in": ("object", "image"),
@@ -34,6 +48,16 @@ HEAD_TYPES = [
     ("object", "object", "object"),
     ("object", "color", "object"),
 ]
+# Each quantity's types, and numbers to compare it with, on which its values often lie exactly.
+QUANTITIES = {
+    "mass": (("object",), (-1.0, 2.0, 2.5, 16777217.0)),
+    "temperature": (("image",), (2.0, 2.5)),
+    "x": (("object",), (0.3125, 0.5)),
+    "distance": (("object", "object"), (0.375, 0.5)),
+    "segment_distance": (("object", "object", "object"), (0.25, 0.3)),
+}
+EXACT = ("mass", "temperature")
+SIGNS = ("<", "=<", ">", ">=", "=:=", "=\\=", "even", "odd")
 LETTERS = {"object": "ABC", "color": "UV", "shape": "S", "image": "X"}
 
 
@@ -44,17 +68,20 @@ def redder(z1, z2):
 
 @neural_predicate("either", *NEURAL["either"])
 def either(z1, a, z2):
-    return torch.maximum((z1[:, 4:7] * a).sum(1), (z2[:, 4:7] * a).sum(1) * z2[:, 10])
+    return torch.maximum((z1[:, 4:7] * a).sum(1), (z2[:, 4:7] * a).sum(1) * z2[:, -1])
 
 
 @neural_predicate("between", *NEURAL["between"])
 def between(z1, z2, z3):
-    return (z1[:, 0] <= z2[:, 0]) * (z2[:, 0] <= z3[:, 0]) * z2[:, 10]
+    return (z1[:, 0] <= z2[:, 0]) * (z2[:, 0] <= z3[:, 0]) * z2[:, -1]
 
 
 @neural_predicate("matching", *NEURAL["matching"])
 def matching(z1, a, z2, z3):
     return (z1[:, 7:10] * a).sum(1) * (1 - z2[:, 4] * z3[:, 5])
+
+
+PREDICATES = [redder, either, between, matching]
 
 
 def random_scenes(seed, soft, counts=(0, 1, 2, 3, 4)):
@@ -64,12 +91,20 @@ def random_scenes(seed, soft, counts=(0, 1, 2, 3, 4)):
     def value(names):
         if not soft or rng.random() < 0.3:
             return rng.choice([*names, *names, None])
-        return {name: rng.uniform(0.05, 0.5) for name in rng.sample(names, 2)}
+        likeliest = rng.choice([0.5, rng.uniform(0.05, 0.5), rng.uniform(0.5, 0.9)])
+        chances = likeliest, rng.choice([1, rng.random()]) * (1 - likeliest)
+        return dict(zip(rng.sample(names, 2), chances, strict=True))
+
+    def number(key, first):
+        values = [-1, 2, 2, 2.5, 3, 16777216, 16777217]
+        return {key: rng.choice(values)} if first or rng.random() < 0.8 else {}
 
     def one_object(first):
         x, y = rng.randrange(8) / 8, rng.randrange(8) / 8
         found = {key: names[0] if first else value(names) for key, names in STANDARD_VALUES.items()}
-        objectness = rng.uniform(0.5, 1) if soft else rng.choice([1, 1, 1, 1, 0])
+        doubtful = [0.5, rng.uniform(0.1, 1), *(rng.uniform(0.5, 1) for _ in range(5))]
+        objectness = rng.choice(doubtful if soft else [1, 1, 1, 1, 0])
+        found |= number("mass", first)
         return found | {"box": [x, y, x + 0.125, y + 0.125], "objectness": objectness}
 
     return [
@@ -78,15 +113,24 @@ def random_scenes(seed, soft, counts=(0, 1, 2, 3, 4)):
             "relationships": {
                 "touches": [[j for j in range(count) if rng.random() < 0.4] for _ in range(count)]
             },
+            **number("temperature", count == 1),
         }
         for count in rng.sample(counts, len(counts))
     ]
 
 
+def scenes_of(records):
+    scenes = parse_scenes(records)
+    schema = replace(scenes.schema, scene_attributes=(Attribute("temperature", "number"),))
+    own = np.array([(one.get("temperature", 0), "temperature" in one) for one in records], float)
+    return replace(scenes, schema=schema, scene_vectors=own)
+
+
 class RandomProgram:
     """Three strata of predicates. A body uses its own stratum only outside negations and counts."""
 
-    def __init__(self, seed):
+    def __init__(self, seed, quantities=QUANTITIES):
+        self.quantities = [*quantities]
         self.rng, self._fresh = random.Random(seed), itertools.count()
         self.types, self.strata, self.clauses = dict(NEURAL), [], []
         for level in range(3):
@@ -100,15 +144,13 @@ class RandomProgram:
                 self.clauses += [self._clause(name, lower) for _ in range(self.rng.randint(1, 3))]
         self.derived = [name for names in self.strata for name in names]
         self.text = "\n".join(map(str, self.clauses))
+        typed = {name: self.types[name] for name in self.derived if self.types[name]}
+        self.declared = "\n".join(f"{k}:{len(one)}:{','.join(one)}" for k, one in typed.items())
 
     def reasoner(self, records):
         """The reasoner, which reads the program as text, and the scenes in its layout."""
-        scenes = parse_scenes(records)
-        typed = {name: self.types[name] for name in self.derived if self.types[name]}
-        declared = "\n".join(f"{name}:{len(one)}:{','.join(one)}" for name, one in typed.items())
-        grounding = Grounding(
-            scenes.schema, LanguageFiles({PREDS: declared}), [redder, either, between, matching]
-        )
+        scenes = scenes_of(records)
+        grounding = Grounding(scenes.schema, LanguageFiles({PREDS: self.declared}), PREDICATES)
         return Reasoner(self.text, grounding=grounding), scenes
 
     def _clause(self, name, lower):
@@ -131,6 +173,9 @@ class RandomProgram:
         names = usable + [name for name in usable if name not in NEURAL]
         body = [self._atom(rng.choice(names), pool) for _ in range(rng.choice([0, 1, 1, 2, 2, 3]))]
         body = body or ([] if depth else [self._atom(rng.choice(names), pool)])
+        if rng.random() < 0.25:
+            comparison = self._comparison(pool)
+            body.append(comparison if rng.random() < 0.7 else Not((comparison,)))
         used = variables([*before, *body])
         if used and rng.random() < 0.3:
             left = rng.choice(used)
@@ -142,14 +187,48 @@ class RandomProgram:
             body.append(self._nested(lower, pool, depth))
         return tuple(rng.sample(body, len(body)))
 
+    def _comparison(self, pool):
+        def quantity(name):
+            return Atom(name, tuple(self.rng.choice(pool[type_]) for type_ in QUANTITIES[name][0]))
+
+        name = self.rng.choice(self.quantities)
+        sign = self.rng.choice(SIGNS if name in EXACT else SIGNS[:6])
+        if sign in ("even", "odd"):
+            return Comparison(sign, (quantity(name),))
+        other = self.rng.choice([quantity(name), self.rng.choice(QUANTITIES[name][1])])
+        return Comparison(sign, (quantity(name), other))
+
+    def _number_of(self, lower, pool, depth):
+        """Of objects, of colours or of groups."""
+        kind = self.rng.choice(["objects", "objects", "colours", "groups"])
+        own = [Variable(f"N{next(self._fresh)}") for _ in range(1 + (kind == "groups"))]
+        inner = pool | {"object": [*self.rng.sample(pool["object"], 1), *own]}
+        counted = tuple(own)
+        if kind == "groups":
+            about = Atom(self.rng.choice(["touches", "redder"]), counted)
+        elif kind == "colours":
+            counted = (Variable(f"K{next(self._fresh)}"),)
+            about, inner["color"] = Atom("color", (*own, *counted)), [*pool["color"], *counted]
+        else:
+            about = self._atom(self.rng.choice(["in", "color"]), pool | {"object": own})
+        more = (
+            self._body(lower, lower, inner, depth - 1, [about]) if self.rng.random() < 0.6 else ()
+        )
+        return NumberOf(counted, (about, *more))
+
     def _nested(self, lower, pool, depth):
         own = Variable(f"N{next(self._fresh)}")
         inner = pool | {"object": [*self.rng.sample(pool["object"], 1), own]}
         if self.rng.random() < 0.3:
             return Not((self._atom(self.rng.choice(lower), pool),))
-        if self.rng.random() < 0.5:
+        if self.rng.random() < 0.4:
             return Not(self._body(lower, lower, inner, depth - 1, []))
-        about = self._atom(self.rng.choice(["in", "color"]), pool | {"object": [own]})
-        goal = (about, *self._body(lower, lower, inner, depth - 1, [about]))
-        bound = self.rng.choice(["at_least", "at_most", "exactly"])
-        return Count(bound, self.rng.randint(0, 3), own, goal)
+        count, sign = self._number_of(lower, pool, depth), self.rng.choice(SIGNS)
+        if len(count.counted) == 1 and self.rng.random() < 0.4:
+            bound = self.rng.choice(["at_least", "at_most", "exactly"])
+            return Count(bound, self.rng.randint(0, 3), *count.counted, count.body)
+        if sign in ("even", "odd"):
+            return CountComparison(sign, (count,))
+        if self.rng.random() < 0.5:
+            return CountComparison(sign, (count, self._number_of(lower, pool, depth)))
+        return CountComparison(sign, (count, self.rng.choice([-1.0, 0.0, 1.0, 1.5, 2.0, 9.0])))

@@ -2,8 +2,11 @@ import random
 
 import pytest
 
-from rulesight import RuleLearner
+from rulesight import Grounding, Reasoner, RuleLearner
+from rulesight.data.scenes_file import parse_scenes
 from rulesight.reasoning.proofs import prove
+from rulesight.scenes.subjects import subjects_of
+from tests.reasoning.random_programs import RandomProgram, random_scenes
 
 CONNECTED = """
 kp(X) :- in(A,X), in(B,X), color(A,red), color(B,blue), connected(A,B).
@@ -123,3 +126,68 @@ def test_too_few_objects_and_too_much_doubt_are_said():
     assert "needs 2 different objects" in proof("kp(X) :- closeby(A,B).", thing("red")).note
     ghost = thing("red") | {"objectness": 0.3}
     assert "probably not there" in proof("kp(X) :- color(A,red).", ghost).note
+
+
+def test_a_comparison_shows_its_values():
+    rules = "kp(X) :- mass(A) > mass(B), distance(A,B) < 0.2, segment_distance(C,A,B) < 0.1."
+    objects = [thing("red", x=0.1) | {"mass": 16777217}, thing("red") | {"mass": 16777216}]
+    assert [node.note for node in proof(rules, *objects, thing("red", x=0.3, y=0.55)).children] == [
+        "mass(obj0) is 16777217, mass(obj1) is 16777216",
+        "distance(obj0,obj1) is 0.4",
+        "segment_distance(obj2,obj0,obj1) is 0.05",
+    ]
+    rules = "kp(X) :- color(A,blue), mass(A) < 9."
+    (failure,) = proof(rules, thing("blue"), *objects).failures()
+    assert failure.note == "mass(obj0) is not given"
+
+
+@pytest.mark.parametrize(
+    ("literal", "note"),
+    [
+        (
+            "number_of(O, color(O,blue)) > number_of(O, color(O,red))",
+            "counted 1: obj1; against 2: obj0, obj2",
+        ),
+        ("exactly(3, C, color(_,C))", "counted 2: red, blue"),
+        ("odd(number_of_groups(A, B, closeby(A,B)))", "counted 2: (obj0, obj1), obj2"),
+    ],
+)
+def test_a_comparison_of_counts_shows_each(literal, note):
+    objects = thing("red", x=0.1), thing("blue", x=0.2), thing("red", x=0.8)
+    assert [one.note for one in proof(f"kp(X) :- {literal}.", *objects).failures()] == [note]
+
+
+@pytest.mark.parametrize(
+    ("arity", "rules"),
+    [
+        (1, r"p(A) :- in(A,X), \+ same_color_pair(A,_)."),
+        (2, "p(A,B) :- closeby(A,B). p(A,B) :- closeby(A,C), p(C,B)."),
+    ],
+)
+def test_a_target_about_objects_has_a_proof_for_each_example(arity, rules):
+    row = [thing(color, x=x) for color, x in (("red", 0.1), ("red", 0.2), ("blue", 0.3))]
+    scenes = parse_scenes([{"objects": one} for one in ([*row, thing("red", x=0.9)], [], row[1:])])
+    reasoner = Reasoner(rules, grounding=Grounding(scenes.schema), targets=["p"], arity=arity)
+    trees = [tree for _, own in sorted(prove(reasoner, scenes)) for tree in own]
+    subjects = subjects_of(scenes.counts, arity).objects.T.tolist()
+    assert [[*tree.objects] for tree in trees] == subjects
+    assert [tree.truth for tree in trees] == reasoner.truths(scenes)[:, 0].tolist()
+    assert all(tree.children for tree in trees)
+    assert trees[0].literal == ("p(obj0)", "p(obj0,obj1)")[arity - 1]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_random_programs_proofs_bear_out_its_verdicts(seed):
+    reasoner, scenes = RandomProgram(seed).reasoner(random_scenes(seed, soft=True))
+    truths = reasoner.truths(scenes)[:, 0]
+    for index, (tree,) in prove(reasoner, scenes):
+        assert tree.truth == truths[index]
+        for _, node in tree.walk():
+            if node.holds:
+                assert all(child.holds for child in node.children)
+        assert (
+            tree.holds
+            or tree.note
+            or not all(child.holds for child in tree.children)
+            or tree.alternatives
+        )

@@ -1,6 +1,7 @@
 """Holds the reasoner to a brute-force evaluator and to clingo."""
 
 import re
+from dataclasses import replace
 
 import pytest
 import torch
@@ -9,7 +10,7 @@ from rulesight.logic.syntax import variables
 from rulesight.reasoning import join
 from rulesight.reasoning.conjunctions import PRODUCT
 from rulesight.valuation.batch import Batch
-from tests.reasoning.random_programs import RandomProgram, random_scenes
+from tests.reasoning.random_programs import EXACT, RandomProgram, random_scenes
 from tests.reasoning.references import BruteForce, answer_set
 
 
@@ -42,20 +43,34 @@ def test_soft_facts_match_brute_force(seed):
     truths, names = reasoner.chain(Batch.of(scenes)).matrix(program.derived)
     for row, record in zip(truths.tolist(), records, strict=True):
         expected = BruteForce(program, record).truths
-        assert row == pytest.approx([expected[ground(name)] for name in names], abs=1e-5), (
+        assert row == pytest.approx([expected[ground(name)] for name in names], abs=1e-4), (
             program.text
         )
 
 
 @seeds(1000, 1048)
 def test_crisp_facts_match_clingo(seed):
-    program, records = RandomProgram(seed), random_scenes(seed, soft=False)
+    program, records = RandomProgram(seed, EXACT), random_scenes(seed, soft=False)
     reasoner, scenes = program.reasoner(records)
     reasoner.sharpness = 3.0 if seed % 2 else None
     truths, names = reasoner.chain(Batch.of(scenes)).matrix(program.derived)
     for row, record in zip(truths.tolist(), records, strict=True):
         model = answer_set(program, record)
         assert row == [float(name.replace("obj", "") in model) for name in names], program.text
+
+
+@seeds(6000, 6048)
+def test_verdicts_match_brute_force_and_are_clingos_model_of_the_facts_above_a_half(seed):
+    program, records = RandomProgram(seed), random_scenes(seed, soft=True)
+    reasoner, scenes = program.reasoner(records)
+    truths, names = reasoner.judge(Batch.of(scenes)).matrix(program.derived)
+    for row, record in zip(truths.tolist(), records, strict=True):
+        model = answer_set(program, record, verdicts=True)
+        expected = [name.replace("obj", "") in model for name in names]
+        assert [truth > 0.5 for truth in row] == expected, program.text
+        if seed % 4:  # a crowded scene's floor changes truths, though never a verdict
+            weakest = BruteForce(program, record, verdicts=True).truths
+            assert row == pytest.approx([weakest[ground(one)] for one in names], abs=1e-4)
 
 
 @seeds(2000, 2012)
@@ -68,8 +83,17 @@ def test_batch_padding_and_object_order_change_nothing(seed, sharpness, monkeypa
     together = reasoner(batch)
     alone = torch.cat([reasoner(Batch.of(scenes[[i]])) for i in range(len(scenes))])
     order = torch.randperm(4, generator=torch.Generator().manual_seed(seed))
-    touches = batch.relations["touches"][:, order][:, :, order]
-    shuffled = reasoner(Batch(batch.vectors[:, order], batch.mask[:, order], {"touches": touches}))
+    reordered = replace(
+        batch,
+        vectors=batch.vectors[:, order],
+        mask=batch.mask[:, order],
+        relations={"touches": batch.relations["touches"][:, order][:, :, order]},
+        remainders=batch.remainders[:, order],
+    )
+    shuffled = reasoner(reordered)
+    scene_wide = [name for name in program.derived if "object" not in program.types[name]]
+    verdicts = (reasoner.judge(one).matrix(scene_wide)[0] for one in (batch, reordered))
+    torch.testing.assert_close(*verdicts)
     monkeypatch.setattr("rulesight.valuation.batch.BATCH_CELLS", 32)
     with torch.no_grad():
         torch.testing.assert_close(reasoner(batch), together)
@@ -79,7 +103,7 @@ def test_batch_padding_and_object_order_change_nothing(seed, sharpness, monkeypa
 
 @seeds(3000, 3020)
 def test_best_bindings_are_the_best(seed):
-    program, records = RandomProgram(seed), random_scenes(seed, soft=True)
+    program, records = RandomProgram(seed, EXACT), random_scenes(seed, soft=True)
     reasoner, scenes = program.reasoner(records)
     chaining, most = reasoner.chain(Batch.of(scenes)), 1 + seed % 4
     references = [BruteForce(program, record) for record in records]

@@ -18,6 +18,7 @@ MAX_STATEMENT_TOKENS = 20_000
 _HINTS = {
     ";": "Write each alternative as a clause of its own.",
     "'": "Close the quotes on the same line.",
+    **dict.fromkeys("+*", "There is no arithmetic: supply such a number as an attribute."),
     **dict.fromkeys("#/", "A comment starts with %."),
     **dict.fromkeys('"\u2018\u2019\u201c\u201d', "Put a name in plain single quotes."),
     **dict.fromkeys(
@@ -108,8 +109,10 @@ def _describe(error: UnexpectedInput, parser: Lark) -> str:
         for name in error.accepts or error.expected
         if name in patterns and name != "QUOTED"
     )
+    wanted = error.accepts or error.expected
+    comparing = wanted == {"SIGN"} or ("DECIMAL" in wanted and "BOUND" not in wanted)
     hint = f" {_HINTS[';']}" if error.token == "(" and "BOUND" in error.expected else ""
-    hint = f" {_HINTS['=']}" if error.token.type == "SIGN" else hint
+    hint = f" {_HINTS['=']}" if error.token.type == "SIGN" or comparing else hint
     return f"unexpected {found}; expected {' or '.join(expected)}.{hint}"
 
 

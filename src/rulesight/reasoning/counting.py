@@ -49,16 +49,30 @@ def members_of(count: NumberOf, source: Signature, truths: Tensor, present: Tens
         return truths.movedim(len(source.constant_types) - 1, -1)
     if len(count.counted) == 1:
         return truths
-    joined = truths.maximum(truths.transpose(-1, -2))
-    for via in range(joined.shape[-1]):
-        joined = joined.maximum(joined[..., via, None].minimum(joined[..., via, None, :]))
-    # A group is counted at its first object. The objects that the goal is about are in none.
-    first = 1 - joined.tril(-1).amax(-1)
     most, others = present.shape[1], source.objects - 2
+    present = present.view(-1, *[1] * others, most)
+    # A group is counted at its surest object, so that the order of the objects has no say.
+    place = present.argsort(descending=True, stable=True).argsort()
+    before = place[..., None, :] < place[..., None]
+    first = 1 - (chained(truths) * before).amax(-1)
+    # The objects that the goal is about are in no group.
     apart = 1 - torch.eye(most, dtype=truths.dtype, device=truths.device)
     for i in range(others):
         first = first * apart.view(*(most if j == i else 1 for j in range(others)), most)
-    return first.minimum(present.view(-1, *[1] * others, most))
+    return first.minimum(present)
+
+
+def chained(links: Tensor) -> Tensor:
+    """For each two objects, the weakest link of the best chain between them, in any direction.
+
+    Chains are found among the links' ranks, so the backward pass keeps nothing of the search.
+    """
+    links = links.maximum(links.transpose(-1, -2))
+    truths, order = links.flatten(-2).sort()
+    ranks = order.argsort().view(links.shape).int()
+    for via in range(ranks.shape[-1]):
+        ranks = ranks.maximum(ranks[..., via, None].minimum(ranks[..., via, None, :]))
+    return truths.gather(-1, ranks.flatten(-2).long()).view(links.shape)
 
 
 def _spread(source: Atom, head: Atom, signature: Signature) -> tuple[slice | None, ...]:

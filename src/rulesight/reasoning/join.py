@@ -107,6 +107,8 @@ class Join:
                 self.rule.head.where,
             )
         truths = self.like.new_ones(*[1] * len(self.axes), len(start), 1)
+        for column in start.objects.values():
+            truths = self.conjunction.both(truths, self.present[start.scene, column, None])
         return self._in_chunks(start.scene, truths, start.take, steps)
 
     def best(self, truths: Tensor) -> Tensor:

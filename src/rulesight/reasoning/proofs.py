@@ -8,12 +8,23 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import permutations
 from typing import Any, NamedTuple
 
 import torch
 
 from rulesight.logic.program import Condition, Rule
-from rulesight.logic.syntax import Atom, Constant, Literal, Variable, rewrite
+from rulesight.logic.syntax import (
+    Atom,
+    Comparison,
+    Constant,
+    Literal,
+    Term,
+    Variable,
+    quote,
+    rewrite,
+)
+from rulesight.reasoning.readings import Member, members, source_goal, value_in_words
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.reasoning.witnesses import Goal, Value, Witness, Witnesses
 from rulesight.scenes.scenes import Scenes
@@ -29,7 +40,7 @@ class Proof:
 
     The ``children`` of a true atom are the body of its best clause. Those of a false one are the
     nearest binding of its clause, or with ``alternatives`` one node for each clause, the nearest
-    first. Those of a literal that ``counts`` are the objects that it counted.
+    first. Those of a literal that ``counts`` are the objects or values that it counted.
     """
 
     literal: str
@@ -70,11 +81,22 @@ class Proof:
 
 @torch.no_grad()
 def prove(reasoner: Reasoner, scenes: Scenes) -> Iterator[tuple[int, list[Proof]]]:
-    """Yields each scene's index with one proof for each target, in no fixed order."""
+    """Yields each scene's index with one proof for each target, in no fixed order of scenes.
+
+    Where targets are about objects or pairs, a scene has those proofs for each of its examples,
+    in the order of ``subjects_of``, and each proof's ``objects`` are its example's.
+    """
     for part in reasoner.batches(scenes):
         chaining = reasoner.judge(Batch.of(scenes[part], reasoner.grounding.device))
         prover = _Prover(Witnesses(chaining))
-        goals = [[Goal(i, name, (None,)) for name in reasoner.targets] for i in range(len(part))]
+        goals = [
+            [
+                Goal(i, name, subject or (None,))
+                for subject in permutations(range(count), reasoner.arity)
+                for name in reasoner.targets
+            ]
+            for i, count in enumerate(scenes.counts[part].tolist())
+        ]
         prover.solve(goal for own in goals for goal in own)
         for index, own in zip(part.tolist(), goals, strict=True):
             yield index, [prover.tree(goal) for goal in own]
@@ -124,8 +146,9 @@ class _Prover:
                 return
 
     def tree(self, goal: Goal) -> Proof:
-        text = str(Atom(goal.predicate, (Constant("img"),)))
-        proof = Proof(text, self.witnesses.truth(goal), predicate=goal.predicate)
+        text = str(Atom(goal.predicate, tuple(Constant(_name(one)) for one in goal.values)))
+        objects = tuple(one for one in goal.values if isinstance(one, int))
+        proof = Proof(text, self.witnesses.truth(goal), objects, predicate=goal.predicate)
         self._expand(proof, goal, set())
         if goal.predicate not in self.program.rules:
             proof.note = "it has no clause"
@@ -144,7 +167,7 @@ class _Prover:
             if step.goal is not None:
                 part, holds = step.goal._replace(scene=goal.scene), witness.truths[i] > 0.5
                 if part.predicate in self.program.countings:
-                    parts = self._counted(part)[:MOST_COUNTED]
+                    parts = [one for _, own in self._counted(part) for one in own]
                 elif rule.conditions[i].negated:
                     parts = [] if holds else [part]
                 elif holds or goal.predicate not in self.program.needs([part.predicate]):
@@ -161,18 +184,27 @@ class _Prover:
         )
         return _Step(
             str(_ground(condition.written, binding)),
-            tuple(value for value in values if isinstance(value, int)),
+            tuple(dict.fromkeys(value for value in values if isinstance(value, int))),
             Goal(0, test.predicate, values) if derived and isinstance(test, Atom) else None,
         )
 
-    def _counted(self, tally: Goal) -> list[Goal]:
-        source = self.program.countings[tally.predicate].sources[0].predicate
-        truths = self.witnesses.truths(tally._replace(predicate=source))
-        return [
-            Goal(tally.scene, source, (*tally.values, i))
-            for i, truth in enumerate(truths.tolist())
-            if truth > 0.5
-        ]
+    def _counted(self, comparison: Goal) -> Iterator[tuple[list[Member], list[Goal]]]:
+        """For each count, its members, and the goals of those that get a proof."""
+        counting = self.program.countings[comparison.predicate]
+        for count, source in zip(counting.comparison.counts, counting.sources, strict=True):
+            goal = source_goal(self.witnesses, comparison, source)
+            found = members(self.witnesses, goal)
+            proved = found[:MOST_COUNTED] if len(count.counted) == 1 else []
+            yield found, [goal._replace(values=(*goal.values, *one)) for one in proved]
+
+    def _measured(self, test: Comparison, scene: int, binding: Mapping[Variable, Value]) -> str:
+        said = []
+        for quantity in test.quantities:
+            values = (binding[term] for term in quantity.terms if isinstance(term, Variable))
+            objects = [value for value in values if isinstance(value, int)]
+            value = value_in_words(self.witnesses, quantity.predicate, scene, objects)
+            said.append(f"{_ground(quantity, binding)} {value}")
+        return ", ".join(said)
 
     def _expand(self, proof: Proof, goal: Goal, shown: set[Goal]) -> None:
         witnesses = self._found.get(goal, [])
@@ -203,7 +235,10 @@ class _Prover:
             child = Proof(step.text, witness.truths[i], step.objects, predicate=name)
             proof.children.append(child)
             if step.goal and name in self.program.countings:
-                self._fill_count(child, step.goal._replace(scene=goal.scene), parts, shown)
+                self._fill_count(child, step.goal._replace(scene=goal.scene), shown)
+            elif isinstance(test, Comparison):
+                binding = dict(zip(rule.types, witness.values, strict=True))
+                child.note = self._measured(test, goal.scene, binding)
             elif parts:
                 self._expand(child, parts[0], shown)
                 if rule.conditions[i].negated:
@@ -213,23 +248,29 @@ class _Prover:
         if not proof.holds and all(child.holds for child in proof.children):
             proof.note = "one of its objects is probably not there"
 
-    def _fill_count(self, proof: Proof, tally: Goal, parts: list[Goal], shown: set[Goal]) -> None:
-        counted = [goal.values[-1] for goal in self._counted(tally)]
-        proof.counts = True
-        proof.objects += tuple(one for one in counted if isinstance(one, int))
-        proof.note = f"counted {len(counted)}" + f": {_names(counted)}" * bool(counted)
-        for part in parts:
-            proof.children.append(Proof(_names(part.values[-1:]), self.witnesses.truth(part)))
-            self._expand(proof.children[-1], part, shown)
+    def _fill_count(self, proof: Proof, comparison: Goal, shown: set[Goal]) -> None:
+        notes = []
+        for found, parts in self._counted(comparison):
+            objects = (one for member in found for one in member if isinstance(one, int))
+            proof.objects = tuple(dict.fromkeys([*proof.objects, *objects]))
+            names = (_names(one) if len(one) == 1 else f"({_names(one)})" for one in found)
+            notes.append(str(len(found)) + f": {', '.join(names)}" * bool(found))
+            for part in parts:
+                proof.children.append(Proof(_names(part.values[-1:]), self.witnesses.truth(part)))
+                self._expand(proof.children[-1], part, shown)
+        proof.counts, proof.note = True, f"counted {'; against '.join(notes)}"
 
 
-def _names(objects: Sequence[Value]) -> str:
-    return ", ".join(f"obj{one}" for one in objects)
+def _name(value: Value) -> str:
+    return "img" if value is None else value if isinstance(value, str) else f"obj{value}"
+
+
+def _names(values: Sequence[Value]) -> str:
+    return ", ".join(quote(_name(one)) for one in values)
 
 
 def _ground(literal: Literal, binding: Mapping[Variable, Value]) -> Literal:
-    named = {
-        variable: "img" if value is None else value if isinstance(value, str) else f"obj{value}"
-        for variable, value in binding.items()
+    named: dict[Term, Term] = {
+        variable: Constant(_name(value)) for variable, value in binding.items()
     }
-    return rewrite(literal, lambda term: Constant(named[term]) if term in named else term)
+    return rewrite(literal, lambda term: named.get(term, term))
