@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from rulesight.errors import RulesightError
@@ -30,3 +32,20 @@ def pick_device(name: str, heavy: bool) -> str:
 
 def reasoning_device(name: str, object_counts: np.ndarray) -> str:
     return pick_device(name, heavy=int((object_counts**2).sum()) >= GPU_PAIRS)
+
+
+@contextmanager
+def own_randomness(seed: int, device: str = "cpu") -> Iterator[None]:
+    """Seeds torch on the CPU and on this device, and then restores the caller's generators."""
+    import torch
+
+    place, gpus = torch.device(device), []
+    if place.type == "cuda":
+        gpus = [torch.cuda.current_device() if place.index is None else place.index]
+    with torch.random.fork_rng(devices=gpus):
+        for generator in (
+            torch.default_generator,
+            *(torch.cuda.default_generators[i] for i in gpus),
+        ):
+            generator.manual_seed(seed)
+        yield

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import copy
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rulesight.errors import RulesightError
+from rulesight.errors import RulesightError, RulesightWarning, abridge
 from rulesight.learning.settings import Settings
 from rulesight.learning.summary import Summary
 from rulesight.logic.syntax import Clause, Threshold
 from rulesight.reasoning.reasoner import Reasoner
-from rulesight.runs.model import Model, Predictions
-from rulesight.runs.run_folder import Record, Run
+from rulesight.runs.model import Model
+from rulesight.runs.predictions import Predictions
+from rulesight.runs.record import task_line
+from rulesight.runs.run_folder import Run
+from rulesight.runs.without_data import checked
 
 if TYPE_CHECKING:
     from rulesight.report.explanation import Explanation
@@ -26,21 +31,24 @@ class Rules(tuple[Clause, ...]):
     """A program's clauses. It prints as Prolog, and ``in`` also finds a piece of that text."""
 
     thresholds: tuple[Threshold, ...] = ()
+    task_line = ""
 
     def __str__(self) -> str:
-        return "\n".join(map(str, (*self, *self.thresholds)))
+        return "\n".join(map(str, (*self, *self.thresholds, self.task_line))).rstrip()
 
     __repr__ = __str__
 
     def __contains__(self, item: object) -> bool:
-        return item in str(self) if isinstance(item, str) else super().__contains__(item)
+        if isinstance(item, str):
+            return item in str(self).removesuffix(self.task_line)
+        return super().__contains__(item)
 
 
 class RuleLearner:
     """Learns a logic program from images or scenes.
 
     ``predicates`` are marked with ``neural_predicate``. The other arguments are the settings of
-    docs/settings.md, which override those in the YAML file ``config``.
+    docs/commands.md, which override those in the YAML file ``config``.
 
     Data is a folder, a scenes file or its content, image paths, RGB arrays, or object vectors of
     (scenes, objects, width); or a list of these.
@@ -92,7 +100,7 @@ class RuleLearner:
     @classmethod
     def from_rules(cls, rules: str, predicates: Sequence[Any] = (), **settings: Any) -> RuleLearner:
         """A model that runs written rules."""
-        return cls._of(Run(Record(), rules, "<rules>"), predicates, settings)
+        return cls._of(Run.of_rules(str(rules), "<rules>"), predicates, settings)
 
     @classmethod
     def _of(cls, run: Run, predicates: Sequence[Any], settings: dict[str, Any]) -> RuleLearner:
@@ -100,6 +108,7 @@ class RuleLearner:
         saved = {k: one for k, one in run.record.settings.items() if one != defaults.get(k, one)}
         learner = cls(predicates, **{**saved, "device": "auto", **settings})
         detector = learner.settings.detector if "detector" in settings else None
+        run = run.about(learner.settings.target)
         learner._model = Model(run, predicates, learner.settings.device, detector)
         return learner
 
@@ -114,9 +123,10 @@ class RuleLearner:
 
     @property
     def program(self) -> Rules:
-        files = self.model.run.files
-        rules = Rules(files.clauses)
-        rules.thresholds = files.thresholds
+        run = self.model.run
+        rules = Rules(run.files.clauses)
+        rules.thresholds = tuple(Threshold(*pair) for pair in run.thresholds.items())
+        rules.task_line = task_line(run.record)
         return rules
 
     @property
@@ -131,30 +141,63 @@ class RuleLearner:
 
     @property
     def classes_(self) -> np.ndarray:
+        """Sorted, as in scikit-learn."""
+        return np.sort(self._spellings())
+
+    def _spellings(self) -> np.ndarray:
+        """The classes as the data spelt them, in the model's own order."""
         record = self.model.run.record
         targets = [*(record.targets or self.model.targets(self.reasoner))]
         return np.array(record.labels or ([False, True] if len(targets) == 1 else targets))
 
     def predictions(self, data: Any, labels: Any = None, test_only: bool = False) -> Predictions:
+        self._warn_if_no_rule()
         return self.model.predict(self.model.loader.load(data, labels, test_only))
 
+    def _warn_if_no_rule(self) -> None:
+        model = self.model
+        if model.run.record.targets and not model.run.has_rule:
+            message = (
+                f"This model has no rule, so it calls everything '{model.fallback or 'false'}'."
+            )
+            warnings.warn(message, RulesightWarning, 2)
+
+    def _verdicts(self, data: Any, labels: Any = None, test_only: bool = False) -> Predictions:
+        """For results that have no place to say where no rule applies."""
+        predictions = self.predictions(data, labels, test_only)
+        if self.model.run.has_rule and (unruled := predictions.without_rule).any():
+            names = abridge(np.compress(unruled, predictions.names), 3)
+            choice = "the class that comes nearest"
+            if predictions.fallback is not None:
+                choice = f"'{predictions.fallback}', the likeliest class for such scenes"
+            warnings.warn(f"No rule applies to {names}. They get {choice}.", RulesightWarning, 2)
+        return predictions
+
     def predict(self, data: Any) -> np.ndarray:
-        """One label per scene, from ``classes_``."""
-        predictions = self.predictions(data)
+        """One label from ``classes_`` for each scene, or for each object or ordered pair."""
+        predictions = self._verdicts(data)
         return np.array(self.model.run.record.labels or predictions.classes)[predictions.indexes]
 
     def predict_proba(self, data: Any) -> np.ndarray:
-        """(scenes, classes), in the order of ``classes_``. Each row sums to 1."""
-        predictions = self.predictions(data)
-        truths = predictions.truths.astype(float)
-        if predictions.binary:
-            return np.hstack([1 - truths, truths])
-        truths += np.finfo(np.float32).tiny
-        return truths / truths.sum(1, keepdims=True)
+        """(examples, classes), in the order of ``classes_``. Each row sums to 1."""
+        predictions = self._verdicts(data)
+        order = np.argsort(self.model.run.record.labels or predictions.classes)
+        chances, predicted = predictions.chances[:, order], order.argsort()[predictions.indexes]
+        # Of classes that tie, the predicted one must be the largest.
+        tied = np.flatnonzero(chances.argmax(1) != predicted)
+        chances[tied, predicted[tied]] = np.nextafter(chances[tied].max(1), 1)
+        return chances
 
     def evaluate(self, data: Any, labels: Any = None) -> dict[str, Any]:
-        """Accuracy and confusion counts, on the test split where there is one."""
-        return self.predictions(data, labels, test_only=True).metrics()
+        """Accuracy and confusion counts, on the test split where there is one.
+
+        With ``labels``, every example counts.
+        """
+        predictions = self._verdicts(data, labels, test_only=True)
+        if not (metrics := predictions.metrics())["examples"]:
+            target = predictions.reasoner.targets[0]
+            raise RulesightError(f"The data says of no {metrics['unit']} whether '{target}' holds.")
+        return metrics
 
     def score(self, data: Any, labels: Any = None) -> float:
         """The accuracy, on the test split where there is one."""
@@ -164,13 +207,19 @@ class RuleLearner:
         """Prints the program in Prolog and in English, with all that learning found out."""
         from rulesight.report.overview import overview
 
-        print(overview(self.model.run, brief))
+        print(overview(checked(self.model.run, self.predicates), brief))
 
-    def explain(self, data: Any, index: int | None = None) -> Explanation:
-        """Why one image or scene gets its label. Of several, ``index`` picks one, from 0."""
+    def explain(
+        self, data: Any, index: int | None = None, objects: Sequence[int] | None = None
+    ) -> Explanation:
+        """Why one image or scene gets its label. Of several, ``index`` picks one, from 0.
+
+        For a target about objects, ``objects`` picks the object or the pair.
+        """
         from rulesight.report.explanation import explain, pick_scene
 
-        return explain(self.model.predict(pick_scene(self.model.loader.load(data), index)))
+        scene = pick_scene(self.model.loader.load(data), index)
+        return explain(self.predictions(scene), objects)
 
     def report(self, data: Any, path: Place) -> Path:
         """Writes one self-contained HTML page about the program on this data."""
@@ -178,7 +227,13 @@ class RuleLearner:
         from rulesight.report.writing import check_destination, write
 
         check_destination(Path(path))
-        return write(Path(path), page(self.model.run, self.predictions(data)).encode())
+        predictions = self.predictions(data)
+        if predictions.reasoner.arity:
+            raise RulesightError(
+                "A report lists whole scenes, but this target is about objects. "
+                "Use evaluate, predict and explain."
+            )
+        return write(Path(path), page(self.model.run, predictions).encode())
 
     def export(self, path: Place | None = None, data: Any = None) -> str:
         """The program for SWI-Prolog, with the facts of ``data``. Also written to ``path``."""
@@ -188,6 +243,8 @@ class RuleLearner:
         if path is not None:
             check_destination(Path(path))
         text = export(self.model, None if data is None else self.predictions(data))
+        if data is None:
+            self._warn_if_no_rule()
         if path is not None:
             write(Path(path), text.encode())
         return text
@@ -207,6 +264,15 @@ class RuleLearner:
             f"RuleLearner({', '.join([*shown, *(f'{k}={one!r}' for k, one in changed.items())])})"
         )
         return call if self._model is None else f"{call}\n{self.program}"
+
+    def __sklearn_clone__(self) -> RuleLearner:
+        """With just the given settings, so that a config still rules the others.
+
+        A ``pretrained`` learner is input, like data, and so stays fitted.
+        """
+        twin = copy.copy(self)
+        twin._model, twin._options = None, dict(self._options)
+        return twin
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._model is not None

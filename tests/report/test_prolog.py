@@ -10,6 +10,7 @@ from rulesight.logic.syntax import quote
 pytestmark = [
     pytest.mark.skipif(not shutil.which("swipl"), reason="SWI-Prolog is not installed"),
     pytest.mark.filterwarnings("error::rulesight.RulesightWarning"),
+    pytest.mark.filterwarnings("ignore:.*(No rule applies|has no rule|two different labels)"),
 ]
 
 PROGRAMS = {

@@ -96,7 +96,7 @@ def test_a_folder_of_other_things_is_refused(models, tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("run.json", '{"format": 2}', "Upgrade"),
+        ("run.json", '{"format": 3}', "Upgrade"),
         ("run.json", '{"format": 1, "targ', "damaged"),
         ("run.json", '{"format": 1, "targets": 3}', "damaged"),
         ("run.json", json.dumps({"format": 1, "files": {"../x.png": ""}}), "not written by"),

@@ -3,72 +3,42 @@
 Each command imports what it needs when it runs, so that ``--help`` and ``show`` skip torch.
 """
 
-import errno
 import gc
+import signal
 import sys
-import warnings
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-import typer
-
-from rulesight.cli import data, detector, inspection, learning
-from rulesight.errors import RulesightError, RulesightWarning
-
-USER_MISTAKE = 2
-
-app = typer.Typer(
-    help="Learn readable logic rules from images. Start with: rulesight demo",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-COMMANDS: tuple[Callable[..., None], ...] = (
-    learning.learn,
-    learning.evaluate,
-    learning.predict,
-    *inspection.COMMANDS,
-    data.detect,
-    data.generate,
-    detector.train_detector,
-    learning.demo,
-)
-for command in COMMANDS:
-    app.command()(command)
+_STOPPED_BY = 128  # plus the signal's number is the exit status, as in a shell
 
 
 def run(arguments: Sequence[str] | None = None) -> None:
     """Runs one command, and exits with its status."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("default", RulesightWarning)
-        warnings.showwarning = _show_warning
-        try:
-            app(arguments, prog_name="rulesight")
-        except RulesightError as error:
-            _fail(str(error))
-        except OSError as error:
-            remedy = " Free some space, or write elsewhere." * (error.errno == errno.ENOSPC)
-            place = f"{error.filename}: " if error.filename else ""
-            _fail(f"{place}{error.strerror or error}.{remedy}")
-        except MemoryError:
-            _fail("Out of memory. Try fewer or smaller inputs at a time.")
+    from rulesight.cli import application
+
+    application.run(arguments)
 
 
 def main() -> None:
-    # Imports and scenes files make millions of lasting objects, which collecting only slows.
-    gc.set_threshold(500_000)
+    """Ctrl-C and SIGTERM unwind the command, so that it removes its scratch files."""
+    received: list[int] = []
+
+    def stop(number: int, frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(_STOPPED_BY + number)
+
+    heeded = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
     try:
+        for number in heeded:
+            signal.signal(number, stop)
+        # Imports and scenes files make millions of lasting objects, which collecting only slows.
+        gc.set_threshold(500_000)
         run()
+    except (KeyboardInterrupt, Exception):
+        if not received:
+            raise
+        # An import that is cut short raises errors of all kinds.
+        sys.exit(_STOPPED_BY + received[0])
     finally:
+        for number in heeded:
+            signal.signal(number, signal.SIG_DFL)
         gc.freeze()
-
-
-def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
-    print(f"warning: {message}", file=sys.stderr)
-
-
-def _fail(message: str) -> None:
-    print(f"error: {message}", file=sys.stderr)
-    sys.exit(USER_MISTAKE)

@@ -35,12 +35,12 @@ def detect(
 ) -> None:
     """Find the objects in images, and write them as a scenes file."""
     from rulesight.data.loader import Loader
-    from rulesight.data.scenes_file import check_scenes_destination, write_scenes
+    from rulesight.data.scenes_file import DETECTED, check_scenes_destination, write_scenes
 
     with output(as_json) as emit:
-        check_scenes_destination(out)
+        check_scenes_destination(out, DETECTED)
         scenes = Loader(detector, device or "auto").load(paths)
-        write_scenes(scenes, out)
+        write_scenes(scenes, out, DETECTED)
         emit(
             {"output": str(out), "scenes": len(scenes), "objects": len(scenes.vectors)},
             f"Wrote {len(scenes.vectors)} objects of {len(scenes)} images to {out}",

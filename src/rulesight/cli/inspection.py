@@ -13,21 +13,30 @@ from rulesight.cli.options import (
     Json,
     ModelPath,
     Plugins,
+    Target,
+    load_plugins,
     open_model,
     output,
+    split_names,
 )
+from rulesight.errors import RulesightError
 
 
 def show(
-    model: ModelPath, plugin: Plugins = None, device: Device = None, as_json: Json = False
+    model: ModelPath,
+    target: Target = None,
+    plugin: Plugins = None,
+    device: Device = None,
+    as_json: Json = False,
 ) -> None:
     """Print a program in Prolog and in English, with its rivals."""
     from rulesight.report.findings import Findings
     from rulesight.report.overview import overview
     from rulesight.runs.run_folder import Run
+    from rulesight.runs.without_data import checked
 
     with output(as_json) as emit:
-        run = Run.open(model)
+        run = checked(Run.open(model).about(target), load_plugins(plugin))
         emit(Findings(run).to_dict(), overview(run))
 
 
@@ -38,6 +47,10 @@ def explain(
         Path | None, Option("--out", "-o", help="The PNG to write. [default: in the cache]")
     ] = None,
     index: Annotated[int | None, Option(help="Which scene of a scenes file, from 0.")] = None,
+    objects: Annotated[
+        str | None, Option(help="For a target about objects, which: 2, or 0,3.")
+    ] = None,
+    target: Target = None,
     detector: Detector = None,
     plugin: Plugins = None,
     device: Device = None,
@@ -45,7 +58,8 @@ def explain(
 ) -> None:
     """Say why an image gets its label, and mark the objects in question."""
     with output(as_json) as emit:
-        explanation = open_model(model, plugin, device, detector).explain(image, index)
+        learner = open_model(model, plugin, device, detector, target)
+        explanation = learner.explain(image, index, _object_numbers(objects))
         picture = explanation.save(out)
         emit(
             explanation.to_dict() | {"picture": str(picture)},
@@ -53,10 +67,18 @@ def explain(
         )
 
 
+def _object_numbers(text: str | None) -> list[int] | None:
+    try:
+        return [int(name.removeprefix("obj")) for name in split_names(text)] or None
+    except ValueError:
+        raise RulesightError(f"Write --objects as 2 or as 0,3, not '{text}'.") from None
+
+
 def report(
     model: ModelPath,
     data: Data,
     out: Annotated[Path, Option("--out", "-o", help="The HTML file to write.")],
+    target: Target = None,
     detector: Detector = None,
     plugin: Plugins = None,
     device: Device = None,
@@ -64,7 +86,7 @@ def report(
 ) -> None:
     """Write one page with the program, its metrics and a proof for each image."""
     with output(as_json) as emit:
-        open_model(model, plugin, device, detector).report(data, out)
+        open_model(model, plugin, device, detector, target).report(data, out)
         emit({"report": str(out), "bytes": out.stat().st_size}, f"Wrote {out}")
 
 
@@ -75,6 +97,7 @@ def export(
         list[Path] | None,
         Option("--facts", "--data", help="Add the facts of these images or scenes."),
     ] = None,
+    target: Target = None,
     detector: Detector = None,
     plugin: Plugins = None,
     device: Device = None,
@@ -82,7 +105,7 @@ def export(
 ) -> None:
     """Write a program that SWI-Prolog runs to the same predictions."""
     with output(as_json) as emit:
-        open_model(model, plugin, device, detector).export(out, facts or None)
+        open_model(model, plugin, device, detector, target).export(out, facts or None)
         emit(
             {"export": str(out), "bytes": out.stat().st_size, "facts": bool(facts)},
             f"Wrote {out}. In SWI-Prolog, ask: predicted(Scene, Label).",

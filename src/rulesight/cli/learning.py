@@ -1,6 +1,7 @@
 """learn, evaluate, predict and demo."""
 
 import tempfile
+import warnings
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,6 +16,7 @@ from rulesight.cli.options import (
     Json,
     ModelPath,
     Plugins,
+    Target,
     Thresholds,
     given,
     load_plugins,
@@ -22,10 +24,12 @@ from rulesight.cli.options import (
     output,
     parse_thresholds,
 )
+from rulesight.errors import RulesightWarning
 
 if TYPE_CHECKING:
     from rulesight.runs.run_folder import Run
 
+NO_RULE_APPLIES = "no rule applies"
 DEMO_PATTERN, DEMO_SIZES = "red-triangle", (160, 20, 40)
 
 
@@ -50,6 +54,7 @@ def learn(
     allow_unfamiliar: Annotated[
         bool, Option("--allow-unfamiliar", help="Learn even if the detector is out of its depth.")
     ] = False,
+    target: Target = None,
     detector: Detector = None,
     plugin: Plugins = None,
     device: Device = None,
@@ -76,6 +81,7 @@ def learn(
         max_variables=max_variables,
         time_limit=time_limit,
         allow_unfamiliar=allow_unfamiliar or None,
+        target=target,
         detector=detector,
         device=device,
     )
@@ -88,9 +94,13 @@ def learn(
         learner = RuleLearner(load_plugins(plugin), config, **options).fit(data)
         if learner.summary and learner.summary.stopped == INTERRUPTED and is_run(out):
             out = Path(f"{out.resolve()}-interrupted")  # the finished run stays
+        elif learner.model.run.would_lose_rules(out):
+            message = f"No rule was found, so the program in {out} is kept."
+            warnings.warn(message, RulesightWarning, 2)
+            out = Path(f"{out.resolve()}-no-rule")
         learner.save(out)
         emit(
-            _document(learner.model.run),
+            _document(learner.model.run) | {"output": str(out)},
             f"{overview(learner.model.run, brief=True)}\nSaved in {out}",
         )
 
@@ -98,12 +108,16 @@ def learn(
 def _document(run: "Run") -> dict[str, Any]:
     assert run.record.summary is not None
     summary = asdict(run.record.summary)
-    return {key: value for key, value in summary.items() if key not in ("loss", "weights", "sizes")}
+    short = {
+        key: value for key, value in summary.items() if key not in ("loss", "weights", "sizes")
+    }
+    return short | {"thresholds": run.thresholds, "fallback": run.record.fallback}
 
 
 def evaluate(
     model: ModelPath,
     data: Data,
+    target: Target = None,
     detector: Detector = None,
     plugin: Plugins = None,
     device: Device = None,
@@ -111,10 +125,11 @@ def evaluate(
 ) -> None:
     """Score a model, on the test split where there is one."""
     with output(as_json) as emit:
-        metrics = open_model(model, plugin, device, detector).evaluate(data)
-        which = "test examples"
+        metrics = open_model(model, plugin, device, detector, target).evaluate(data)
+        unit = "examples" if metrics["unit"] == "scenes" else metrics["unit"]
+        which = f"test {unit}"
         if metrics["split"] != "test":
-            which = "examples. There is no test split, so any that it was trained on count too."
+            which = f"{unit}. There is no test split, so any that it was trained on count too."
         confusion = metrics["confusion"]
         rows = [["label \\ predicted", *confusion]]
         rows += [[label, *map(str, counts.values())] for label, counts in confusion.items()]
@@ -129,6 +144,7 @@ def evaluate(
 def predict(
     model: ModelPath,
     paths: Inputs,
+    target: Target = None,
     detector: Detector = None,
     plugin: Plugins = None,
     device: Device = None,
@@ -136,21 +152,24 @@ def predict(
 ) -> None:
     """Label images, folders or scenes files."""
     with output(as_json) as emit:
-        learner = open_model(model, plugin, device, detector)
+        learner = open_model(model, plugin, device, detector, target)
         found = learner.predictions(paths)
         classes = learner.model.run.record.labels if not found.binary else None
         labels = [classes[i] for i in found.indexes] if classes else found.labels.tolist()
-        rows = [*zip(found.scenes.names, labels, found.probabilities.tolist(), strict=True)]
-        emit(
-            [
-                {"input": name, "label": label, "probability": round(p, 6)}
-                for name, label, p in rows
-            ],
-            "\n".join(
-                f"{str(label).lower() if found.binary else label!s:5}  {p:.3f}  {name}"
-                for name, label, p in rows
-            ),
-        )
+        subjects = found.subjects
+        names, about = found.scenes.names[subjects.scene], subjects.objects.T.tolist()
+        columns = (labels, found.probabilities.tolist(), found.without_rule.tolist())
+        rows, lines = [], []
+        for name, objects, title, label, probability, without_rule in zip(
+            names, about, found.names, *columns, strict=True
+        ):
+            row = {"input": name, "label": label, "probability": round(probability, 6)}
+            row |= {"objects": objects} if objects else {}
+            rows.append(row | {"note": NO_RULE_APPLIES} if without_rule else row)
+            shown = str(label).lower() if found.binary else str(label)
+            note = f"  ({NO_RULE_APPLIES})" * without_rule
+            lines.append(f"{shown:5}  {probability:.3f}  {title}{note}")
+        emit(rows, "\n".join(lines))
 
 
 def demo(

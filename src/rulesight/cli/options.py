@@ -34,6 +34,10 @@ Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:1 and so on. [
 Detector = Annotated[
     Path | None, typer.Option(help="A folder from train-detector, or a checkpoint's YAML file.")
 ]
+Target = Annotated[
+    str | None,
+    typer.Option(help="The target: a new name, a truth-valued attribute or a relationship."),
+]
 Thresholds = Annotated[
     list[str] | None, typer.Option("--threshold", help="A predicate's threshold: closeby=0.3")
 ]
@@ -67,11 +71,17 @@ def load_plugins(paths: list[Path] | None) -> list[Any]:
 
 
 def open_model(
-    path: Path, plugins: list[Path] | None, device: str | None, detector: Path | None
+    path: Path,
+    plugins: list[Path] | None,
+    device: str | None,
+    detector: Path | None,
+    target: str | None,
 ) -> RuleLearner:
     from rulesight.learner import RuleLearner
 
-    return RuleLearner.load(path, load_plugins(plugins), **given(device=device, detector=detector))
+    return RuleLearner.load(
+        path, load_plugins(plugins), **given(device=device, detector=detector, target=target)
+    )
 
 
 def parse_thresholds(texts: list[str] | None) -> dict[str, float]:

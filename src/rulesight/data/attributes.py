@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any
@@ -9,15 +10,18 @@ from typing import Any
 import numpy as np
 
 from rulesight.errors import RulesightError, RulesightWarning
-from rulesight.scenes.schema import Attribute, Kind, spelling_of
+from rulesight.scenes.contents import number_constants
+from rulesight.scenes.schema import STANDARD_VALUES, Attribute, Kind, spelling_of
 
 MAX_VALUES = 1000
-MAX_NUMBER_CONSTANTS = 16
 MAX_CELLS = 2**29
 ROUNDING = 0.02
 BOX_OVERHANG = 0.5
 
 _LARGEST = float(np.finfo(np.float32).max)
+_LARGEST_EXACT = 2**53
+_FAULTY_SHARE = 0.1  # with more than this, the values were never meant as probabilities or vectors
+_BOX_FIELDS = {"x", "y", "w", "h", "width", "height"}
 _TOO_WIDE = f"the object vectors would hold over {MAX_CELLS:,} numbers. Split the file."
 _QUOTED_TRUTHS = {"true": True, "false": False}
 _QUOTED_NUMBER = re.compile(r"[-+]?(\d+([.,]\d+)*|\.\d+)(e[-+]?\d+)?")
@@ -100,6 +104,24 @@ def read_objectness(values: Values) -> np.ndarray:
     return values.spread(objectness, otherwise=1)
 
 
+def is_structure(values: Values) -> bool:
+    """Whether the values are records or lists of other tools, such as masks, and no attribute."""
+    given, types = values.given, {*map(type, values.given)}
+    if values.key in STANDARD_VALUES or not types <= {dict, list}:
+        return False
+    if types == {list}:
+        if {*map(type, chain.from_iterable(given))} <= {int, float, bool}:
+            usual, count = Counter(map(len, given)).most_common(1)[0]
+            return not usual or len(given) - count > _FAULTY_SHARE * len(given)
+        return True
+    if list in types or given[0].keys() & _BOX_FIELDS >= {"x", "y"}:
+        return True
+    faulty = sum(
+        not all(map(_is_chance, one.items())) or sum(one.values()) > 1 + ROUNDING for one in given
+    )
+    return faulty > _FAULTY_SHARE * len(given) or not any(given)
+
+
 def read_attribute(values: Values, room: int) -> tuple[Attribute, np.ndarray]:
     """The attribute that the values describe, and its columns, of which ``room`` may be used."""
     types = {*map(type, values.given)}
@@ -124,12 +146,20 @@ def read_attribute(values: Values, room: int) -> tuple[Attribute, np.ndarray]:
     numbers = values.numbers(size, f"give a list of {size} numbers, the same length throughout.")
     constants: tuple[str, ...] = ()
     if kind == "number":
-        distinct = np.unique(numbers)
-        if len(distinct) <= MAX_NUMBER_CONSTANTS and not (distinct % 1).any():
-            constants = tuple(str(int(number)) for number in distinct)
+        _check_exact(values, numbers[:, 0])
+        constants = number_constants(numbers)
     attribute = Attribute(values.key, kind, size=numbers.shape[1]).including(constants)
     columns = np.column_stack([numbers, np.ones(len(numbers))])
     return attribute, values.spread(columns, dtype="float64" if kind == "number" else "float32")
+
+
+def _check_exact(values: Values, numbers: np.ndarray) -> None:
+    if abs(numbers).max() >= _LARGEST_EXACT and len({*values.given}) > len(np.unique(numbers)):
+        raise values.error(
+            int(abs(numbers).argmax()),
+            "whole numbers past 2**53 lose digits, and some of these would become equal. "
+            "Use a coarser unit, subtract the least, or leave the key out.",
+        )
 
 
 def _read_names(values: Values, types: set[type], room: int) -> tuple[Attribute, np.ndarray]:

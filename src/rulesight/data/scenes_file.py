@@ -3,6 +3,7 @@
 import gc
 import json
 import os
+import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -17,30 +18,45 @@ import numpy as np
 from rulesight.data.attributes import (
     MAX_CELLS,
     Values,
+    is_structure,
     read_attribute,
     read_boxes,
     read_objectness,
 )
+from rulesight.data.scene_keys import read_scene_attributes
 from rulesight.data.spelling import (
+    RESERVED,
     check_apart,
     check_object_keys,
     check_predicate_names,
     check_scene_keys,
 )
-from rulesight.errors import Location, RulesightError, abridge, suggest
+from rulesight.errors import Location, RulesightError, RulesightWarning, abridge
 from rulesight.files import SEAL, check_own, read_text, write_own
 from rulesight.scenes.describing import describe_scene
-from rulesight.scenes.labels import SPLIT_NAMES, UNLABELLED, check_classes, classes_of, truth_of
+from rulesight.scenes.labels import (
+    TEST,
+    UNLABELLED,
+    check_classes,
+    classes_of,
+    split_named,
+    truth_of,
+)
 from rulesight.scenes.scenes import Scenes, check_counts, spans
 from rulesight.scenes.schema import Schema
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2**30
 MAX_KEYS = 200
-_SIGNATURE = '{"generator": "rulesight"'
+# What a detector saw must never take the place of the true objects that were drawn.
+DRAWN, DETECTED = '{"generator": "rulesight"', '{"generator": "rulesight detect"'
 
 
 def read_scenes(path: Path) -> Scenes:
+    return read_parts(path, test_apart=False)[0]
+
+
+def read_parts(path: Path, test_apart: bool) -> list[Scenes]:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(found := dict(pairs)) < len(pairs):
             ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
@@ -58,9 +74,9 @@ def read_scenes(path: Path) -> Scenes:
             raise
         except (RecursionError, ValueError):
             raise RulesightError(f"{path} nests too deeply, or holds too long a number.") from None
-        scenes = parse_scenes(document, str(path), path.parent)
+        parts = parse_parts(document, test_apart, str(path), path.parent)
         del document  # or the next collection would still walk it
-    return scenes
+    return parts
 
 
 @contextmanager
@@ -77,6 +93,14 @@ def _no_garbage_collection() -> Iterator[None]:
 
 def parse_scenes(document: Any, source: str = "<scenes>", folder: Path = Path()) -> Scenes:
     """From a scenes file's content, or from its list of scenes alone."""
+    return parse_parts(document, False, source, folder)[0]
+
+
+def parse_parts(
+    document: Any, test_apart: bool, source: str = "<scenes>", folder: Path = Path()
+) -> list[Scenes]:
+    """With ``test_apart``, the test scenes are read as a file of their own would be, so that they
+    have no say in how the others are read. Otherwise there is one part."""
     records = document.get("scenes") if isinstance(document, dict) else document
     if not isinstance(records, list) or not records:
         raise RulesightError(
@@ -85,42 +109,63 @@ def parse_scenes(document: Any, source: str = "<scenes>", folder: Path = Path())
     if isinstance(document, dict) and document.get("rulesight_format", 1) != FORMAT_VERSION:
         raise RulesightError(f"{source} was written by a later rulesight. Upgrade to read it.")
 
+    parts: dict[bool, dict[int, Any]] = {False: {}, True: {}}
+    for number, record in enumerate(records):
+        apart = test_apart and isinstance(record, dict) and _read_split(record) == TEST
+        parts[apart][number] = record
+    return [_parse(part, source, folder) for part in parts.values() if part]
+
+
+def _parse(numbered: dict[int, Any], source: str, folder: Path) -> Scenes:
+    numbers, records = [*numbered], [*numbered.values()]
+
+    def scene_place(scene: int) -> str:
+        return f"{source}, scene {numbers[scene]}"
+
     def each(read: Callable[[dict[str, Any]], Any]) -> list[Any]:
         results: list[Any] = []
         try:
             for record in records:
                 results.append(read(record))
         except RulesightError as error:
-            raise RulesightError(f"{source}, scene {len(results)}: {error}") from None
+            raise RulesightError(f"{scene_place(len(results))}: {error}") from None
         return results
 
     seen: set[tuple[str, ...]] = set()
     counts = np.array(each(lambda record: _count_objects(record, seen)))
     starts = np.cumsum(counts) - counts
     filenames = each(_read_filename)
-    names = [name or f"{source}#{i}" for i, name in enumerate(filenames)]
+    names = [name or f"{source}#{i}" for i, name in zip(numbers, filenames, strict=True)]
     check_counts(counts, names)
 
     def place(row: int) -> str:
         scene = int(np.searchsorted(starts, row, side="right")) - 1
-        return f"{source}, scene {scene}, object {row - starts[scene]}"
+        return f"{scene_place(scene)}, object {row - starts[scene]}"
 
     objects = [one for record in records for one in record["objects"]]
     schema, vectors = _read_objects(objects, source, place)
     relations = _join_relationships(each(_read_relationships), starts, source)
     check_predicate_names(schema.by_name, relations, source)
-    labels = each(lambda record: label_text(record.get("label")))
+    taken = {*schema.by_name, *relations, RESERVED, "box"}
+    own = read_scene_attributes(records, taken, scene_place)
+    schema = Schema.of(schema.attributes, relations, schema.boxes, own)
+    labels = each(lambda record: label_text(record.get("label", record.get("class_id"))))
     check_classes(labels, source)
+    splits, images = each(_read_split), _image_paths(filenames, folder)
     scenes = Scenes.of(
-        vectors,
-        counts,
-        replace(schema, relations=tuple(relations)),
-        labels=labels,
-        splits=each(_read_split),
-        names=names,
-        images=[folder / name.replace("\\", "/") if name else None for name in filenames],
+        vectors, counts, schema, labels=labels, splits=splits, names=names, images=images
     )
-    return replace(scenes, relations=relations)
+    columns = [np.zeros((len(records), 0)), *(own[one] for one in schema.scene_attributes)]
+    return replace(scenes, relations=relations, scene_vectors=np.hstack(columns))
+
+
+def _image_paths(filenames: list[str | None], folder: Path) -> list[Path | None]:
+    """Relative to the file, unless they are in ``images`` beside it, as CLEVR-Hans has them."""
+    paths = [name.replace("\\", "/") if name else None for name in filenames]
+    first = next(filter(None, paths), None)
+    if first and not os.path.isfile(folder / first) and os.path.isfile(folder / "images" / first):  # noqa: PTH113
+        folder = folder / "images"
+    return [folder / path if path else None for path in paths]
 
 
 def label_text(label: Any) -> str | None:
@@ -167,11 +212,19 @@ def _read_objects(
             key, [one.get(key) for one in objects] if key in examples else [], len(objects), place
         )
 
-    columns, room = {}, MAX_CELLS // max(1, len(objects))
+    columns, room, passed_over = {}, MAX_CELLS // max(1, len(objects)), []
     for key in sorted(examples.keys() - {"box", "objectness"}):
-        if (given := values(key)).given:
+        if (given := values(key)).given and is_structure(given):
+            passed_over.append(f"'{key}'")
+        elif given.given:
             attribute, columns[attribute] = read_attribute(given, room)
             room -= attribute.width
+    if passed_over:
+        message = (
+            f"{source}: passed over {abridge(passed_over)}. An attribute is a name, probabilities "
+            "by name, a truth value, a number, or a list of numbers of one length."
+        )
+        warnings.warn(message, RulesightWarning, 2)
     boxes = values("box")
     schema = Schema.of(columns, boxes=bool(boxes.given))
     parts = [columns[attribute] for attribute in schema.attributes]
@@ -219,11 +272,7 @@ def _join_relationships(
 
 
 def _read_split(record: dict[str, Any]) -> str | None:
-    if (split := record.get("split")) in (None, ""):
-        return None
-    if (name := str(split).strip().lower()) not in SPLIT_NAMES:
-        raise RulesightError(f"the split '{split}' is unknown. {suggest(name, SPLIT_NAMES)}")
-    return SPLIT_NAMES[name]
+    return None if (split := record.get("split")) is None else split_named(str(split))
 
 
 def _read_filename(record: dict[str, Any]) -> str | None:
@@ -232,12 +281,12 @@ def _read_filename(record: dict[str, Any]) -> str | None:
     return name
 
 
-def check_scenes_destination(path: Path) -> None:
-    """Only a scenes file that is as rulesight wrote it may be replaced."""
-    check_own(path, _SIGNATURE)
+def check_scenes_destination(path: Path, signature: str = DRAWN) -> None:
+    """Only a scenes file that is as the same command wrote it may be replaced."""
+    check_own(path, signature)
 
 
-def write_scenes(scenes: Scenes, path: Path) -> None:
+def write_scenes(scenes: Scenes, path: Path, signature: str = DRAWN) -> None:
     """Writes one scene a line."""
     binary = not classes_of(scenes.labels)
     lines = []
@@ -249,9 +298,13 @@ def write_scenes(scenes: Scenes, path: Path) -> None:
             **describe_scene(scenes, i),
         }
         lines.append(json.dumps({key: item for key, item in record.items() if item is not None}))
-    opening = f'{_SIGNATURE}, "rulesight_format": {FORMAT_VERSION}, "seal": "{SEAL}", "scenes": [\n'
-    write_own(path, (opening + ",\n".join(lines) + "\n]}\n").encode(), _SIGNATURE)
+    opening = f'{signature}, "rulesight_format": {FORMAT_VERSION}, "seal": "{SEAL}", "scenes": [\n'
+    write_own(path, (opening + ",\n".join(lines) + "\n]}\n").encode(), signature)
 
 
 def _relative(image: Path, folder: Path) -> str:
-    return Path(os.path.relpath(image.parent.resolve() / image.name, folder.resolve())).as_posix()
+    absolute = image.parent.resolve() / image.name
+    try:
+        return Path(os.path.relpath(absolute, folder.resolve())).as_posix()
+    except ValueError:  # Windows has no path from one drive to another
+        return absolute.as_posix()

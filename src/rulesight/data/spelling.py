@@ -13,7 +13,7 @@ from rulesight.scenes.schema import STANDARD_VALUES
 SCENE_KEYS = ("objects", "label", "split", "image_filename", "relationships")
 _CORNERS = ({"x1", "y1", "x2", "y2"}, {"xmin", "ymin", "xmax", "ymax"})
 _ALIKE = 0.75
-_RESERVED = "in"
+RESERVED = "in"
 
 
 def _plain(key: str) -> str:
@@ -26,7 +26,7 @@ def _alike(one: str, other: str) -> bool:
 
 
 def check_scene_keys(record: Mapping[str, Any]) -> None:
-    """Other keys are ignored, as CLEVR has some, unless one stands in for a key that is read."""
+    """A key that stands in for one of ``SCENE_KEYS`` would be misread as an attribute."""
     absent = [key for key in SCENE_KEYS if key not in record]
     for key, value in record.items():
         if key in SCENE_KEYS:
@@ -77,7 +77,7 @@ def check_predicate_names(
 ) -> None:
     """Each attribute and relationship becomes a predicate, and has columns, under its name."""
     for name in (*attributes, *relations):
-        if name == _RESERVED or not name.strip():
+        if name == RESERVED or not name.strip():
             raise RulesightError(f"{source}: the name '{name}' is reserved. Choose another.")
         if name in attributes and name in relations:
             problem = f"'{name}' is both an attribute and a relationship."

@@ -1,6 +1,7 @@
 """Why one scene gets its label."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import platformdirs
 
-from rulesight.errors import RulesightError
+from rulesight.errors import RulesightError, abridge
 from rulesight.logic.syntax import quote
 from rulesight.reasoning.proofs import Proof, prove
 from rulesight.report.findings import object_in_words
@@ -25,6 +26,7 @@ class Explanation:
     """``proofs`` has one tree for each target, that of the predicted class first.
 
     ``scene`` is as in a scenes file, and the proofs' ``obj0`` is the first of its objects.
+    For a target about objects, there is one tree, and ``about`` has the objects in question.
     """
 
     input: str
@@ -33,6 +35,9 @@ class Explanation:
     proofs: list[Proof]
     scene: dict[str, Any]
     image: Path | np.ndarray | None = field(default=None, compare=False)
+    no_rule_applies: bool = False
+    about: tuple[int, ...] = ()
+    also_true: list[str] = field(default_factory=list)
 
     @property
     def tree(self) -> Proof:
@@ -45,7 +50,9 @@ class Explanation:
     @property
     def headline(self) -> str:
         label = str(self.label).lower() if isinstance(self.label, bool) else quote(self.label)
-        return f"{label} (probability {self.probability:.3f})"
+        about = f" of {_objects_in_words(self.about)}" if self.about else ""
+        said = f"{label}{about} (probability {self.probability:.3f})"
+        return f"no rule applies, so {said}" if self.no_rule_applies else said
 
     @property
     def lines(self) -> list[Line]:
@@ -73,6 +80,8 @@ class Explanation:
             one.literal for one in nearest(self.tree).failures() if one is not self.tree
         ]:
             text += ["", f"The nearest binding fails at: {', '.join(failing)}"]
+        if self.also_true:
+            text += ["", f"Also true of: {abridge(self.also_true, 20)}. Pick with --objects."]
         return "\n".join(text)
 
     __repr__ = __str__
@@ -82,6 +91,8 @@ class Explanation:
             "input": self.input,
             "label": self.label,
             "probability": round(self.probability, 6),
+            "no_rule_applies": self.no_rule_applies,
+            **({"about": [*self.about], "also_true": self.also_true} if self.about else {}),
             "proof": self.tree.to_dict(),
             "other_classes": [proof.to_dict() for proof in self.proofs[1:]],
             "failing": [one.literal for one in nearest(self.tree).failures()],
@@ -131,15 +142,33 @@ def pick_scene(scenes: Scenes, index: int | None) -> Scenes:
     return scenes[[index or 0]]
 
 
-def explain(predictions: Predictions) -> Explanation:
-    """For the predictions of one scene."""
-    scenes = predictions.scenes
+def explain(predictions: Predictions, objects: Sequence[int] | None = None) -> Explanation:
+    """For the predictions of one scene. Of its objects or pairs, by default the truest."""
+    scenes, arity = predictions.scenes, predictions.reasoner.arity
+    subjects = [tuple(one) for one in predictions.subjects.objects.T.tolist()]
+    if objects is not None and not arity:
+        raise RulesightError("The target is about whole scenes, so there are no objects to pick.")
+    if not subjects or (objects is not None and tuple(objects) not in subjects):
+        wanted = "one object" if arity == 1 else "two different objects"
+        raise RulesightError(
+            f"The target is about {wanted}, numbered from 0, and the scene has {scenes.counts[0]}."
+        )
+    truths = predictions.truths[:, 0]
+    row = int(truths.argmax()) if objects is None else subjects.index(tuple(objects))
     ((_, proofs),) = prove(predictions.reasoner, scenes)
     return Explanation(
         scenes.names[0],
-        predictions.labels[0].item(),
-        float(predictions.probabilities[0]),
-        in_order(proofs),
+        predictions.labels[row].item(),
+        float(predictions.probabilities[row]),
+        [proofs[row]] if arity else in_order(proofs),
         describe_scene(scenes, 0),
         scenes.images[0],
+        bool(predictions.without_rule[row]),
+        subjects[row],
+        [_objects_in_words(subjects[i]) for i in np.flatnonzero(truths > 0.5) if i != row],
     )
+
+
+def _objects_in_words(objects: Sequence[int]) -> str:
+    listed = ", ".join(f"obj{one}" for one in objects)
+    return f"({listed})" if len(objects) > 1 else listed

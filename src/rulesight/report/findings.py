@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from rulesight.learning.summary import RivalSummary, Summary, likeliest
 from rulesight.logic.clauses import parse_clauses
-from rulesight.logic.syntax import Clause, quote
+from rulesight.logic.syntax import Clause, Threshold, number_text, quote
 from rulesight.report.english import English
 from rulesight.runs.run_folder import Run
+from rulesight.scenes.schema import KANDINSKY
+from rulesight.valuation.descriptions import Cut, predicates_of
 
 if TYPE_CHECKING:
     from rulesight.runs.model import Predictions
@@ -67,7 +69,9 @@ class Findings:
         self.learned = run.record.summary is not None and not self.edited
         stored = run.record.summary or Summary()
         # The predicates' parameters are the only result that an edit leaves in force.
-        self.summary = stored if self.learned else Summary(parameters=stored.parameters)
+        parameters = stored.parameters | _thresholds_in_words(run)
+        self.summary = replace(stored if self.learned else Summary(), parameters=parameters)
+        self.thresholds = [str(Threshold(*pair)) for pair in run.thresholds.items()]
         self.program = self._say(run.files.clauses)
         for said, measured in zip(self.program, self.summary.program, strict=False):
             if measured.positives is not None:
@@ -110,7 +114,10 @@ class Findings:
             str(stored / str(rival.figure)) if stored else None,
             verdicts[not rival.verdict],
             verdicts[rival.verdict],
-            [f"{name}: threshold {value:.3g}" for name, value in rival.thresholds.items()],
+            [
+                f"{name}: threshold {_rival_threshold(value)}"
+                for name, value in rival.thresholds.items()
+            ],
         )
 
     @property
@@ -124,15 +131,19 @@ class Findings:
                 "The program misses many training labels. Either those are wrong, or the language "
                 "lacks a predicate that the true rule needs: add one with --plugin."
             )
-        given = {said.label for said in self.program}
+        given, classes = {said.label for said in self.program}, self.run.record.targets
         if not given - {None}:
             notices.append(NO_RULE if self.learned else "The program has no clause for a target.")
-        elif len(classes := self.run.record.targets) > 1:
+        elif len(classes) > 1:
             notices += [
                 f"There is no rule for the class {quote(name)}."
                 for name in classes
                 if quote(name) not in given
             ]
+        if (fallback := self.run.record.fallback) and (len(classes) > 1 or not self.run.has_rule):
+            notices.append(
+                f"Where no rule applies, the label is the likeliest one: {quote(fallback)}."
+            )
         return notices
 
     def to_dict(self) -> dict[str, Any]:
@@ -146,13 +157,37 @@ class Findings:
                 asdict(said) | {"program": program(said.program), "clauses": stored.clauses}
                 for said, stored in zip(self.rivals, self.summary.rivals, strict=True)
             ],
+            "thresholds": self.run.thresholds,
+            "fallback": self.run.record.fallback,
             "edited": self.edited,
             "notices": self.notices,
         }
 
 
+def _thresholds_in_words(run: Run) -> dict[str, str]:
+    """Those in force, whether learned, edited or left at their default."""
+    if not (run.thresholds or run.edited):
+        return {}
+    replaced = (
+        {*run.record.plugins, *run.record.summary.parameters} if run.record.summary else set()
+    )
+    replaced |= {clause.head.predicate for clause in run.files.clauses + run.files.background}
+    said = {}
+    for name, cut in predicates_of(run.schema or KANDINSKY).items():
+        if isinstance(cut, Cut) and name in run.thresholds:
+            said[name] = cut.wording(run.thresholds[name])
+        elif isinstance(cut, Cut) and cut.start and run.edited and name in run.named - replaced:
+            said[name] = cut.wording(cut.start)
+    return said
+
+
+def _rival_threshold(value: float) -> str:
+    """Within the image, three digits tell all. A timestamp or a latitude needs every one."""
+    return f"{value:.3g}" if abs(value) < 1 else f"{value:.15g}"
+
+
 def class_names(predictions: Predictions) -> list[str]:
-    return [str(one).lower() if predictions.binary else one for one in predictions.classes.tolist()]
+    return predictions.class_names
 
 
 def object_in_words(attributes: Mapping[str, Any]) -> str:
@@ -162,7 +197,9 @@ def object_in_words(attributes: Mapping[str, Any]) -> str:
     parts = [" ".join(quote(values.pop(key)) for key in named)] if named else []
     for key, value in values.items():
         if isinstance(value, float):
-            parts += [f"{quote(key)} {value:g}"] if key != "objectness" or value < 0.9 else []
+            parts += (
+                [f"{quote(key)} {number_text(value)}"] if key != "objectness" or value < 0.9 else []
+            )
         else:
             text = quote(value) if isinstance(value, str) else str(value).lower()
             parts.append(f"{quote(key)} {text}")
@@ -183,4 +220,10 @@ def scene_in_words(scene: Mapping[str, Any]) -> list[str]:
         box = one.get("box")
         place = f" at ({(box[0] + box[2]) / 2:.2f}, {(box[1] + box[3]) / 2:.2f})" if box else ""
         lines.append(f"obj{i}: {object_in_words(one)}{place}")
-    return [*lines, *relations_in_words(scene)] or ["no objects"]
+    own = {key: value for key, value in scene.items() if key not in ("objects", "relationships")}
+    lines = lines or ["no objects"]
+    return [
+        *([f"scene: {object_in_words(own)}"] if own else []),
+        *lines,
+        *relations_in_words(scene),
+    ]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from rulesight.errors import abridge
 from rulesight.learning.summary import Summary
 from rulesight.report.findings import SPLIT_TITLES, Findings, SaidClause
 from rulesight.runs.run_folder import Run
@@ -15,8 +14,8 @@ def overview(run: Run, brief: bool = False) -> str:
     summary = findings.summary
     parameters = [f"{name}: {meaning}" for name, meaning in summary.parameters.items()]
     sections: list[Iterable[str]] = [
-        _program(findings.program, brief),
-        [*parameters, *_accuracy(summary)],
+        [*_program(findings.program, brief), *findings.thresholds],
+        [*parameters, *_accuracy(summary, run.record.arity)],
         findings.notices,
     ]
     if brief:
@@ -38,9 +37,13 @@ def _program(program: Sequence[SaidClause], brief: bool) -> Iterator[str]:
             )
 
 
-def _accuracy(summary: Summary) -> Iterator[str]:
+def _accuracy(summary: Summary, arity: int) -> Iterator[str]:
     for split, accuracy in summary.accuracy.items():
-        count = _several(summary.examples.get(split, 0), "example")
+        count = _several(
+            summary.examples.get(split, 0), ("example", "object", "ordered pair")[arity]
+        )
+        if repeated := summary.repeated.get(split):
+            count += f", of which {repeated} repeat training examples"
         yield f"{SPLIT_TITLES.get(split, split)} accuracy {accuracy:.3f} on {count}"
 
 
@@ -55,7 +58,9 @@ def _pointers(summary: Summary) -> Iterator[str]:
             "'rulesight show' says which example to add."
         )
     if summary.suspects:
-        names = abridge((one.input for one in summary.suspects), 2)
+        first = [one.input for one in summary.suspects[:2]]
+        more = summary.contradicted - len(first)
+        names = ", ".join(first) + f" and {more} more" * (more > 0)
         yield f"Suspect labels, which the program contradicts: {names}"
 
 
@@ -88,8 +93,8 @@ def _suspects(summary: Summary) -> Iterator[str]:
     for one in summary.suspects[:MOST_SUSPECTS]:
         label = str(one.label).lower() if isinstance(one.label, bool) else one.label
         yield f"    {one.input}: labelled {label}, probability {one.probability:.3f}"
-    if (more := len(summary.suspects) - MOST_SUSPECTS) > 0:
-        yield f"    and {more} more, which --json lists"
+    if (more := summary.contradicted - MOST_SUSPECTS) > 0:
+        yield f"    and {more} more; --json lists the first {len(summary.suspects)}"
 
 
 def _axioms(summary: Summary) -> Iterator[str]:

@@ -18,6 +18,8 @@ def draw_rivals(summary: Summary) -> dict[str, bytes]:
             [likeliest(one.get(key)) for one in objects] for key in ("color", "shape")
         )
         drawable = all(one in COLORS for one in colors) and all(one in SHAPES for one in shapes)
+        # A picture cannot show the attributes of the scene itself.
+        drawable = drawable and rival.scene.keys() <= {"objects", "relationships"}
         if drawable and all("box" in one for one in objects):
             boxes = np.array([one["box"] for one in objects]).reshape(-1, 4)
             rival.figure = f"rival-{number}.png"

@@ -1,37 +1,41 @@
 """Learns a model from data, and records how well it does."""
 
 import copy
+import math
+import re
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-import torch
 
 from rulesight.data.loader import Loader, plain_values
 from rulesight.data.scenes_file import label_text
-from rulesight.devices import reasoning_device
+from rulesight.devices import own_randomness, reasoning_device
 from rulesight.files import read_text
 from rulesight.learning.examples import TRUE
 from rulesight.learning.induction import Induction
 from rulesight.learning.settings import Settings
-from rulesight.learning.summary import ClauseSummary, Summary, Suspect
+from rulesight.learning.summary import ClauseSummary
 from rulesight.learning.task import Task, language_files
-from rulesight.logic.language_files import CLAUSES
-from rulesight.logic.program import Program
+from rulesight.logic.language_files import CLAUSES, LanguageFiles
 from rulesight.logic.syntax import Clause, Threshold
 from rulesight.reasoning.reasoner import Reasoner
-from rulesight.runs.model import Model, Predictions
+from rulesight.runs.measuring import choose_fallback, measure
+from rulesight.runs.model import Model, mentioned_values
 from rulesight.runs.parameters import dump_parameters, load_parameters
-from rulesight.runs.run_folder import DetectorRecord, Record, Run
-from rulesight.scenes.labels import SPLITS, TEST, truth_of
+from rulesight.runs.record import DetectorRecord, Record, task_line
+from rulesight.runs.run_folder import Run
+from rulesight.scenes.contents import scenes_lacking
+from rulesight.scenes.labels import meaning_of
 from rulesight.scenes.scenes import Scenes
+from rulesight.scenes.subjects import target_arity, without_key
 from rulesight.valuation.custom import Custom
 from rulesight.valuation.functions import Logistic
 from rulesight.valuation.grounding import Grounding
 
-MOST_SUSPECTS = 200
+HEADING = "% Learned by rulesight. You can edit it: every command reads the program from here."
 
 
 def fit(
@@ -46,59 +50,84 @@ def fit(
         getattr(files, part)  # a typing mistake should not wait for the detector
     start = time.perf_counter()
     loader = Loader(settings.detector, settings.device, strict=not settings.allow_unfamiliar)
-    scenes = loader.load(data, labels)
-    scenes = scenes.conform(scenes.schema.including(files.constants))
+    with own_randomness(settings.seed):
+        scenes, tests = loader.load_for_learning(data, labels)
+    scenes = _with_written_values(scenes, files, loader)
     seconds = time.perf_counter() - start
 
+    arity = target_arity(scenes.schema, settings.target)
+    schema = scenes.schema
+    if arity or settings.target not in schema.by_name:
+        schema = without_key(schema, settings.target or "")
     device = reasoning_device(settings.device, scenes.counts)
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(settings.seed)
-        grounding = Grounding(scenes.schema, files, copy.deepcopy(predicates), device).eval()
+    with own_randomness(settings.seed, device):
+        grounding = Grounding(schema, files, copy.deepcopy(predicates), device).eval()
         trusted = _prepare(grounding, settings, pretrained)
-        task = Task.of(scenes, grounding, settings)
+        task = Task.of(scenes if arity else scenes.conform(schema), grounding, settings)
         induction = Induction(task, grounding, settings, trusted)
-        chosen = induction.run()
+        run, reasoner = _as_run(induction, induction.run(), scenes)
 
-    summary = induction.summary
-    summary.seconds = {
-        k: round(one, 4) for k, one in {"detect": seconds, **summary.seconds}.items()
-    }
-    reasoner = induction.reasoner(chosen).eval()
-    used = reasoner.program.needs([*reasoner.program.rules, *induction.trainer.mentioned])
-    thresholds = _thresholds(reasoner, induction.trainer.changing(reasoner))
-    summary.data_digest = scenes.digest()
-    _measure(summary, Predictions(scenes, reasoner, task.targets, reasoner.truths(scenes)))
-    summary.program = _describe_clauses(induction, chosen, reasoner.program)
-    summary.parameters = _describe_parameters(induction.trainer.changing(reasoner), reasoner)
-    if not chosen:
-        summary.suspects = []
-
-    record = Record(
-        dict(task.targets),
-        asdict(scenes.schema),
-        {name: text for name, text in files.texts.items() if name != CLAUSES},
-        read_text(settings.kb) if settings.kb else None,
-        [k for k, one in grounding.functions.items() if isinstance(one, Custom) and k in used],
-        settings=_portable(settings),
-        summary=summary,
-    )
-    record.labels = _spellings(task, labels, from_folders=loader.detector is not None)
-    if loader.detector:
-        path = str(settings.detector.resolve()) if settings.detector else None
-        record.detector = DetectorRecord(loader.detector.fingerprint, path)
-    run = Run(record, _program_text(summary, thresholds), parameters=dump_parameters(grounding))
-    model = Model(run, predicates, settings.device)
-    model.loader.detector = loader.detector
+        record, summary = run.record, induction.summary
+        summary.seconds = {
+            k: round(one, 4) for k, one in {"detect": seconds, **summary.seconds}.items()
+        }
+        record.settings = _portable(settings)
+        record.knowledge_base = read_text(settings.kb) if settings.kb else None
+        record.labels = _spellings(task, labels, from_folders=loader.detector is not None)
+        if loader.detector:
+            path = str(settings.detector.resolve()) if settings.detector else None
+            record.detector = DetectorRecord(loader.detector.fingerprint, path)
+        model = Model(run, predicates, settings.device)
+        model.loader.detector = loader.detector
+        measure(model, choose_fallback(model, model.judge(scenes, reasoner)), tests)
+    if line := task_line(record):
+        run.program += f"{line}\n"
     return model
+
+
+def _with_written_values(scenes: Scenes, files: LanguageFiles, loader: Loader) -> Scenes:
+    """With room for declared constants, and for what rules name and the detector could see."""
+    vocabulary = loader.detector.vocabulary if loader.detector else {}
+    named = mentioned_values(files.clauses + files.background, vocabulary)
+    return scenes.conform(scenes.schema.including(files.constants).including(named))
+
+
+def _as_run(
+    induction: Induction, chosen: Mapping[Clause, float], scenes: Scenes
+) -> tuple[Run, Reasoner]:
+    reasoner, grounding = induction.reasoner(chosen).eval(), induction.grounding
+    summary, trained = induction.summary, induction.trainer.changing(reasoner)
+    thresholds = _settle_thresholds(reasoner, trained, scenes)
+    summary.program = _describe_clauses(induction, chosen, reasoner)
+    summary.parameters = _describe_parameters(trained, reasoner)
+    used = reasoner.program.needs([*reasoner.program.rules, *induction.trainer.mentioned])
+    keys = [*grounding.schema.every_attribute, "box"]
+    record = Record(
+        targets=dict(induction.task.targets),
+        schema=asdict(grounding.schema),
+        language={name: text for name, text in grounding.files.texts.items() if name != CLAUSES},
+        plugins=[k for k, f in grounding.functions.items() if isinstance(f, Custom) and k in used],
+        summary=summary,
+        arity=reasoner.arity,
+        thresholds=thresholds,
+        optional_keys=[key for key in keys if scenes_lacking(scenes, key).any()],
+    )
+    lines = [HEADING, *(one.clause for one in summary.program)]
+    lines += [str(Threshold(*pair)) for pair in thresholds.items()]
+    program = "".join(f"{line}\n" for line in lines)
+    return Run(record, program, parameters=dump_parameters(grounding)), reasoner
 
 
 def _prepare(grounding: Grounding, settings: Settings, pretrained: Run | None) -> set[str]:
     """Gives the predicates their starting values, and returns those that the user chose."""
-    trusted = {*settings.thresholds}
+    trusted = {*settings.thresholds, *(one.predicate for one in grounding.files.thresholds)}
     pretrained = pretrained or (Run.open(settings.pretrained) if settings.pretrained else None)
     if pretrained and pretrained.record.summary:
         trusted |= {*pretrained.record.summary.parameters}
         load_parameters(grounding, pretrained, only=pretrained.record.summary.parameters)
+        for name in pretrained.thresholds.keys() & grounding.logistics.keys():
+            grounding.logistics[name].move_threshold(pretrained.thresholds[name])
+        grounding.use_thresholds(grounding.files.thresholds, keep_slopes=True)
     grounding.set_thresholds(settings.thresholds)
     for name in settings.frozen:
         grounding[name].requires_grad_(False)
@@ -108,13 +137,13 @@ def _prepare(grounding: Grounding, settings: Settings, pretrained: Run | None) -
 def _spellings(task: Task, labels: Any, from_folders: bool) -> list[Any] | None:
     """The classes as the caller wrote them, such as 0 and 1, so that predictions compare equal."""
     if labels is None:
-        whole = all(name.removeprefix("-").isdecimal() for name in task.targets)
+        whole = all(re.fullmatch("0|-?[1-9][0-9]{0,17}", name) for name in task.targets)
         return [*map(int, task.targets)] if whole and not from_folders else None
-    spelt = {label_text(value): value for value in plain_values(labels)}
+    spelt = {text: value for value in plain_values(labels) if (text := label_text(value))}
     if [*task.targets] != [TRUE]:
         return [spelt[name] for name in task.targets]
-    by_truth = {truth_of(text): value for text, value in spelt.items() if text}
-    return [by_truth[False], by_truth[True]]
+    by_truth = {meaning_of(text): spelt[text] for text in task.train.scenes.labels if text}
+    return [by_truth.get(False, False), by_truth.get(True, True)]
 
 
 def _portable(settings: Settings) -> dict[str, Any]:
@@ -123,25 +152,10 @@ def _portable(settings: Settings) -> dict[str, Any]:
     return settings.model_copy(update=paths).model_dump(mode="json")
 
 
-def _measure(summary: Summary, predictions: Predictions) -> None:
-    scenes: Scenes = predictions.scenes
-    expected = predictions.expected
-    wrong = scenes.labelled & (predictions.indexes != expected)
-    for split in SPLITS:
-        if (members := scenes.labelled & scenes.in_split(split)).any():
-            summary.accuracy[split] = float((~wrong)[members].mean())
-            summary.examples[split] = int(members.sum())
-    classes, probabilities = predictions.classes.tolist(), predictions.probabilities
-    summary.suspects = [
-        Suspect(scenes.names[i], classes[expected[i]], round(float(probabilities[i]), 4))
-        for i in np.flatnonzero(wrong & ~scenes.in_split(TEST))[:MOST_SUSPECTS]
-    ]
-
-
 def _describe_clauses(
-    induction: Induction, chosen: Mapping[Clause, float], program: Program
+    induction: Induction, chosen: Mapping[Clause, float], reasoner: Reasoner
 ) -> list[ClauseSummary]:
-    train, described = induction.task.train, []
+    train, program, described = induction.task.train, reasoner.program, []
     for clause in program.clauses:
         if clause not in chosen:
             described.append(ClauseSummary(str(clause), 1.0))
@@ -149,10 +163,12 @@ def _describe_clauses(
         target, rules = clause.head.predicate, [*program.clauses]
         if not program.is_recursive(target):
             rules = [one for one in rules if one == clause or one.head.predicate != target]
-        alone = Reasoner(rules, grounding=induction.grounding, targets=[target])
+        alone = Reasoner(
+            rules, grounding=induction.grounding, targets=[target], arity=reasoner.arity
+        )
         covered = alone.truths(train.scenes)[:, 0] > 0.5
         truths = train.truths[covered, induction.targets.index(target)]
-        counts = int(truths.sum()), int((1 - truths).sum())
+        counts = int((truths == 1).sum()), int((truths == 0).sum())
         described.append(ClauseSummary(str(clause), round(chosen[clause], 4), *counts))
     return described
 
@@ -177,18 +193,39 @@ def _describe_parameters(trained: Mapping[str, Any], reasoner: Reasoner) -> dict
     return described
 
 
-def _thresholds(reasoner: Reasoner, trained: Collection[str]) -> list[Threshold]:
-    """Those that the program uses or that were trained, set to just what their text will say."""
+def _settle_thresholds(
+    reasoner: Reasoner, trained: Collection[str], scenes: Scenes
+) -> dict[str, float]:
+    """Rounds the thresholds in use to the digits that matter, which their text will then say.
+
+    Those are the digits that the predicate's slope tells apart, and more if a verdict needs them.
+    """
+    grounding = reasoner.grounding
     used = {*reasoner.program.needs(reasoner.targets), *trained}
-    logistics = reasoner.grounding.logistics
-    thresholds = [Threshold(name, one.threshold) for name, one in logistics.items() if name in used]
-    reasoner.grounding.use_thresholds(thresholds, keep_slopes=True)
-    return thresholds
+    used |= {one.predicate for one in grounding.files.thresholds}
+    logistics = {name: one for name, one in grounding.logistics.items() if name in used}
+    exact = {name: one.threshold for name, one in logistics.items()}
+    if not exact:
+        return {}
+
+    def verdicts_with(thresholds: dict[str, float]) -> np.ndarray:
+        for name, threshold in thresholds.items():
+            logistics[name].move_threshold(threshold)
+        return reasoner.truths(scenes) > 0.5
+
+    verdicts = verdicts_with(exact)
+    for more in (0, 1, 2, 4):
+        rounded = {
+            name: round(exact[name], _decimals(one, exact[name]) + more) + 0.0
+            for name, one in logistics.items()
+        }
+        if np.array_equal(verdicts_with(rounded), verdicts):
+            return rounded
+    verdicts_with(exact)
+    return exact
 
 
-def _program_text(summary: Summary, thresholds: Sequence[Threshold]) -> str:
-    heading = (
-        "% Learned by rulesight. You can edit it: every command reads the program from here.\n"
-    )
-    lines = [*(one.clause for one in summary.program), *thresholds]
-    return heading + "".join(f"{line}\n" for line in lines)
+def _decimals(function: Logistic, threshold: float) -> int:
+    doubt = float(function.scale / function.log_slope.detach().exp())
+    unit = min(doubt / 2, abs(threshold) / 10 or doubt)
+    return -math.floor(math.log10(unit)) if 0 < unit < math.inf else 17

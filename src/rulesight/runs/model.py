@@ -3,87 +3,31 @@
 from __future__ import annotations
 
 import copy
-import difflib
-import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from rulesight.data.loader import Loader
-from rulesight.devices import reasoning_device
-from rulesight.errors import RulesightError, RulesightWarning, abridge, suggest
-from rulesight.learning.examples import TRUE, Examples
-from rulesight.logic.syntax import Clause, Threshold, atoms
+from rulesight.data.scene_keys import with_scene_keys_of
+from rulesight.devices import own_randomness, reasoning_device
+from rulesight.errors import RulesightError, abridge
+from rulesight.learning.examples import TRUE
+from rulesight.logic.checks import check_defined, infer_signatures
+from rulesight.logic.syntax import Clause, Constant, Threshold, atoms
 from rulesight.reasoning.reasoner import Reasoner
-from rulesight.runs.parameters import load_parameters
+from rulesight.runs.new_data import check_keys, check_kinds, check_values, clashing, shared_part
+from rulesight.runs.parameters import load_parameters, use_thresholds
+from rulesight.runs.predictions import Predictions
 from rulesight.runs.run_folder import Run
-from rulesight.scenes.labels import TEST
+from rulesight.runs.without_data import no_target
+from rulesight.scenes.contents import TRUE_ABOVE, shown_schema
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.schema import KANDINSKY, STANDARD_VALUES, Attribute, Schema
-from rulesight.valuation.custom import Custom, mark_of
+from rulesight.scenes.subjects import given_truths, without_key
+from rulesight.valuation.custom import mark_of
 from rulesight.valuation.grounding import Grounding
-
-
-@dataclass(frozen=True)
-class Predictions:
-    """``truths`` is (scenes, targets). ``scenes`` are in the layout of ``reasoner``."""
-
-    scenes: Scenes
-    reasoner: Reasoner
-    targets: Mapping[str, str]
-    truths: np.ndarray
-
-    @property
-    def binary(self) -> bool:
-        return [*self.targets] == [TRUE]
-
-    @property
-    def classes(self) -> np.ndarray:
-        return np.array([False, True] if self.binary else [*self.targets])
-
-    @property
-    def indexes(self) -> np.ndarray:
-        """Each scene's predicted class, as an index into ``classes``."""
-        return (self.truths[:, 0] > 0.5).astype(int) if self.binary else self.truths.argmax(1)
-
-    @property
-    def labels(self) -> np.ndarray:
-        return self.classes[self.indexes]
-
-    @property
-    def probabilities(self) -> np.ndarray:
-        """The truth of the target; with several classes, that of the predicted one."""
-        return self.truths.max(1)
-
-    @property
-    def expected(self) -> np.ndarray:
-        """Each scene's given class, as an index into ``classes``, or -1 where it has no label."""
-        wanted = Examples.of(self.scenes, self.targets).truths
-        indexes = wanted[:, 0] == 1 if self.binary else wanted.argmax(1)
-        return np.where(self.scenes.labelled, indexes, -1)
-
-    def metrics(self) -> dict[str, Any]:
-        """Accuracy and confusion counts on the labelled scenes; rows are the given classes."""
-        expected, labelled = self.expected, self.scenes.labelled
-        counts = np.zeros((len(self.classes),) * 2, dtype=int)
-        np.add.at(counts, (expected[labelled], self.indexes[labelled]), 1)
-        names = [str(name).lower() if self.binary else str(name) for name in self.classes]
-        metrics = {
-            "accuracy": float(counts.trace() / max(counts.sum(), 1)),
-            "examples": int(counts.sum()),
-            "split": TEST if self.scenes.in_split(TEST)[labelled].all() else "all",
-            "confusion": {
-                given: dict(zip(names, row, strict=True))
-                for given, row in zip(names, counts.tolist(), strict=True)
-            },
-        }
-        outcomes = ("true_negatives", "false_positives", "false_negatives", "true_positives")
-        return metrics | (
-            dict(zip(outcomes, counts.ravel().tolist(), strict=True)) if self.binary else {}
-        )
+from rulesight.valuation.registry import pair_rules
 
 
 class Model:
@@ -98,21 +42,18 @@ class Model:
     ) -> None:
         self.run, self.predicates, self.device = run, tuple(predicates), device
         record = run.record
-        if missing := sorted({*record.plugins} - {mark_of(one).name for one in predicates}):
-            used = {word for text in run.files.texts.values() for word in missing if word in text}
-            if used or not run.edited:
-                raise RulesightError(
-                    f"This run needs your own valuation function for: {abridge(missing)}. Pass the "
-                    "file that defines it as --plugin FILE.py, or in Python as predicates=[...]."
-                )
-        try:
-            self.schema = Schema.from_json(record.schema) if record.schema else None
-        except (KeyError, TypeError) as error:
-            raise RulesightError(f"The schema in {run.folder} is damaged: {error}.") from None
+        self.schema = run.schema
+        missing = {*record.plugins} - {mark_of(one).name for one in predicates}
+        if missing := {name for name in missing if not run.edited or _mentions(run, name)}:
+            raise RulesightError(
+                f"This run needs your own valuation function for: {abridge(sorted(missing))}. Pass "
+                "the file that defines it as --plugin FILE.py, or in Python as predicates=[...]."
+            )
         if detector is None and record.detector and record.detector.path:
             detector = Path(record.detector.path)
         expected = record.detector.fingerprint if record.detector else None
         self.loader = Loader(detector, device, self.schema or KANDINSKY, expected=expected)
+        self.loader.target = record.targets.get(TRUE)
         self._reasoners: dict[tuple[Schema, str], Reasoner] = {}
 
     @classmethod
@@ -125,9 +66,8 @@ class Model:
 
         A true-or-false task has one, ``true`` or ``false``, only while its target has no clause.
         """
-        targets = self.run.record.targets
-        heads = {clause.head.predicate for clause in self.run.files.clauses}
-        return None if [*targets] == [TRUE] and targets[TRUE] in heads else self.run.record.fallback
+        record = self.run.record
+        return None if [*record.targets] == [TRUE] and self.run.has_rule else record.fallback
 
     @property
     def default_schema(self) -> Schema:
@@ -146,11 +86,15 @@ class Model:
         """The program as a module, for object vectors in the layout of ``schema``."""
         schema = schema or self.default_schema
         if (schema, device) not in self._reasoners:
-            grounding = Grounding(schema, self.run.files, copy.deepcopy(self.predicates), device)
+            with own_randomness(0):  # a new module draws its first weights
+                grounding = Grounding(
+                    schema, self.run.files, copy.deepcopy(self.predicates), device
+                )
             load_parameters(grounding, self.run)
-            grounding.use_thresholds(self.run.files.thresholds, keep_slopes=True)
-            targets = [*self.run.record.targets.values()] or None
-            reasoner = Reasoner(self.run.files.clauses, grounding=grounding, targets=targets).eval()
+            use_thresholds(grounding, self.run)
+            targets, arity = [*self.run.record.targets.values()] or None, self._arity(grounding)
+            clauses = self.run.files.clauses
+            reasoner = Reasoner(clauses, grounding=grounding, targets=targets, arity=arity).eval()
             self._check_targets(reasoner)
             self._check_levels(reasoner)
             self._reasoners[schema, device] = reasoner
@@ -163,38 +107,63 @@ class Model:
         return self.run.record.targets or written
 
     def predict(self, scenes: Scenes) -> Predictions:
-        schema = self._schema_for(scenes.schema)
+        if self.schema:
+            scenes = with_scene_keys_of(self.schema, scenes)
+        schema, record = self._schema_for(scenes), self.run.record
         reasoner = self.reasoner(schema, reasoning_device(self.device, scenes.counts))
-        self._check_data(scenes, reasoner)
-        scenes = scenes.conform(schema)
-        return Predictions(scenes, reasoner, self.targets(reasoner), reasoner.truths(scenes))
+        if self.schema:
+            check_kinds(scenes.schema, reasoner)
+            check_values(self.schema, reasoner)
+        check_keys(scenes, reasoner, record.optional_keys)
+        return self.judge(scenes, reasoner)
 
-    def _schema_for(self, data: Schema) -> Schema:
+    def judge(self, scenes: Scenes, reasoner: Reasoner) -> Predictions:
+        """Like ``predict``, for scenes that are known to suit this reasoner."""
+        targets, arity, schema = self.targets(reasoner), reasoner.arity, reasoner.grounding.schema
+        given = given_truths(scenes, targets[TRUE], arity) if arity else None
+        for name in clashing(scenes.schema, schema):
+            scenes = scenes.conform(without_key(scenes.schema, name))
+        scenes, chances = scenes.conform(schema), self.run.record.fallback_chances
+        truths = reasoner.truths(scenes)
+        return Predictions(scenes, reasoner, targets, truths, self.fallback, chances, given)
+
+    def _schema_for(self, scenes: Scenes) -> Schema:
         """The model's schema, with room for the values that only the data has."""
-        if self.schema is None:
-            files, implied = self.run.files, self.default_schema.attributes
-            declared = [
-                one for one in implied if one.name in files.constants or not data.attributes
-            ]
-            named = mentioned_values(files.clauses + files.background, STANDARD_VALUES)
-            added = [Attribute(name, values=(*values,)) for name, values in named.items() if values]
-            return data.union(Schema((*declared, *added), boxes=not data.attributes))
-        shared = tuple(one for one in data.attributes if one.name in self.schema.by_name)
-        return self.schema.union(Schema(shared, boxes=False))
+        files, data = self.run.files, scenes.schema
+        clauses = files.clauses + files.background
+        if self.schema:
+            known = {name: one.values for name, one in data.every_attribute.items()}
+            shown = shown_schema(scenes, TRUE_ABOVE).including(mentioned_values(clauses, known))
+            return self.schema.union(shared_part(shown, self.schema))
+        implied = self.default_schema.attributes
+        declared = [one for one in implied if one.name in files.constants or not data.attributes]
+        named = mentioned_values(clauses, STANDARD_VALUES)
+        added = [Attribute(name, values=(*values,)) for name, values in named.items() if values]
+        schema = data.union(Schema((*declared, *added), boxes=not data.attributes))
+        for target in self.run.record.targets.values():
+            schema = without_key(schema, target)
+        return _with_mentioned_numbers(schema, clauses)
+
+    def _arity(self, grounding: Grounding) -> int:
+        """A run records it. Of written rules with a named target, the clauses imply it."""
+        record, language = self.run.record, grounding.language
+        if record.summary or record.arity or [*record.targets] != [TRUE] or not self.run.has_rule:
+            return record.arity
+        clauses = (*language.defaults, *language.background, *self.run.files.clauses)
+        check_defined(clauses, language)
+        return min(infer_signatures(clauses, language)[record.targets[TRUE]].objects, 2)
 
     def _check_targets(self, reasoner: Reasoner) -> None:
-        heads = {clause.head.predicate for clause in reasoner.program.clauses}
-        if not reasoner.targets or (self.run.edited and heads and not heads & {*reasoner.targets}):
-            target = next(iter(reasoner.targets), "kp")
-            hint = suggest(target, heads) if heads else ""
-            raise RulesightError(f"{self.run.source} has no clause for {target}(X). {hint}".strip())
+        run = self.run
+        by_hand = run.edited or not (run.record.summary or run.record.fallback)
+        if not reasoner.targets or (by_hand and run.files.clauses and not run.has_rule):
+            raise no_target(run)
 
     def _check_levels(self, reasoner: Reasoner) -> None:
         """A threshold on a number has no sensible default."""
-        summary, logistics = self.run.record.summary, reasoner.grounding.logistics
-        given = {one.predicate for one in self.run.files.thresholds}
-        given |= {*summary.parameters} if summary else set()
-        for name in sorted(reasoner.program.needs(reasoner.targets) & logistics.keys() - given):
+        logistics = reasoner.grounding.logistics
+        needed = reasoner.program.needs(reasoner.targets) & logistics.keys()
+        for name in sorted(needed - self.run.thresholds.keys()):
             if logistics[name].description.start is None:
                 raise RulesightError(
                     f"'{name}' has no threshold yet. Add a line such as "
@@ -202,35 +171,27 @@ class Model:
                     f"rulesight learn DATA --rules {self.run.source} -o RUN"
                 )
 
-    def _check_data(self, scenes: Scenes, reasoner: Reasoner) -> None:
-        """Data that lacks what the program reads would quietly get wrong labels."""
-        data, grounding = scenes.schema, reasoner.grounding
-        needed = reasoner.program.needs(reasoner.targets) & grounding.functions.keys()
-        functions = [grounding[name] for name in sorted(needed)]
-        if not len(scenes.vectors):
-            return
-        if not data.boxes and any(getattr(one, "geometric", False) for one in functions):
-            raise RulesightError('The program needs positions, but no object has a "box".')
-        if (
-            self.schema
-            and grounding.schema.width != self.schema.width
-            and any(isinstance(function, Custom) for function in functions)
-        ):
-            new = grounding.schema.columns.keys() - self.schema.columns.keys()
-            raise RulesightError(
-                f"The data has values that the run has no column for ({abridge(sorted(new))}), so "
-                "your own predicates would misread it. Learn again with them in consts.txt."
-            )
-        given = {*data.by_name, *data.relations}
-        for name in sorted({*grounding.schema.by_name, *grounding.schema.relations} - given):
-            if any(name in predicate for predicate in needed):
-                others = given - {*grounding.schema.by_name, *grounding.schema.relations}
-                problem = f"The program reads '{name}', which no scene here has."
-                if difflib.get_close_matches(name, others):
-                    raise RulesightError(
-                        f"{problem} They have {abridge(sorted(others))}: rename it."
-                    )
-                warnings.warn(problem, RulesightWarning, 2)
+
+def _mentions(run: Run, predicate: str) -> bool:
+    through_pairs = (rule.head.predicate for rule in pair_rules(predicate))
+    return not run.named.isdisjoint((predicate, *through_pairs))
+
+
+def _with_mentioned_numbers(schema: Schema, clauses: Iterable[Clause]) -> Schema:
+    """``legs(O,3)`` is false, and no mistake, where nothing has three legs."""
+    used = [one for clause in clauses for one in atoms(clause.body)]
+
+    def widened(attribute: Attribute) -> Attribute:
+        terms = (term for one in used if one.predicate == attribute.name for term in one.terms)
+        whole = (
+            t.name for t in terms if isinstance(t, Constant) and t.name.lstrip("-").isdecimal()
+        )
+        return attribute.including(whole) if attribute.kind == "number" else attribute
+
+    attributes, own = (
+        tuple(map(widened, listed)) for listed in (schema.attributes, schema.scene_attributes)
+    )
+    return replace(schema, attributes=attributes, scene_attributes=own)
 
 
 def mentioned_values(

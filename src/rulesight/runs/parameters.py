@@ -10,6 +10,8 @@ from rulesight.runs.run_folder import Run
 from rulesight.valuation.custom import Custom
 from rulesight.valuation.grounding import Grounding, module_name
 
+SHARP = 1e-15
+
 
 def dump_parameters(grounding: Grounding) -> bytes:
     state = grounding.state_dict().items()
@@ -27,7 +29,8 @@ def load_parameters(grounding: Grounding, run: Run, only: Collection[str] | None
         state = {
             key.removeprefix(prefix): one for key, one in saved.items() if key.startswith(prefix)
         }
-        wanted = name in run.record.plugins if isinstance(function, Custom) else bool(state)
+        own = run.record.plugins if isinstance(function, Custom) else run.record.thresholds
+        wanted = name in own
         if wanted and (only is None or name in only):
             try:
                 function.load_state_dict(state)
@@ -36,3 +39,14 @@ def load_parameters(grounding: Grounding, run: Run, only: Collection[str] | None
                     f"The saved parameters of '{name}' do not fit its valuation function. Supply "
                     f"the one that it was learned with. {' '.join(str(error).split()[6:])}"
                 ) from None
+
+
+def use_thresholds(grounding: Grounding, run: Run) -> None:
+    """Moves each threshold to where the run has it. A learned slope stays."""
+    for name, function in grounding.logistics.items():
+        if (threshold := run.thresholds.get(name)) is None:
+            continue
+        if name in run.record.thresholds or function.geometric:
+            function.move_threshold(threshold)
+        else:  # nothing says how far from a written number is near, so the cut is sharp
+            function.set_threshold(threshold, scale=SHARP * (abs(threshold) or 1))

@@ -2,6 +2,7 @@
 
 A save is first written to a hidden folder, which one rename marks as complete; its files then
 move into place. A reader prefers that folder's files, so a crash leaves the old run or the new.
+Saves take turns, by a lock.
 """
 
 from __future__ import annotations
@@ -10,17 +11,19 @@ import hashlib
 import json
 import shutil
 import tempfile
-from dataclasses import asdict, dataclass, field
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from rulesight.errors import RulesightError
 from rulesight.files import read_text
-from rulesight.learning.summary import Summary
 from rulesight.logic.language_files import CLAUSES, LanguageFiles
+from rulesight.logic.syntax import Threshold, atoms
+from rulesight.runs.migration import from_format_1
+from rulesight.runs.record import FORMAT_VERSION, TRUE, Record, is_consistent, with_task_of
+from rulesight.scenes.schema import Schema
 
-FORMAT_VERSION = 1
 RECORD, PROGRAM, PARAMETERS, SETTINGS = (
     "run.json",
     "program.pl",
@@ -28,39 +31,8 @@ RECORD, PROGRAM, PARAMETERS, SETTINGS = (
     "settings.yaml",
 )
 MAX_RECORD_BYTES, MAX_PARAMETER_BYTES = 2**26, 2**31
-_COMPLETE, _PARTIAL = ".saved", ".saving-"
-
-
-@dataclass
-class DetectorRecord:
-    """``path`` is None for the shipped detector."""
-
-    fingerprint: str
-    path: str | None = None
-
-
-@dataclass
-class Record:
-    """The content of ``run.json``.
-
-    ``targets`` maps each class to its predicate, ``language`` holds the language files' texts,
-    ``plugins`` names the predicates that need the user's code, and ``files`` holds a hash of each
-    other file as it was written. ``labels`` spells the classes as the data did, where that is not
-    as names or truth values. ``fallback`` is the class of examples to which no rule applies.
-    """
-
-    targets: dict[str, str] = field(default_factory=dict)
-    schema: dict[str, Any] | None = None
-    language: dict[str, str] = field(default_factory=dict)
-    knowledge_base: str | None = None
-    plugins: list[str] = field(default_factory=list)
-    detector: DetectorRecord | None = None
-    settings: dict[str, Any] = field(default_factory=dict)
-    summary: Summary | None = None
-    files: dict[str, str] = field(default_factory=dict)
-    labels: list[bool | int | float | str] | None = None
-    fallback: str | None = None
-    format: int = FORMAT_VERSION
+READ_ATTEMPTS = 5
+_COMPLETE, _PARTIAL, _LOCK = ".saved", ".saving-", ".lock"
 
 
 @dataclass
@@ -81,13 +53,44 @@ class Run:
         files = self.written or LanguageFiles(self.record.language)
         return files.with_text(CLAUSES, self.program, self.source)
 
+    @cached_property
+    def schema(self) -> Schema | None:
+        return Schema.from_json(self.record.schema) if self.record.schema else None
+
+    @cached_property
+    def thresholds(self) -> dict[str, float]:
+        """Those in force. Where the text says nothing, the learned one holds."""
+        return self.record.thresholds | {one.predicate: one.value for one in self.files.thresholds}
+
+    @cached_property
+    def named(self) -> set[str]:
+        """The predicates that the bodies of the program and the background mention."""
+        clauses = self.files.clauses + self.files.background
+        return {one.predicate for clause in clauses for one in atoms(clause.body)}
+
+    @property
+    def has_rule(self) -> bool:
+        heads = {clause.head.predicate for clause in self.files.clauses}
+        return bool(heads & ({*self.record.targets.values()} or heads))
+
     @property
     def edited(self) -> bool:
         """Whether the program differs from the learned one, which the summary describes."""
-        learned = (
-            [one.clause for one in self.record.summary.program] if self.record.summary else None
-        )
-        return learned is not None and learned != [str(clause) for clause in self.files.clauses]
+        if self.record.summary is None:
+            return False
+        learned = [one.clause for one in self.record.summary.program]
+        same_clauses = learned == [str(clause) for clause in self.files.clauses]
+        return not same_clauses or self.thresholds != self.record.thresholds
+
+    @classmethod
+    def of_rules(cls, program: str, source: str) -> Run:
+        return cls(with_task_of(program, source, Record()), program, source)
+
+    def about(self, target: str | None) -> Run:
+        """Written rules with this as their target. A run has its own."""
+        if target is None or self.record.targets:
+            return self
+        return replace(self, record=replace(self.record, targets={TRUE: target}))
 
     @classmethod
     def open(cls, path: Path) -> Run:
@@ -97,17 +100,29 @@ class Run:
         if not path.is_dir():
             if path.name in (PROGRAM, RECORD) and is_run(path.parent):
                 return cls._read(path.parent)
-            return cls(Record(), read_text(path), str(path))
+            return cls.of_rules(read_text(path), str(path))
         if is_run(path):
             return cls._read(path)
         if not any(one.name.lower() == CLAUSES for one in path.iterdir()):
             raise RulesightError(f"{path} is no model: it has neither {RECORD} nor {CLAUSES}.")
         files = LanguageFiles.read(path)
         record = Record(language={k: text for k, text in files.texts.items() if k != CLAUSES})
-        return cls(record, files.texts[CLAUSES], files.sources[CLAUSES], written=files)
+        program, source = files.texts[CLAUSES], files.sources[CLAUSES]
+        return cls(with_task_of(program, source, record), program, source, written=files)
 
     @classmethod
     def _read(cls, folder: Path) -> Run:
+        """A save may replace the files while they are read. Then they are read again."""
+        for _ in range(READ_ATTEMPTS - 1):
+            with suppress(RulesightError, OSError):
+                before = _read_record(folder)
+                run = cls._read_once(folder)
+                if before.files == run.record.files == _read_record(folder).files:
+                    return run
+        return cls._read_once(folder)
+
+    @classmethod
+    def _read_once(cls, folder: Path) -> Run:
         record = _read_record(folder)
         blobs = {
             name: _read_bytes(_current(folder, name))
@@ -115,16 +130,45 @@ class Run:
             if name == PARAMETERS or (name.endswith(".png") and _current(folder, name).exists())
         }
         parameters = blobs.pop(PARAMETERS, b"")
+        if PARAMETERS in record.files and _digest(parameters) != record.files[PARAMETERS]:
+            raise RulesightError(
+                f"{folder / PARAMETERS} is damaged, or comes from another run. "
+                "Restore it, or learn again."
+            )
         program = read_text(_current(folder, PROGRAM))
-        return cls(record, program, str(folder / PROGRAM), parameters, blobs, folder)
+        run = cls(record, program, str(folder / PROGRAM), parameters, blobs, folder)
+        if record.format > 1:
+            return run
+        record = from_format_1(record, parameters, run.named)
+        unsaid = record.thresholds.keys() - run.thresholds.keys()
+        lines = "".join(f"{Threshold(name, record.thresholds[name])}\n" for name in sorted(unsaid))
+        return replace(run, record=record, program=f"{program.rstrip()}\n{lines}")
+
+    def would_lose_rules(self, folder: Path) -> bool:
+        """Whether this run has no rule, and the one in the folder may have."""
+        try:
+            return not self.has_rule and is_run(folder) and Run._read(folder).has_rule
+        except RulesightError:  # a program that is half edited is worth keeping too
+            return True
 
     def save(self, folder: Path) -> None:
         """Replaces an earlier run there. Files that the user added or edited are kept."""
-        import yaml
-
         check_destination(folder)
         folder.mkdir(parents=True, exist_ok=True)
-        _finish_save(folder)
+        with _turn(folder):
+            if self.would_lose_rules(folder):
+                raise RulesightError(
+                    f"No rule was found, so the program in {folder} is kept. Save elsewhere."
+                )
+            _finish_save(folder)
+            for abandoned in folder.glob(f"{_PARTIAL}*"):
+                shutil.rmtree(abandoned, ignore_errors=True)
+            self._write(folder)
+        self.folder = folder
+
+    def _write(self, folder: Path) -> None:
+        import yaml
+
         contents = {
             PROGRAM: self.program.encode(),
             SETTINGS: yaml.safe_dump(self.record.settings, allow_unicode=True).encode(),
@@ -145,21 +189,27 @@ class Run:
         _finish_save(folder)
         for path in stale:
             path.unlink()
-        self.folder = folder
 
 
 def is_run(folder: Path) -> bool:
-    return _current(folder, RECORD).is_file()
+    return any((place / RECORD).is_file() for place in (folder / _COMPLETE, folder))
 
 
 def check_destination(folder: Path) -> None:
     """A run goes into a new folder, an empty one, or that of an earlier run."""
-    if is_run(folder):
-        _read_record(folder)
-    elif folder.exists() and (
-        not folder.is_dir() or any(not one.name.startswith(".") for one in folder.iterdir())
-    ):
-        raise RulesightError(f"{folder} exists and is not a run. Choose a new or empty folder.")
+    with _turn(folder) if (folder / _LOCK).exists() else nullcontext():
+        if is_run(folder):
+            _read_record(folder)
+        elif folder.exists() and (
+            not folder.is_dir() or any(not one.name.startswith(".") for one in folder.iterdir())
+        ):
+            raise RulesightError(f"{folder} exists and is not a run. Choose a new or empty folder.")
+
+
+def _turn(folder: Path) -> AbstractContextManager[object]:
+    from filelock import FileLock
+
+    return FileLock(folder / _LOCK)
 
 
 def _current(folder: Path, name: str) -> Path:
@@ -215,4 +265,11 @@ def _read_record(folder: Path) -> Record:
         raise RulesightError(f"{path} is damaged: {place} {first['msg']}.") from None
     if version is None or any(Path(name).name != name for name in record.files):
         raise RulesightError(f"{path} was not written by rulesight.")
+    try:
+        if record.schema:
+            Schema.from_json(record.schema)
+    except (KeyError, TypeError) as error:
+        raise RulesightError(f"The schema in {path} is damaged: {error}.") from None
+    if not is_consistent(record):
+        raise RulesightError(f"{path} is damaged: its labels are not those of its targets.")
     return record

@@ -1,7 +1,9 @@
 """The spellings of labels and splits."""
 
+import re
 import warnings
 from collections.abc import Iterable
+from functools import lru_cache
 
 from rulesight.errors import RulesightError, RulesightWarning, abridge
 
@@ -16,11 +18,29 @@ SPLIT_NAMES = {
     **dict.fromkeys(("val", "valid", "validation", "dev"), VAL),
     **dict.fromkeys(("test", "testing"), TEST),
 }
+_NO_SPLIT = re.compile(r"new|classid_\d+|")  # what CLEVR's and CLEVR-Hans's generators write
+_SPLIT_VARIANT = re.compile(rf"({'|'.join(SPLIT_NAMES)})([ab]|[\d_ -].*)?")
+
+
+@lru_cache(1024)
+def split_named(text: str) -> str | None:
+    """The split that a text such as ``Validation`` or ``valB`` means. An unknown one stays."""
+    text = text.strip().lower()
+    if _NO_SPLIT.fullmatch(text):
+        return None
+    variant = _SPLIT_VARIANT.fullmatch(text)
+    named = {SPLIT_NAMES[word] for word in re.findall("[a-z]+", text) if word in SPLIT_NAMES}
+    return SPLIT_NAMES[variant[1]] if variant and len(named) < 2 else text
 
 
 def truth_of(label: str) -> bool | None:
     """True or False for one of their spellings, and None for any other class."""
     return _TRUTHS.get(label.lower())
+
+
+def meaning_of(label: str) -> bool | str:
+    """The same for all spellings of one label."""
+    return _TRUTHS.get(label.lower(), label)
 
 
 def classes_of(labels: Iterable[str | None]) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rulesight.errors import RulesightError
-from rulesight.scenes.labels import TRAIN
+from rulesight.scenes.labels import TEST, TRAIN
 from rulesight.scenes.schema import BOX, KANDINSKY, OBJECTNESS, Attribute, Columns, Schema
 
 MAX_OBJECTS = 2000
@@ -191,9 +191,11 @@ class Scenes:
 
     def digest(self) -> str:
         """Tells data sets apart, by their labelled scenes' content, labels and splits."""
-        own = self if self.labelled.all() else self[self.labelled]
+        test_last = np.argsort(self.in_split(TEST), kind="stable")
+        own = self[test_last[self.labelled[test_last]]]
         digest = hashlib.sha256(repr([own.labels.tolist(), own.splits.tolist()]).encode())
-        for array in (own.vectors, own.counts, own.scene_vectors, *own.relations.values()):
+        relations = (pairs[np.lexsort(pairs.T)] for pairs in own.relations.values())
+        for array in (own.vectors, own.counts, own.scene_vectors, *relations):
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()[:16]
 

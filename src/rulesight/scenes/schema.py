@@ -104,6 +104,11 @@ class Schema:
         return {attribute.name: attribute for attribute in self.attributes}
 
     @cached_property
+    def every_attribute(self) -> dict[str, Attribute]:
+        """Those of objects and those of scenes, which never share a name."""
+        return {one.name: one for one in (*self.attributes, *self.scene_attributes)}
+
+    @cached_property
     def width(self) -> int:
         return BOX.stop + sum(attribute.width for attribute in self.attributes) + 1
 
@@ -150,12 +155,12 @@ class Schema:
 
     def including(self, constants: Mapping[str, Iterable[str]]) -> Schema:
         """With more values for its named attributes."""
-        added = (
-            Attribute(name, "name", tuple(values))
-            for name, values in constants.items()
-            if name in self.by_name and self.by_name[name].kind == "name"
-        )
-        return self.union(Schema(tuple(added), boxes=False))
+
+        def added(attributes: Iterable[Attribute]) -> tuple[Attribute, ...]:
+            named = (one for one in attributes if one.kind == "name")
+            return tuple(one.including(constants.get(one.name, ())) for one in named)
+
+        return self.union(Schema(added(self.attributes), (), False, added(self.scene_attributes)))
 
 
 def _in_order(attributes: Iterable[Attribute]) -> tuple[Attribute, ...]:

@@ -51,7 +51,21 @@ def target_arity(schema: Schema, target: str | None) -> int:
 def without_key(schema: Schema, key: str) -> Schema:
     attributes = tuple(one for one in schema.attributes if one.name != key)
     relations = tuple(name for name in schema.relations if name != key)
-    return replace(schema, attributes=attributes, relations=relations)
+    own = tuple(one for one in schema.scene_attributes if one.name != key)
+    return replace(schema, attributes=attributes, relations=relations, scene_attributes=own)
+
+
+def example_names(scenes: Scenes, arity: int) -> list[str]:
+    """The scene's name, and after it the example's objects, as in ``a.png (obj0, obj2)``."""
+    if not arity:
+        return [*scenes.names]
+    subjects = subjects_of(scenes.counts, arity)
+    return [
+        f"{name} ({', '.join(f'obj{one}' for one in objects)})"
+        for name, objects in zip(
+            scenes.names[subjects.scene], subjects.objects.T.tolist(), strict=True
+        )
+    ]
 
 
 def given_truths(scenes: Scenes, key: str, arity: int) -> np.ndarray:

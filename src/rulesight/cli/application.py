@@ -1,0 +1,61 @@
+"""The commands, and how their errors and warnings are printed."""
+
+import errno
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import typer
+
+from rulesight.cli import data, detector, inspection, learning
+from rulesight.errors import RulesightError, RulesightWarning
+
+USER_MISTAKE = 2
+
+app = typer.Typer(
+    help="Learn readable logic rules from images. Start with: rulesight demo",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+COMMANDS: tuple[Callable[..., None], ...] = (
+    learning.learn,
+    learning.evaluate,
+    learning.predict,
+    *inspection.COMMANDS,
+    data.detect,
+    data.generate,
+    detector.train_detector,
+    learning.demo,
+)
+for command in COMMANDS:
+    app.command()(command)
+
+
+def run(arguments: Sequence[str] | None = None) -> None:
+    """Runs one command, and exits with its status."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", RulesightWarning)
+        warnings.showwarning = _show_warning
+        try:
+            app(arguments, prog_name="rulesight")
+        except RulesightError as error:
+            _fail(str(error))
+        except OSError as error:
+            remedy = " Free some space, or write elsewhere." * (error.errno == errno.ENOSPC)
+            place = f"{error.filename}: " if error.filename else ""
+            _fail(f"{place}{error.strerror or error}.{remedy}")
+        except MemoryError:
+            _fail("Out of memory. Try fewer or smaller inputs at a time.")
+
+
+def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def _fail(message: str) -> None:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(USER_MISTAKE)

@@ -1,0 +1,126 @@
+"""What a model says of some scenes."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from rulesight.learning.examples import TRUE, Examples
+from rulesight.reasoning.reasoner import Reasoner
+from rulesight.scenes.labels import TEST
+from rulesight.scenes.scenes import Scenes
+from rulesight.scenes.subjects import Subjects, example_names, subjects_of
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """``truths`` is (examples, targets). ``scenes`` are in the layout of ``reasoner``.
+
+    An example is a scene, unless the target is about objects; then ``given`` has the data's own
+    truth of each, or NaN. ``fallback`` is the class where no rule applies.
+    """
+
+    scenes: Scenes
+    reasoner: Reasoner
+    targets: Mapping[str, str]
+    truths: np.ndarray
+    fallback: str | None = None
+    fallback_chances: Mapping[str, float] = field(default_factory=dict)
+    given: np.ndarray | None = None
+
+    @property
+    def binary(self) -> bool:
+        return [*self.targets] == [TRUE]
+
+    @property
+    def classes(self) -> np.ndarray:
+        return np.array([False, True] if self.binary else [*self.targets])
+
+    @property
+    def class_names(self) -> list[str]:
+        return ["false", TRUE] if self.binary else [*self.targets]
+
+    @property
+    def subjects(self) -> Subjects:
+        return subjects_of(self.scenes.counts, self.reasoner.arity)
+
+    @property
+    def names(self) -> list[str]:
+        return example_names(self.scenes, self.reasoner.arity)
+
+    @property
+    def without_rule(self) -> np.ndarray:
+        """Where no rule applies. A true-or-false program with a rule also decides what is false."""
+        if self.binary and self.fallback is None:
+            return np.zeros(len(self.truths), dtype=bool)
+        return self.truths.max(1) <= 0.5
+
+    @property
+    def indexes(self) -> np.ndarray:
+        """Each example's predicted class, as an index into ``classes``."""
+        indexes = (self.truths[:, 0] > 0.5).astype(int) if self.binary else self.truths.argmax(1)
+        if self.fallback is not None:
+            indexes[self.without_rule] = self.class_names.index(self.fallback)
+        return indexes
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.classes[self.indexes]
+
+    @property
+    def chances(self) -> np.ndarray:
+        """(examples, classes). Each row sums to 1."""
+        truths, tiny = self.truths.astype(float), float(np.finfo(np.float32).tiny)
+        chances = np.hstack([1 - truths, truths]) if self.binary else truths + tiny
+        if self.fallback is not None:
+            chances[self.without_rule] = [
+                self.fallback_chances.get(name, name == self.fallback) for name in self.class_names
+            ]
+        return chances / chances.sum(1, keepdims=True)
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """The chance of true; with several classes, that of the predicted one."""
+        truths = self.truths.max(1)
+        if self.fallback is not None:
+            name = TRUE if self.binary else self.fallback
+            truths[self.without_rule] = self.fallback_chances.get(name, name == self.fallback)
+        return truths
+
+    @property
+    def expected(self) -> np.ndarray:
+        """Each example's given class, as an index into ``classes``, or -1 where it has none."""
+        if self.given is not None:
+            return np.nan_to_num(self.given, nan=-1).astype(int)
+        wanted = Examples.of(self.scenes, self.targets).truths
+        indexes = wanted[:, 0] == 1 if self.binary else wanted.argmax(1)
+        return np.where(self.scenes.labelled, indexes, -1)
+
+    def in_split(self, split: str) -> np.ndarray:
+        """Where an example belongs to this split."""
+        return self.scenes.in_split(split)[self.subjects.scene]
+
+    def metrics(self) -> dict[str, Any]:
+        """Accuracy and confusion counts on the labelled examples; rows are the given classes."""
+        expected, names = self.expected, self.class_names
+        labelled = expected >= 0
+        counts = np.zeros((len(names),) * 2, dtype=int)
+        np.add.at(counts, (expected[labelled], self.indexes[labelled]), 1)
+        metrics = {
+            "accuracy": float(counts.trace() / max(counts.sum(), 1)),
+            "examples": int(counts.sum()),
+            "unit": ("scenes", "objects", "ordered pairs")[self.reasoner.arity],
+            "split": TEST if self.in_split(TEST)[labelled].all() else "all",
+            "no_rule_applies": int(self.without_rule[labelled].sum()),
+            "confusion": {
+                given: dict(zip(names, row, strict=True))
+                for given, row in zip(names, counts.tolist(), strict=True)
+            },
+        }
+        outcomes = ("true_negatives", "false_positives", "false_negatives", "true_positives")
+        return metrics | (
+            dict(zip(outcomes, counts.ravel().tolist(), strict=True)) if self.binary else {}
+        )

@@ -1,0 +1,79 @@
+"""What ``run.json`` holds, and the part of it that a program's text carries along."""
+
+import json
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from rulesight.errors import Location, RulesightError
+from rulesight.learning.summary import Summary
+
+FORMAT_VERSION = 2
+TRUE, FALSE = "true", "false"
+
+_TASK_LINE = re.compile(r"^% task: (\{.*\})[ \t]*$", re.MULTILINE)
+_TASK_FIELDS = ("targets", "arity", "labels", "fallback", "fallback_chances")
+
+
+@dataclass
+class DetectorRecord:
+    """``path`` is None for the shipped detector."""
+
+    fingerprint: str
+    path: str | None = None
+
+
+@dataclass
+class Record:
+    """The content of ``run.json``."""
+
+    targets: dict[str, str] = field(default_factory=dict)  # each class's predicate
+    schema: dict[str, Any] | None = None
+    language: dict[str, str] = field(default_factory=dict)  # the language files' texts
+    knowledge_base: str | None = None
+    plugins: list[str] = field(default_factory=list)  # predicates that need the user's code
+    detector: DetectorRecord | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    summary: Summary | None = None
+    files: dict[str, str] = field(default_factory=dict)  # each other file's hash, as written
+    labels: list[bool | int | float | str] | None = None  # the classes as the data spelt them
+    fallback: str | None = None  # the class of examples to which no rule applies
+    fallback_chances: dict[str, float] = field(default_factory=dict)  # of each class, for those
+    arity: int = 0  # how many objects the targets are about
+    thresholds: dict[str, float] = field(default_factory=dict)  # as they were learned
+    optional_keys: list[str] = field(default_factory=list)  # which some training scenes lacked
+    format: int = FORMAT_VERSION
+
+
+def task_line(record: Record) -> str:
+    """A comment with what clauses cannot say, so that a copy of the text predicts as the run does.
+
+    A plain true-or-false task needs none.
+    """
+    plain = len(record.targets) < 2 and record.labels in (None, [False, True])
+    if plain and not record.arity and not record.fallback:
+        return ""
+    said = {name: value for name in _TASK_FIELDS if (value := getattr(record, name))}
+    return f"% task: {json.dumps(said)}"
+
+
+def with_task_of(program: str, source: str, record: Record) -> Record:
+    """The record of written rules, with what their task line says."""
+    if not (line := _TASK_LINE.search(program)):
+        return record
+    from pydantic import TypeAdapter, ValidationError
+
+    try:
+        said = TypeAdapter(Record).validate_json(line[1])
+    except ValidationError:
+        said = Record()
+    if not said.targets or not is_consistent(said):
+        where = Location(source, program.count("\n", 0, line.start()) + 1)
+        raise RulesightError("this task line is damaged. Restore it, or remove it.", where)
+    return replace(record, **{name: getattr(said, name) for name in _TASK_FIELDS})
+
+
+def is_consistent(record: Record) -> bool:
+    classes = [FALSE, TRUE] if [*record.targets] == [TRUE] else [*record.targets]
+    spelt = record.labels is None or len(record.labels) == len(classes)
+    return spelt and record.arity in (0, 1, 2) and record.fallback in (None, *classes)
