@@ -1,0 +1,250 @@
+"""Whole sentences that need no names for their objects. Each raises where it does not fit."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import combinations
+
+from rulesight.logic.syntax import Variable
+from rulesight.report.english.descriptions import (
+    AwkwardError,
+    Describer,
+    Names,
+    Parts,
+    Place,
+    in_front,
+    shortened,
+)
+from rulesight.report.english.grammar import all_of, indefinite, listed, number, plural_of
+from rulesight.report.english.idioms import COUNTERPART
+from rulesight.report.english.statements import (
+    Extreme,
+    Likeness,
+    Link,
+    Plain,
+    Quality,
+    Some,
+    Statement,
+    either,
+    free,
+    is_negative,
+    negate,
+    parts_of,
+)
+
+
+class Shapes(Describer):
+    def naturally(self, some: Some, names: Names, absent: bool) -> str | None:
+        """That there are such objects, or with ``absent`` that there are none."""
+        if not {*some.given} <= {*free(some.parts)}:
+            return None
+        for shape in (self._alike, self._cycle, self._arranged, self._unrelated):
+            with suppress(AwkwardError):
+                return shape(some, names, absent)
+        for subject, parts in _subjects(some):
+            with suppress(AwkwardError):
+                return (self._none if absent else self._one)(parts, Place(subject, names))
+        return None
+
+    def _one(self, parts: Parts, place: Place) -> str:
+        if (extreme := _the_one(parts)) and len(parts) > 1:
+            subject = self.extreme(extreme, place._replace(last=False))
+            return f"{subject} {self.verb_phrases([p for p in parts if p != extreme], place)}"
+        front = in_front(parts, place.subject)
+        rest = [one for one in parts if one not in front]
+        having = all(isinstance(one, Quality) and one.phrase.startswith("has ") for one in rest)
+        if having or (front and any(map(is_negative, rest))):
+            return f"there is {indefinite(self.noun(parts, place))}"
+        subject, said = self._subject_and_rest(parts, place)
+        if subject == "object" or any(isinstance(one, Extreme) for one in rest):
+            return f"some {subject} {said}"
+        return f"{indefinite(subject)} {said}"
+
+    def _none(self, parts: Parts, place: Place) -> str:
+        if (extreme := _the_one(parts)) and len(parts) > 1:
+            subject = self.extreme(extreme, place._replace(last=False))
+            needed = parts_of(either(negate(one) for one in parts if one != extreme))
+            unsure = " (if there is one)" * bool(extreme.among)
+            return f"{subject}{unsure} {self.verb_phrases(needed, place)}"
+        if lacking := [*filter(is_negative, parts)] or [*filter(_has_exception, parts)][:1]:
+            with suppress(AwkwardError):
+                noun = self.noun([p for p in parts if p not in lacking], place._replace(last=False))
+                said = self.verb_phrases(parts_of(either(map(negate, lacking))), place)
+                if not said.startswith(("is not ", "does not ")):  # "every ... not" reads two ways
+                    return f"every {noun} {said}"
+        if len(in_front(parts, place.subject)) == len(parts):
+            return f"there is no {self.noun(parts, place)}"
+        return "no {} {}".format(*self._subject_and_rest(parts, place))
+
+    def _subject_and_rest(self, parts: Parts, place: Place) -> tuple[str, str]:
+        """The noun takes all that it can without a clause, so long as something is left to say."""
+        simple = [*in_front(parts, place.subject)]
+        tails = [one for one in parts if isinstance(one, Quality) and one.tail]
+        simple += tails if len(simple) + len(tails) < len(parts) else tails[:-1]
+        noun = self.noun(simple, place._replace(last=False))
+        return noun, self.verb_phrases([one for one in parts if one not in simple], place)
+
+    def _cycle(self, some: Some, names: Names, absent: bool) -> str:
+        """A chain leads from one object to another, and a step or a chain leads back."""
+        match some.parts:
+            case (Link() as there, Link() as back) if there.joining or back.joining:
+                opposed = (there.first, there.second) == (back.second, back.first)
+                same = there.steps == back.steps and not there.symmetric
+                if opposed and same and {*free(there)} == {*some.own}:
+                    return f"there is {'no' if absent else 'a'} cycle of {there.steps}"
+        raise AwkwardError
+
+    def _alike(self, some: Some, names: Names, absent: bool) -> str:
+        """Two objects of which nothing is said but what they share."""
+        links = [one for one in some.parts if isinstance(one, Link) and {*free(one)} == {*some.own}]
+        likenesses = [one.likeness for one in links if one.likeness]
+        others = [one for one in links if not one.likeness]
+        nouns = self._nouns(some, links, names, plural=True)
+        if not likenesses or len(some.own) != 2 or nouns[0] != nouns[1] or len(others) > 1:
+            raise AwkwardError
+        noun, (same, attribute) = nouns[0], likenesses[0]
+        uniform = absent and len(likenesses) == 1 and not same
+        match others:
+            case [Link(pair=str(pair))] if noun == "objects" and (not absent or not likenesses[1:]):
+                shared = [Likeness(not same, attribute)] if absent else likenesses
+                return f"{pair} have {_shared(shared)}"
+            case [Link(role=role)] if role == COUNTERPART and uniform and noun == "objects":
+                return f"the {plural_of(attribute)} read the same from both ends of the row"
+            case [Link(joining=str(), symmetric=True, steps=steps)] if (
+                uniform and noun == "objects"
+            ):
+                return f"every cluster of {steps} is all of one {attribute}"
+            case [_]:
+                raise AwkwardError
+        match sorted(likenesses):
+            case [(False, needed), (True, given)] if absent:
+                return f"{noun} of the same {given} always have the same {needed}"
+        if not absent or len(likenesses) > 1:
+            return f"{'no two' if absent else 'two'} {noun} have {_shared(likenesses)}"
+        if same and noun == "objects":
+            return f"all {plural_of(attribute)} differ"
+        return f"all {noun} have {_shared([Likeness(not same, attribute)])}"
+
+    def _arranged(self, some: Some, names: Names, absent: bool) -> str:
+        """One statement joins all the objects, and their nouns can stand in it."""
+        joining = [one for one in some.parts if len({*free(one)} & {*some.own}) > 1]
+        if len(joining) != 1 or {*free(joining)} != {*some.own}:
+            raise AwkwardError
+        nouns = dict(zip(some.own, self._nouns(some, joining, names), strict=True))
+        match joining[0]:
+            case Link(start, end, joining=str(opening)):
+                opening = f"no{opening.removeprefix('a')}" if absent else opening
+                one, other = nouns[start], nouns[end]
+                other = f"another {other}" if one == other else _with_article(shortened(other, one))
+                return f"{opening} {_with_article(one)} to {other}"
+            case Plain(pieces, arrangement=True):
+                order = free(joining)
+                first, *rest = (nouns[one] for one in order)
+                plural = self._nouns(some, joining, names, True)[some.own.index(order[-1])]
+                if pieces[-1] == " are on one line" and {*rest} == {first}:
+                    return f"{'no ' * absent}{number(len(nouns))} {plural} are on one line"
+                if pieces[1] == " is" and not (absent and first.startswith("the ")):
+                    ends = listed([*map(_with_article, rest)])
+                    if rest[0] == rest[1]:
+                        others = "other " * (first == rest[0]) + plural
+                        ends = f"two {'others' if plural == 'objects' else others}"
+                    return f"{f'no {first}' if absent else _with_article(first)} is between {ends}"
+        raise AwkwardError
+
+    def _unrelated(self, some: Some, names: Names, absent: bool) -> str:
+        if len(some.own) < 2:
+            raise AwkwardError
+        nouns, count = self._nouns(some, (), names), len(some.own)
+        if len({*nouns}) == 1:
+            plural = self._nouns(some, (), names, plural=True)[0]
+            return f"there are {'fewer than' if absent else 'at least'} {number(count)} {plural}"
+        each_own = [
+            ([p for p in some.parts if one in free(p)], Place(one, names)) for one in some.own
+        ]
+        if not absent and all(_exclusive(some.parts, *pair) for pair in combinations(some.own, 2)):
+            return all_of([self._one(*own) for own in each_own])
+        if not absent and count == 2 and all(parts for parts, _ in each_own):
+            one, other = (self.verb_phrases(*own) for own in each_own)
+            return all_of([f"one object {one}", f"another {other}"])
+        each = listed([*map(_with_article, nouns)])
+        if any(" and " in noun for noun in nouns):
+            each = all_of([*map(_with_article, nouns)])
+        return f"there are {'no ' * absent}{number(count)} different objects ({each})"
+
+    def _nouns(self, some: Some, joining: Parts, names: Names, plural: bool = False) -> list[str]:
+        """One for each object, if all that is said besides ``joining`` is about single ones."""
+        rest = [one for one in some.parts if one not in joining]
+        if any(len({*free(one)} & {*some.own}) != 1 for one in rest):
+            raise AwkwardError
+        nouns = []
+        for subject in some.own:
+            parts, place = (
+                [p for p in rest if subject in free(p)],
+                Place(subject, names, plural, False),
+            )
+            extreme = _the_one(parts) if len(parts) == 1 else None
+            nouns.append(self.extreme(extreme, place) if extreme else self.noun(parts, place))
+        return nouns
+
+
+def _with_article(noun: str) -> str:
+    return noun if noun.startswith("the ") else indefinite(noun)
+
+
+def _shared(likenesses: Sequence[Likeness]) -> str:
+    return listed(
+        [f"the same {one}" if same else f"different {plural_of(one)}" for same, one in likenesses]
+    )
+
+
+def _the_one(parts: Parts) -> Extreme | None:
+    """An extreme that picks out one object of the scene, not one of each colour."""
+    extremes = (one for one in parts if isinstance(one, Extreme))
+    return next((one for one in extremes if not one.after.startswith("of its")), None)
+
+
+def _has_exception(part: Statement) -> bool:
+    """Whether its denial is about every partner."""
+    return isinstance(part, Some) and sum(map(is_negative, part.parts)) == 1
+
+
+def _exclusive(parts: Parts, one: Variable, other: Variable) -> bool:
+    """Whether their nouns alone show that two objects are not the same."""
+    pairs = ((a, b) for a in in_front(parts, one) for b in in_front(parts, other))
+    return any(a.attribute == b.attribute and a.value != b.value for a, b in pairs)
+
+
+def _subjects(some: Some) -> Iterator[tuple[Variable, Parts]]:
+    """Each object that all the others can be described by way of, with what is said of it."""
+    for pair in combinations(some.own, 2):
+        linked = any({*pair} <= {*free(part)} for part in some.parts)
+        if not linked and not _exclusive(some.parts, *pair):
+            return
+    extremes = [one.subject for one in some.parts if isinstance(one, Extreme)]
+    owners = [one.first for one in some.parts if isinstance(one, Link) and one.role]
+    for subject in dict.fromkeys([*extremes, *owners, *some.own]):
+        with suppress(AwkwardError):
+            if subject in some.own:
+                yield (
+                    subject,
+                    _nested(subject, [one for one in some.own if one != subject], some.parts),
+                )
+
+
+def _nested(subject: Variable, others: Sequence[Variable], parts: Parts) -> Parts:
+    """The parts, with those about each partner of the subject in a statement of their own."""
+    nested = [one for one in parts if not {*free(one)} & {*others}]
+    while others:
+        branch = {others[0]}
+        for _ in others:
+            branch |= {
+                v for one in parts if branch & {*free(one)} for v in free(one) if v in others
+            }
+        own = [one for one in parts if branch & {*free(one)}]
+        partners = {v for one in own if subject in free(one) for v in free(one) if v in branch}
+        if len(partners) != 1:
+            raise AwkwardError
+        (partner,) = partners
+        inner = _nested(partner, [one for one in others if one in branch - partners], own)
+        nested.append(Some((partner,), tuple(inner)))
+        others = [one for one in others if one not in branch]
+    return nested
