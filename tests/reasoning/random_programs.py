@@ -2,9 +2,7 @@
 
 import itertools
 import random
-from dataclasses import replace
 
-import numpy as np
 import torch
 
 from rulesight import Grounding, Reasoner, neural_predicate
@@ -23,7 +21,7 @@ from rulesight.logic.syntax import (
     Variable,
     variables,
 )
-from rulesight.scenes.schema import STANDARD_VALUES, Attribute
+from rulesight.scenes.schema import STANDARD_VALUES
 
 NEURAL = {
     "in": ("object", "image"),
@@ -119,13 +117,6 @@ def random_scenes(seed, soft, counts=(0, 1, 2, 3, 4)):
     ]
 
 
-def scenes_of(records):
-    scenes = parse_scenes(records)
-    schema = replace(scenes.schema, scene_attributes=(Attribute("temperature", "number"),))
-    own = np.array([(one.get("temperature", 0), "temperature" in one) for one in records], float)
-    return replace(scenes, schema=schema, scene_vectors=own)
-
-
 class RandomProgram:
     """Three strata of predicates. A body uses its own stratum only outside negations and counts."""
 
@@ -149,7 +140,7 @@ class RandomProgram:
 
     def reasoner(self, records):
         """The reasoner, which reads the program as text, and the scenes in its layout."""
-        scenes = scenes_of(records)
+        scenes = parse_scenes(records)
         grounding = Grounding(scenes.schema, LanguageFiles({PREDS: self.declared}), PREDICATES)
         return Reasoner(self.text, grounding=grounding), scenes
 

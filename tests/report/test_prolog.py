@@ -1,3 +1,4 @@
+import json
 import random
 import shutil
 import subprocess
@@ -6,6 +7,7 @@ import pytest
 
 from rulesight import RuleLearner, neural_predicate
 from rulesight.logic.syntax import quote
+from tests.reasoning import random_programs
 
 pytestmark = [
     pytest.mark.skipif(not shutil.which("swipl"), reason="SWI-Prolog is not installed"),
@@ -29,6 +31,8 @@ PROGRAMS = {
     "one object twice": "kp(X) :- in(A,X), closeby(A,A), color(A,red), \\+ same_color_pair(A,A).",
     "online": "kp(X) :- online(A,B,C,D,E), color(C,red).",
     "classes": "number(X) :- color(_,red), shape(_,square). table(X) :- closeby(A,B).",
+    "wide quantity": "kp(X) :- line_error(A,B,C,D,E) < 0.02, \\+ (x(C) >= 0.1).",
+    "clusters": "kp(X) :- number_of_groups(A, B, closeby(A,B)) =:= number_of(C, color(_,C)).",
     "own predicate": "kp(X) :- between(A,B,C), color(B,red), color(A,blue).",
 }
 
@@ -66,10 +70,10 @@ def ask(path, goal):
     return done.stdout.splitlines()
 
 
-def agreed_labels(learner, scenes, folder):
+def agreed_labels(learner, scenes, folder, example="_"):
     learner.export(folder / "rules.pl", scenes)
     labels = [str(label).lower() for label in learner.predict(scenes)]
-    assert ask(folder / "rules.pl", "forall(predicted(_,L), writeln(L))") == labels
+    assert ask(folder / "rules.pl", f"forall(predicted({example},L), writeln(L))") == labels
     return labels
 
 
@@ -133,3 +137,54 @@ def test_a_target_with_no_clause_is_false(tmp_path):
     learner = RuleLearner().fit(scenes, [True, False] * 4)
     assert not learner.program
     assert agreed_labels(learner, scenes, tmp_path) == ["false"] * 8
+
+
+def agrees_on_a_random_program(seed, folder):
+    """Whether the program gave both labels."""
+    program = random_programs.RandomProgram(seed)
+    (folder / "preds.txt").write_text(program.declared)
+    (folder / "clauses.txt").write_text(program.text)
+    scenes = random_programs.random_scenes(seed, soft=True, counts=(0, 1, *[2, 3, 4] * 6))
+    learner = RuleLearner.load(folder, predicates=random_programs.PREDICATES)
+    return len({*learner.predict(scenes)}) == 2 and bool(agreed_labels(learner, scenes, folder))
+
+
+@pytest.mark.filterwarnings("ignore:The program reads")
+def test_prolog_agrees_on_random_programs(tmp_path):
+    assert sum(agrees_on_a_random_program(seed, tmp_path) for seed in range(40)) > 20
+
+
+def stored(rules, **record):
+    return RuleLearner.from_rules(f"% task: {json.dumps(record)}\n{rules}")
+
+
+@pytest.mark.parametrize(
+    ("rules", "example"),
+    [
+        ("t(A) :- in(A,X), \\+ (same_color_pair(A,B), x(B) < x(A)).", "_,_"),
+        ("t(A,B) :- closeby(A,B), left_of(A,B). t(A,B) :- t(A,C), t(C,B).", "_,_,_"),
+    ],
+)
+def test_a_target_about_objects_or_pairs(rules, example, tmp_path):
+    scenes = random_scenes(14)
+    for scene in scenes:
+        count = len(scene["objects"])
+        for i, one in enumerate(scene["objects"]):
+            one.update({"objectness": 1} | ({"t": i == 0} if example == "_,_" else {}))
+        if example != "_,_":
+            scene["relationships"] = {"t": [[0] if i else [] for i in range(count)]}
+    learner = stored(rules, targets={"true": "t"}, arity=example.count(","))
+    labels = agreed_labels(learner, scenes, tmp_path, example)
+    given = ask(tmp_path / "rules.pl", f"forall(given_label({example},L), writeln(L))")
+    assert given == [("false", "true")[one] for one in learner.predictions(scenes).expected]
+    assert len({*labels}) == len({*given}) == 2
+
+
+def test_where_no_rule_applies_prolog_falls_back_as_the_model_does(tmp_path):
+    targets = {"a": "a", "b": "b", "c": "c"}
+    learner = stored("a(X) :- color(_,red). b(X) :- color(_,blue).", targets=targets, fallback="c")
+    assert {*agreed_labels(learner, random_scenes(), tmp_path)} == {*targets}
+    learner.export(tmp_path / "bare.pl")
+    assert ask(tmp_path / "bare.pl", "predicted(mine,L), writeln(L)") == ["c"]
+    majority = stored("", targets={"true": "kp"}, fallback="true")
+    assert agreed_labels(majority, random_scenes(3), tmp_path) == ["true"] * 3

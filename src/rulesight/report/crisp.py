@@ -1,4 +1,4 @@
-"""Lists the ground atoms of neural predicates, with their truths."""
+"""Lists the ground atoms of neural predicates, with their truths, and the values of quantities."""
 
 from __future__ import annotations
 
@@ -6,12 +6,16 @@ import itertools
 import math
 from collections.abc import Iterator
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from rulesight.errors import RulesightError
-from rulesight.logic.syntax import Atom
+from rulesight.logic.language import OBJECT
+from rulesight.logic.syntax import Atom, Comparison
 from rulesight.reasoning.reasoner import Reasoner
+from rulesight.report.prolog_rules import is_unordered
+from rulesight.valuation import numbers
 from rulesight.valuation.grounding import CALL_ROWS, Valuation
 
 MAX_TUPLES = 20_000_000  # of one predicate in one scene
@@ -26,12 +30,12 @@ class FactFinder:
         self.predicates = [name for name in reasoner.grounding.functions if name in needed]
         # Object variables differ, so only an atom like p(A,A) reads a repeated object.
         self._repeating = {
-            test.predicate
+            atom.predicate
             for rules in program.rules.values()
             for rule in rules
-            for condition in rule.conditions
-            if isinstance(test := condition.test, Atom)
-            and len(objects := rule.objects_in(test)) > len({*objects})
+            for test in (condition.test for condition in rule.conditions)
+            for atom in (test.quantities if isinstance(test, Comparison) else [test])
+            if isinstance(atom, Atom) and len(objects := rule.objects_in(atom)) > len({*objects})
         }
 
     def is_unordered(self, name: str) -> bool:
@@ -41,17 +45,36 @@ class FactFinder:
 
     def truths(self, valuation: Valuation, name: str) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
         """In chunks: scenes (rows), their objects (rows, arity), and (*constants, rows) truths."""
+        arity = self.reasoner.program.signatures[name].objects
+        for scene, objects in self._rows(valuation, name, arity, self.is_unordered(name)):
+            yield scene, objects, valuation.rows(name, scene, [*objects.T])
+
+    def values(
+        self, valuation: Valuation, name: str
+    ) -> Iterator[tuple[Tensor, Tensor, np.ndarray]]:
+        """Like ``truths``, for a quantity: the rows in which it is known, and its exact values."""
+        quantity = self.reasoner.grounding.measures[name].quantity
+        arity = quantity.types.count(OBJECT)
+        for scene, objects in self._rows(valuation, name, arity, is_unordered(quantity)):
+            if arity:
+                known, *parts = valuation.measured_rows(name, scene, [*objects.T])
+            else:
+                known, *parts = valuation.measured(name)[:, scene]
+            rows = known > 0
+            yield scene[rows], objects[rows], numbers.joined([part[rows] for part in parts])
+
+    def _rows(
+        self, valuation: Valuation, name: str, arity: int, unordered: bool
+    ) -> Iterator[tuple[Tensor, Tensor]]:
         counts = valuation.batch.mask.sum(1)
         for count in counts.unique().tolist():
-            for tuples in self._tuples(name, count):
+            for tuples in self._tuples(name, count, arity, unordered):
                 for scenes in (counts == count).nonzero()[:, 0].split(CALL_ROWS // len(tuples)):
                     scene = scenes.repeat_interleave(len(tuples))
-                    objects = tuples.to(scene.device).repeat(len(scenes), 1)
-                    yield scene, objects, valuation.rows(name, scene, [*objects.T])
+                    yield scene, tuples.to(scene.device).repeat(len(scenes), 1)
 
-    def _tuples(self, name: str, count: int) -> Iterator[Tensor]:
-        arity, objects = self.reasoner.program.signatures[name].objects, range(count)
-        unordered = self.is_unordered(name)
+    def _tuples(self, name: str, count: int, arity: int, unordered: bool) -> Iterator[Tensor]:
+        objects = range(count)
         if (math.comb if unordered else math.perm)(count, arity) > MAX_TUPLES:
             raise RulesightError(
                 f"'{name}' has over {MAX_TUPLES:,} possible facts in a scene of {count} objects. "

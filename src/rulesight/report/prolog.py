@@ -1,6 +1,6 @@
 """A model, and on request the facts of its scenes, as a file for SWI-Prolog."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -8,37 +8,52 @@ import torch
 from rulesight.files import SEAL
 from rulesight.learning.examples import TRUE
 from rulesight.logic.language import IMAGE, IN, OBJECT
-from rulesight.logic.syntax import quote
+from rulesight.logic.syntax import number_text, quote
 from rulesight.reasoning.conjunctions import TRUE_ABOVE
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.report.crisp import FactFinder
-from rulesight.report.findings import class_names
-from rulesight.report.prolog_rules import Translator, call, constant, operand
+from rulesight.report.prolog_rules import Translator, call, constant, is_unordered, operand
 from rulesight.report.writing import SIGNATURE
 from rulesight.runs.model import Model, Predictions
 from rulesight.valuation.batch import Batch
+from rulesight.valuation.grounding import Valuation
 
 _OPENING = f"""\
 % {SIGNATURE} ({SEAL}).
 %
-%   ?- predicted(Scene, Label).    the model's label for each scene
-%   ?- scene_name(Scene, Name).    the image or scene that it stands for
-%   ?- given_label(Scene, Label).  its label in the data
+%   ?- predicted({{example}}, Label).    the model's label for each {{unit}}
+%   ?- given_label({{example}}, Label).  its label in the data
+%   ?- scene_name(Scene, Name).  the image or scene that a scene stands for
 %
 % A scene of your own is scene(s), in(o,s) for each object o, and the other dynamic predicates.
 :- encoding(utf8).
 :- style_check(-singleton).
 :- style_check(-no_effect).
 :- style_check(-discontiguous).
-:- dynamic scene/1, scene_name/2, given_label/2, truest/2.
+:- dynamic scene/1, scene_name/2, given_label/{{arguments}}, truest/2.
 """
 _SUPPORT = """
 some_scene(Scene) :- ( nonvar(Scene) -> true ; scene(Scene) )."""
+_GROUPS = """
+:- use_module(library(lists), []).
+group_count([], _, 0).
+group_count([First|Rest], Links, Count) :-
+    outside_group([First], Rest, Links, Others),
+    group_count(Others, Links, Fewer),
+    Count is Fewer + 1.
+outside_group([], Others, _, Others).
+outside_group([A|Queue], Rest, Links, Others) :-
+    findall(B, (lists:member(B,Rest), once((memberchk(A-B,Links) ; memberchk(B-A,Links)))), New),
+    lists:subtract(Rest, New, Left),
+    lists:append(New, Queue, Longer),
+    outside_group(Longer, Left, Links, Others)."""
+# For each number of objects that a target is about: its name, and the variables of an example.
+_EXAMPLES = (("scene", ["Scene"]), ("object", ["Scene", "O"]), ("pair", ["Scene", "A", "B"]))
 
 
 def export(model: Model, predictions: Predictions | None = None) -> str:
     reasoner = predictions.reasoner if predictions else model.reasoner()
-    writer = _Writer(reasoner, model.targets(reasoner))
+    writer = _Writer(model, reasoner)
     lines = [*writer.program(), *(writer.facts(predictions) if predictions else ())]
     return "\n".join(lines) + "\n"
 
@@ -49,10 +64,20 @@ def _text(name: str) -> str:
     return quoted if quoted.startswith("'") else f"'{quoted}'"
 
 
+def _objects(scene: int, places: Iterable[int]) -> list[str]:
+    return [f"s{scene}_obj{place}" for place in places]
+
+
+def _set(objects: Sequence[str]) -> str:
+    return f"[{','.join(sorted(objects))}]"
+
+
 class _Writer:
-    def __init__(self, reasoner: Reasoner, targets: Mapping[str, str]) -> None:
-        self.reasoner, self.targets = reasoner, targets
-        self.translator = Translator(reasoner.program, reasoner.targets)
+    def __init__(self, model: Model, reasoner: Reasoner) -> None:
+        self.reasoner, self.targets = reasoner, model.targets(reasoner)
+        self.fallback = model.fallback
+        quantities = {name: one.quantity for name, one in reasoner.grounding.measures.items()}
+        self.translator = Translator(reasoner.program, reasoner.targets, quantities)
         self.finder = FactFinder(reasoner)
         self.stored = {
             name: self.translator.fresh(f"{name}_set")
@@ -63,7 +88,12 @@ class _Writer:
 
     def program(self) -> Iterator[str]:
         translator, program = self.translator, self.reasoner.program
-        yield _OPENING
+        unit, example = _EXAMPLES[self.reasoner.arity]
+        yield _OPENING.format(unit=unit, example=", ".join(example), arguments=len(example) + 1)
+        for name, written in translator.measures.items():
+            quantity = translator.quantities[name]
+            subjects = 1 if is_unordered(quantity) else len(quantity.types)
+            yield f":- dynamic {written}/{subjects + 1}."
         for name, written in translator.names.items():
             if written != quote(name):
                 yield f"% {quote(name)} is called {written} here, since its name is taken."
@@ -82,47 +112,64 @@ class _Writer:
         for type_ in sorted(translator.enumerated):
             for value in program.language.domains[type_]:
                 yield f"type_value({constant(type_)},{constant(value)})."
-        yield _SUPPORT
+        yield _SUPPORT + _GROUPS * translator.counts_groups
         yield self._prediction()
 
     def _prediction(self) -> str:
         names, labels = self.translator.names, [*self.targets]
+        scene, *objects = _EXAMPLES[self.reasoner.arity][1]
         tests = [
-            f"{names[target]}(Scene) -> Found = {operand(label)}"
+            f"{call(names[target], objects or [scene])} -> Found = {operand(label)}"
             for label, target in self.targets.items()
         ]
-        if labels == [TRUE]:
-            tests.append("Found = false")
-        else:
-            tests = ["truest(Scene,Found) -> true", *tests, f"Found = {operand(labels[0])}"]
-        choice = "\n    ; ".join(tests)
-        body = ",\n    ".join(["some_scene(Scene)", f"( {choice} )", "Label = Found"])
-        return f"\npredicted(Scene,Label) :-\n    {body}."
+        if labels != [TRUE]:
+            tests.insert(0, "truest(Scene,Found) -> true")
+        otherwise = "false" if labels == [TRUE] else labels[0]
+        tests.append(f"Found = {operand(otherwise if self.fallback is None else self.fallback)}")
+        goals = ["some_scene(Scene)", *(f"in({one},Scene)" for one in objects)]
+        goals += [" \\== ".join(objects)] * (len(objects) == 2)
+        goals += ["( {} )".format("\n    ; ".join(tests)), "Label = Found"]
+        body = ",\n    ".join(goals)
+        return f"\n{call('predicted', [scene, *objects, 'Label'])} :-\n    {body}."
 
     @torch.no_grad()
     def facts(self, predictions: Predictions) -> Iterator[str]:
-        scenes, verdicts = predictions.scenes, predictions.truths > 0.5
-        classes = class_names(predictions)
-        given = predictions.expected
+        scenes, classes = predictions.scenes, [*map(constant, predictions.class_names)]
         lines = [
             [f"\nscene(s{i}).", f"scene_name(s{i},{_text(name)})."]
-            + [f"given_label(s{i},{constant(classes[given[i]])})."] * int(given[i] >= 0)
             for i, name in enumerate(scenes.names)
         ]
+        subjects, given = predictions.subjects, predictions.expected
+        for row in np.flatnonzero(given >= 0):
+            scene = subjects.scene[row]
+            terms = [f"s{scene}", *_objects(scene, subjects.objects[:, row]), classes[given[row]]]
+            lines[scene].append(f"{call('given_label', terms)}.")
         if not predictions.binary:
-            # Where the rules of several classes hold, or of none, only the truths decide.
-            for i in np.flatnonzero(verdicts.sum(1) != 1):
-                lines[i].append(
-                    f"truest(s{i},{constant(classes[predictions.truths[i].argmax()])})."
-                )
+            # Where the rules of several classes hold, or of none with no class to fall back on,
+            # only the truths decide.
+            holding, indexes = (predictions.truths > TRUE_ABOVE).sum(1), predictions.indexes
+            for i in np.flatnonzero((holding > 1) | ((holding == 0) & (self.fallback is None))):
+                lines[i].append(f"truest(s{i},{classes[indexes[i]]}).")
         for part in self.reasoner.batches(scenes):
             batch = Batch.of(scenes[part], self.reasoner.grounding.device)
-            for index, fact in self._batch_facts(batch, part.tolist()):
-                lines[index].append(fact)
+            valuation = self.reasoner.grounding(batch)
+            for lister in (self._truths, self._values):
+                for index, fact in lister(valuation, part.tolist()):
+                    lines[index].append(fact)
         return (line for own in lines for line in own)
 
-    def _batch_facts(self, batch: Batch, indexes: list[int]) -> Iterator[tuple[int, str]]:
-        valuation, language = self.reasoner.grounding(batch), self.reasoner.program.language
+    def _values(self, valuation: Valuation, indexes: list[int]) -> Iterator[tuple[int, str]]:
+        for name, stored in self.translator.measures.items():
+            unordered = is_unordered(self.translator.quantities[name])
+            for columns in self.finder.values(valuation, name):
+                for place, own, value in zip(*(one.tolist() for one in columns), strict=True):
+                    index = indexes[place]
+                    terms = _objects(index, own) or [f"s{index}"]
+                    terms = [_set(terms)] if unordered else terms
+                    yield index, f"{call(stored, [*terms, number_text(value)])}."
+
+    def _truths(self, valuation: Valuation, indexes: list[int]) -> Iterator[tuple[int, str]]:
+        language = self.reasoner.program.language
         for name, stored in self.stored.items():
             signature, unordered = language.signatures[name], self.finder.is_unordered(name)
             domains = [[*map(constant, language.domains[one])] for one in signature.constant_types]
@@ -131,12 +178,12 @@ class _Writer:
                 columns = (scene[rows], objects[rows], *choices)
                 for place, own, *chosen in zip(*(one.tolist() for one in columns), strict=True):
                     index = indexes[place]
-                    named = [f"s{index}_obj{one}" for one in own]
+                    named = _objects(index, own)
                     sources = {
                         OBJECT: iter(named),
                         IMAGE: iter([f"s{index}"] * len(signature.types)),
                     }
                     values = map(list.__getitem__, domains, chosen)
                     terms = [next(sources.get(type_, values)) for type_ in signature.types]
-                    terms = [f"[{','.join(sorted(named))}]"] if unordered else terms
+                    terms = [_set(named)] if unordered else terms
                     yield index, f"{call(stored, terms)}."

@@ -6,24 +6,26 @@ variable ranges over before it is negated. Recursion needs tabling.
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from rulesight.errors import RulesightError
 from rulesight.logic.language import IMAGE, IN, OBJECT
-from rulesight.logic.program import Condition, Program, Rule
+from rulesight.logic.program import Condition, Counting, Program, Rule
 from rulesight.logic.syntax import (
     Atom,
     Comparison,
     Constant,
-    Count,
     Differ,
     Leaf,
+    NumberOf,
+    Sign,
     Term,
     Variable,
+    number_text,
     quote,
     variables,
 )
 from rulesight.reasoning.plan import plan
+from rulesight.valuation.descriptions import Quantity
 
 # What SWI-Prolog does not let a file define, reads as an operator or calls as a hook, and what
 # the export itself defines or calls.
@@ -41,12 +43,11 @@ _RESERVED = """
     set_output set_prolog_flag set_stream_position setof sort stream_property string sub_atom
     subsumes_term table term_expansion term_variables throw tnot true unify_with_occurs_check var
     volatile with_mutex write write_canonical write_term writeq xor
-    encoding forall format msort print style_check writeln
-    given_label predicted scene scene_name some_scene truest type_value
+    encoding forall format memberchk msort print style_check writeln
+    given_label group_count outside_group predicted scene scene_name some_scene truest type_value
 """
 _RESERVED_NAMES = frozenset(_RESERVED.split())
 _RESERVED_STARTS = ("message_queue_", "mutex_", "prolog_", "thread_")
-_COMPARISONS = {"at_least": ">=", "at_most": "=<", "exactly": "=:="}
 
 
 def constant(name: str) -> str:
@@ -63,11 +64,31 @@ def call(name: str, arguments: Sequence[str]) -> str:
     return f"{name}({','.join(arguments)})" if arguments else name
 
 
-class Translator:
-    """``names`` gives each needed predicate's name in Prolog, quoted."""
+def is_unordered(quantity: Quantity) -> bool:
+    """Such a quantity has one fact for each set of objects, not one for each order."""
+    return quantity.symmetric and len(quantity.types) > 2
 
-    def __init__(self, program: Program, targets: Sequence[str]) -> None:
-        self.program = program
+
+def _arithmetic(sign: Sign, sides: Sequence[str], tie: float = 0) -> str:
+    """Sides within ``tie`` of each other are equal."""
+    if sign in ("even", "odd"):
+        return f"{sides[0]} - 2 * floor({sides[0]} / 2) =:= {int(sign == 'odd')}"
+    left, right = sides
+    if not tie:
+        return f"{left} {sign} {right}"
+    if sign in ("=:=", "=\\="):
+        return f"abs({left} - {right}) {'=<' if sign == '=:=' else '>'} {number_text(tie)}"
+    return f"{left} {sign} {right} {'-' if sign in ('<', '>=') else '+'} {number_text(tie)}"
+
+
+class Translator:
+    """``names`` gives each needed predicate's name in Prolog, quoted, and ``measures`` that of
+    the facts which hold each needed quantity's values."""
+
+    def __init__(
+        self, program: Program, targets: Sequence[str], quantities: Mapping[str, Quantity]
+    ) -> None:
+        self.program, self.quantities = program, quantities
         hidden = {
             condition.test.predicate
             for rules in program.rules.values()
@@ -79,7 +100,10 @@ class Translator:
         ordered = dict.fromkeys([*targets, *program.rules, *program.signatures])
         self._taken = {*program.signatures}
         self.names = {name: self._usable(name) for name in ordered if name in needed}
+        measured = sorted(program.measures(targets))
+        self.measures = {name: self.fresh(f"value_of_{name}") for name in measured}
         self.enumerated: set[str] = set()
+        self.counts_groups = False
 
     def fresh(self, wanted: str) -> str:
         while wanted in self._taken:
@@ -97,7 +121,8 @@ class Translator:
         """Whether a predicate differs between scenes, though none of its arguments says which."""
         signatures = self.program.signatures
         placed = [{OBJECT, IMAGE} & {*signatures[one].types} for one in self.program.needs([name])]
-        return any(placed) and not {OBJECT, IMAGE} & {*signatures[name].types}
+        differs = any(placed) or bool(self.program.measures([name]))
+        return differs and not {OBJECT, IMAGE} & {*signatures[name].types}
 
     def indicator(self, name: str) -> str:
         arity = len(self.program.signatures[name].types) + self.needs_scene(name)
@@ -190,6 +215,7 @@ class _ClauseWriter:
             self.translator.needs_scene(test.predicate)
             or IMAGE in self.program.signatures[test.predicate].types
         )
+        about_scene |= isinstance(test, Comparison) and not rule.objects
         yield from self._know_scene() if about_scene else ()
         if isinstance(test, Atom) and _generates(condition):
             open_ = {*variables([test])} & {*rule.axes} - bound
@@ -205,20 +231,60 @@ class _ClauseWriter:
                 for term in test.terms
             )
         elif isinstance(test, Comparison):
-            raise RulesightError(f"{test} cannot be exported.", test.where)
-        elif isinstance(count := condition.written, Count):
-            counting = self.program.countings[test.predicate]
-            counted, (source,) = count.counted, self.program.rules[counting.sources[0].predicate]
-            name, found, size = self._names[counted], next(self._fresh), next(self._fresh)
-            goals = [self._any_object(name), *self._apart(counted, rule.objects_in(test))]
-            goals.append(f"once(({self._inner(source)}))")
-            yield f"findall({name}, ({', '.join(goals)}), {found})"
-            comparison = f"{_COMPARISONS[count.bound]} {count.number}"
-            yield f"length({found},{size}), {size} {comparison}"
+            goals = ", ".join(self._compare(test, rule))
+            yield f"\\+ ({goals})" if condition.negated else goals
+        elif counting := self.program.countings.get(test.predicate):
+            yield from self._compare_counts(counting)
         elif _is_nested(condition):
             yield f"\\+ ({self._inner(self.program.rules[test.predicate][0])})"
         else:
             yield f"\\+ {self._atom(test, rule)}"
+
+    def _compare(self, test: Comparison, rule: Rule) -> Iterator[str]:
+        sides, tie = [], 0.0
+        for side in test.sides:
+            if not isinstance(side, Atom):
+                sides.append(number_text(side))
+                continue
+            quantity = self.translator.quantities[side.predicate]
+            terms = [self._term(term, rule) for term in side.terms]
+            if is_unordered(quantity):
+                listed, terms = ",".join(terms), [next(self._fresh)]
+                yield f"msort([{listed}],{terms[0]})"
+            sides.append(next(self._fresh))
+            tie = max(tie, quantity.tie)
+            yield call(self.translator.measures[side.predicate], [*terms, sides[-1]])
+        yield _arithmetic(test.sign, sides, tie)
+
+    def _compare_counts(self, counting: Counting) -> Iterator[str]:
+        comparison, sides = counting.comparison, []
+        for count, source in zip(comparison.counts, counting.sources, strict=True):
+            sides.append(next(self._fresh))
+            yield from self._count(count, self.program.rules[source.predicate][0], sides[-1])
+        sides += [number_text(side) for side in comparison.sides if isinstance(side, float)]
+        yield _arithmetic(comparison.sign, sides)
+
+    def _count(self, count: NumberOf, goal: Rule, size: str) -> Iterator[str]:
+        """Binds ``size``. The head of ``goal`` ends with the counted variables."""
+        taken = [one for one in goal.objects_in(goal.head) if one not in count.counted]
+        ranges = []
+        for variable in count.counted:
+            name, type_ = self._names[variable], goal.types[variable]
+            if type_ == OBJECT:
+                ranges.append(", ".join([self._any_object(name), *self._apart(variable, taken)]))
+                taken.append(variable)
+            else:
+                self.translator.enumerated.add(type_)
+                ranges.append(f"type_value({constant(type_)},{name})")
+        names, found = [self._names[one] for one in count.counted], next(self._fresh)
+        goals = ", ".join([*ranges, f"once(({self._inner(goal)}))"])
+        yield f"findall({'-'.join(names)}, ({goals}), {found})"
+        if len(names) == 1:
+            yield f"length({found},{size})"
+        else:
+            self.translator.counts_groups, objects = True, next(self._fresh)
+            yield f"findall({names[0]}, ({ranges[0]}), {objects})"
+            yield f"group_count({objects},{found},{size})"
 
     def _has_many_proofs(self, name: str) -> bool:
         """Backtracking into such a helper would multiply the time that a failure takes."""

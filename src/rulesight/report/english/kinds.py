@@ -16,6 +16,7 @@ class Kinds:
         self._lexicon = lexicon
         typed = {name: one.types for name, one in lexicon.described.items()}
         typed |= {name: one.types for name, one in lexicon.files.signatures.items()}
+        typed |= dict.fromkeys(targets if lexicon.arity else (), (OBJECT,) * lexicon.arity)
         self._slots = {
             (name, i): type_ if type_ in (OBJECT, IMAGE) else VALUE
             for name, types in typed.items()

@@ -18,7 +18,7 @@ from rulesight.report.english.statements import (
     negate,
 )
 from rulesight.runs.run_folder import Run
-from rulesight.scenes.schema import KANDINSKY, Schema
+from rulesight.scenes.schema import KANDINSKY
 from rulesight.valuation import geometry
 from rulesight.valuation.descriptions import (
     Cut,
@@ -69,8 +69,8 @@ class Lexicon:
     """Knows a run's predicates from its record alone."""
 
     def __init__(self, run: Run, clauses: Sequence[Clause]) -> None:
-        self.files = run.files
-        schema = Schema.from_json(run.record.schema) if run.record.schema else KANDINSKY
+        self.files, self.arity = run.files, run.record.arity
+        schema = run.schema or KANDINSKY
         self.defined = {clause.head.predicate for clause in (*run.files.background, *clauses)}
         self.described = {
             name: one
