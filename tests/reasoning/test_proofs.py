@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from rulesight import Grounding, Reasoner, RuleLearner
+from rulesight import Grounding, Reasoner, RuleLearner, RulesightWarning
 from rulesight.data.scenes_file import parse_scenes
 from rulesight.reasoning.proofs import prove
 from rulesight.scenes.subjects import subjects_of
@@ -129,15 +129,17 @@ def test_too_few_objects_and_too_much_doubt_are_said():
 
 
 def test_a_comparison_shows_its_values():
-    rules = "kp(X) :- mass(A) > mass(B), distance(A,B) < 0.2, segment_distance(C,A,B) < 0.1."
+    rules = "kp(X) :- mass(A) > mass(B), distance(A,B) < 0.1, segment_distance(C,A,B) < 0.1."
     objects = [thing("red", x=0.1) | {"mass": 16777217}, thing("red") | {"mass": 16777216}]
-    assert [node.note for node in proof(rules, *objects, thing("red", x=0.3, y=0.55)).children] == [
+    middle = thing("red", x=0.3, y=0.55) | {"mass": 16777217}
+    assert [node.note for node in proof(rules, *objects, middle).children] == [
         "mass(obj0) is 16777217, mass(obj1) is 16777216",
         "distance(obj0,obj1) is 0.4",
         "segment_distance(obj2,obj0,obj1) is 0.05",
     ]
     rules = "kp(X) :- color(A,blue), mass(A) < 9."
-    (failure,) = proof(rules, thing("blue"), *objects).failures()
+    with pytest.warns(RulesightWarning, match="missing"):
+        (failure,) = proof(rules, thing("blue"), *objects).failures()
     assert failure.note == "mass(obj0) is not given"
 
 

@@ -2,6 +2,7 @@ import json
 import random
 import shutil
 import subprocess
+import warnings
 
 import pytest
 
@@ -149,9 +150,9 @@ def agrees_on_a_random_program(seed, folder):
     return len({*learner.predict(scenes)}) == 2 and bool(agreed_labels(learner, scenes, folder))
 
 
-@pytest.mark.filterwarnings("ignore:The program reads")
 def test_prolog_agrees_on_random_programs(tmp_path):
-    assert sum(agrees_on_a_random_program(seed, tmp_path) for seed in range(40)) > 20
+    with warnings.catch_warnings(action="ignore"):  # some objects lack attributes, on purpose
+        assert sum(agrees_on_a_random_program(seed, tmp_path) for seed in range(40)) > 20
 
 
 def stored(rules, **record):

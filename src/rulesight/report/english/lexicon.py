@@ -78,8 +78,8 @@ class Lexicon:
             if name not in self.defined and (one.phrases or name not in run.record.plugins)
         }
         self._quantities = quantities_of(schema)
-        own = (*clauses,) == (*run.files.clauses,)  # a rival has other thresholds
-        self._thresholds = {one.predicate: one.value for one in run.files.thresholds if own}
+        own = clauses is run.files.clauses  # a rival may differ in its thresholds alone
+        self._thresholds = run.thresholds if own else {}
 
     def quantity(self, name: str) -> Quantity:
         """Written rules come with no schema, so any other name is an attribute."""
