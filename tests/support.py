@@ -35,3 +35,9 @@ def up_to_renaming(clause):
 
 def is_rule(model, rule):
     return [*map(up_to_renaming, model.program)] == [up_to_renaming(rule)]
+
+
+def coloured(count, **keys):
+    """Scenes of one object each, true where it is red."""
+    colours = itertools.islice(itertools.cycle(["red", "blue", "yellow"]), count)
+    return [{"objects": [{"color": one}], "label": one == "red", **keys} for one in colours]

@@ -186,3 +186,47 @@ def test_no_command_touches_the_network(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert json.loads(done.stdout.split("\n")[0])["accuracy"]["test"] >= 0.95
+
+
+def test_detect_does_not_overwrite_the_true_objects(cli):
+    cli("generate", "closeby", "-o", "out", "--train", 2, "--val", 0, "--test", 0)
+    before = Path("out/scenes.json").read_text()
+    assert cli("detect", "out", "-o", "out/scenes.json").code == 2
+    assert Path("out/scenes.json").read_text() == before
+
+
+def test_show_refuses_what_evaluate_refuses(cli):
+    cli("learn", SAMPLE / "scenes.json", "-o", "run")
+    Path("run/program.pl").write_text("kp(X) :- in(O,X), color(O,rde).")
+    Path("helper.pl").write_text("near(A) :- closeby(A,B).")
+    for model in ("run", "helper.pl"):
+        shown, evaluated = cli("show", model), cli("evaluate", model, SAMPLE / "scenes.json")
+        assert (shown.code, shown.err) == (2, evaluated.err)
+    Path("helper.pl").write_text("near(A) :- closeby(A,B).\nsome(X) :- in(O,X), color(O,rde).")
+    shown = cli("show", "helper.pl", "--json")
+    assert [one["label"] for one in shown.json["program"]] == [None, "true"]
+    assert "Did you mean 'red'" in shown.err
+
+
+SIGNALLED = """
+import os, runpy, sys
+def signal_once(event, arguments):
+    if event == "{event}" and "{part}" in str(arguments[0]) and not sent:
+        sent.append(True)
+        os.kill(os.getpid(), {number})
+sent = []
+sys.addaudithook(signal_once)
+runpy.run_module("rulesight", run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize(
+    ("event", "part", "number"),
+    [("import", "typer", 2), ("import", "torch._C", 2), ("open", "000001.png", 15)],
+)
+def test_a_signal_leaves_no_traceback_and_no_scratch_files(event, part, number):
+    script = SIGNALLED.format(event=event, part=part, number=number)
+    command = [sys.executable, "-c", script, "generate", "closeby", "-o", "out", "--train", "20"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 128 + number and "Traceback" not in done.stderr
+    assert not [*Path().iterdir()]

@@ -28,10 +28,12 @@ def scenes(tmp_path):
     return path
 
 
-def test_show_imports_no_heavy_library(rules):
-    command = [sys.executable, "-X", "importtime", "-m", "rulesight", "show", rules]
+@pytest.mark.parametrize("stored", [None, "format-1", "format-2"])
+def test_show_imports_no_heavy_library(rules, stored):
+    model = Path(__file__).parents[1] / "stored" / stored / "run" if stored else rules
+    command = [sys.executable, "-X", "importtime", "-m", "rulesight", "show", model]
     done = subprocess.run([*command, "--device", "cpu"], capture_output=True, text=True)
-    assert "there is a red square" in done.stdout
+    assert "a red " in done.stdout
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert not imported & {"torch", "matplotlib", "numpy"}
 

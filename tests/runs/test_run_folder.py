@@ -1,6 +1,8 @@
+import copy
 import itertools
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -8,7 +10,8 @@ import torch
 
 from rulesight import RuleLearner, RulesightError, neural_predicate
 from rulesight.report.overview import overview
-from tests.support import scenes_of
+from rulesight.runs.run_folder import Run
+from tests.support import coloured, scenes_of
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -127,3 +130,67 @@ def test_a_run_names_the_plugin_that_it_needs(tmp_path):
     with pytest.raises(RulesightError, match=r"closeby.*--plugin"):
         RuleLearner.load(tmp_path)
     assert RuleLearner.load(tmp_path, predicates=[Near]).score(scenes_of("closeby")) == 1
+
+
+@pytest.mark.parametrize("content", ["empty", "foreign"])
+def test_parameters_of_another_run_are_refused(models, tmp_path, cli, content):
+    models[0].save(tmp_path)
+    other = b"" if content == "empty" else models[1].model.run.parameters
+    (tmp_path / "parameters.safetensors").write_bytes(other)
+    outcome = cli("show", tmp_path)
+    assert outcome.code == 2 and "from another run" in outcome.err
+
+
+def test_the_text_carries_the_thresholds_and_can_be_edited(tmp_path, cli):
+    scenes = scenes_of("closeby", 100, 0, 100, radius=0.35)
+    model = RuleLearner().fit(scenes)
+    model.save(run := tmp_path / "run")
+    shutil.copy(run / "program.pl", tmp_path / "copy.pl")
+    for same in (
+        RuleLearner.load(tmp_path / "copy.pl"),
+        RuleLearner.from_rules(str(model.program)),
+        RuleLearner(config=run / "settings.yaml").fit(scenes),
+    ):
+        assert (same.predict(scenes) == model.predict(scenes)).all()
+
+    (run / "program.pl").write_text(f"{model.program[0]}\n")
+    assert RuleLearner.load(run).summary and RuleLearner.load(run).score(scenes) == 1
+    (run / "program.pl").write_text(f"{model.program[0]}\n:- threshold(closeby, 0.05).\n")
+    shown = cli("show", run).out
+    assert "nearer than 0.05 " in shown and "edited" in shown and "accuracy 1" not in shown
+    assert RuleLearner.load(run).score(scenes) < 0.7
+
+
+def test_a_threshold_on_a_number_is_migrated_with_its_sign(tmp_path):
+    old = STORED / "format-1"
+    model, scenes = RuleLearner.load(old / "parcels-run"), old / "parcels.json"
+    expected = json.loads((old / "parcels-predictions.json").read_text())
+    model.save(tmp_path)
+    assert json.loads((tmp_path / "run.json").read_text())["format"] == 2
+    copied = RuleLearner.from_rules((tmp_path / "program.pl").read_text())
+    for same in (model, RuleLearner.load(tmp_path), copied):
+        assert same.predict(scenes).tolist() == expected
+    assert RuleLearner.load(tmp_path).summary.parameters["high_mass"].startswith("mass above 2")
+
+
+def test_saves_and_reads_at_once(models, tmp_path):
+    def work(number):
+        copy.deepcopy(models[number % 2].model.run).save(tmp_path / "run")
+        return Run.open(tmp_path / "run").edited
+
+    with ThreadPoolExecutor(4) as pool:
+        assert not any(pool.map(work, range(24)))
+    assert state(RuleLearner.load(tmp_path / "run")) in map(state, models)
+    assert not [*(tmp_path / "run").glob("*edited*"), *(tmp_path / "run").glob(".sav*")]
+
+
+@pytest.mark.filterwarnings("ignore:.*two different labels")
+def test_no_rule_never_replaces_a_program(models, tmp_path, cli):
+    models[0].save(run := tmp_path / "run")
+    scenes = coloured(4, label=True) + coloured(4, label=False)
+    (tmp_path / "noise.json").write_text(json.dumps(scenes))
+    outcome = cli("learn", tmp_path / "noise.json", "-o", run, "--json")
+    assert "is kept" in outcome.err and outcome.json["output"].endswith("run-no-rule")
+    with pytest.raises(RulesightError, match="is kept"):
+        RuleLearner().fit(scenes).save(run)
+    assert state(RuleLearner.load(run)) == state(models[0])
