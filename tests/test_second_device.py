@@ -1,6 +1,7 @@
 """Whatever computes must do so on the device that it is given. CI has no GPU, so one is faked."""
 
 import random
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,16 @@ ROOT = Path(__file__).parents[1]
 
 
 @pytest.fixture
-def device():
+def device(monkeypatch):
+    submit = ThreadPoolExecutor.submit
+
+    def with_device(function, *arguments, **options):
+        with SecondDevice():  # a mode holds for one thread only
+            return function(*arguments, **options)
+
+    monkeypatch.setattr(
+        ThreadPoolExecutor, "submit", lambda pool, *a, **k: submit(pool, with_device, *a, **k)
+    )
     with SecondDevice() as mode:
         yield NAME
     assert mode.calls, "nothing ran on the device"

@@ -3,11 +3,13 @@
 import json
 import random
 import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from rulesight import RuleLearner, RulesightError, RulesightWarning, neural_predicate
+from rulesight.data.loader import Loader
 from rulesight.data.scenes_file import parse_scenes
 from rulesight.scenes.describing import describe_scene
 from tests.support import coloured, scenes_of
@@ -201,3 +203,19 @@ def test_repeats_are_named_whatever_the_order_of_their_objects(capsys):
     with pytest.warns(RulesightWarning, match="5 of 8 test scenes repeat.*#30 = <scenes>#0"):
         RuleLearner().fit(scenes[:30] + tests).show()
     assert "on 8 examples, of which 5 repeat" in capsys.readouterr().out
+
+
+def test_a_colour_that_only_test_images_show_is_not_in_the_schema(monkeypatch):
+    def seen(colour, split):
+        chances = {one: 0.97 if one == colour else 0.01 for one in ("red", "blue", "green", "pink")}
+        return {"objects": [{"color": chances}], "label": colour == "red", "split": split}
+
+    def detect(loader, images):
+        loader.detector = SimpleNamespace(fingerprint="", vocabulary={})
+        return parse_scenes([seen("red", None), seen("blue", None)] * 10 + [seen("green", "test")])
+
+    monkeypatch.setattr(Loader, "_detect", detect)
+    with pytest.warns(RulesightWarning, match="never saw it be 'green'"):
+        model = RuleLearner().fit(np.zeros((21, 8, 8, 3), np.uint8))
+    assert model.model.schema.by_name["color"].values == ("red", "yellow", "blue")
+    assert "test" in model.summary.accuracy
