@@ -33,6 +33,7 @@ top(A) :- \+ (larger(B,A), same_color_pair(A,B)).
 leftmost_red(A) :- color(A,red), \+ (color(B,red), left_of(B,A)).
 innermost(A) :- \+ (distance_from_middle(B) < distance_from_middle(A)).
 nearest(A,B) :- \+ (distance(A,C) < distance(A,B)).
+farthest(A,B) :- \+ (distance(A,C) > distance(A,B)).
 closest_pair(A,B) :- nearest(A,B), nearest(B,A), \+ (nearest(C,D), distance(C,D) < distance(A,B)).
 next_right(A,B) :- left_of(A,B), \+ (left_of(A,C), left_of(C,B)).
 opposite(A,B) :- number_of(C, left_of(C,A)) =:= number_of(C, left_of(B,C)).

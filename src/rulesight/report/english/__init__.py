@@ -2,8 +2,8 @@
 
 The `lexicon` gives words to single literals. `meaning` puts them together as `statements`, with
 helpers unfolded and `idioms` such as "the largest" recognised by their structure. `sentences`,
-`shapes` and `descriptions` say a statement as a person would or, where that would have two
-readings, with its objects named A, B, C.
+`shapes`, `mutual` and `descriptions` say a statement as a person would or, where that would have
+two readings, with its objects named A, B, C.
 """
 
 from collections.abc import Collection, Sequence

@@ -6,7 +6,14 @@ from typing import NamedTuple
 
 from rulesight.logic.language import OBJECT
 from rulesight.logic.syntax import Sign, Variable
-from rulesight.report.english.grammar import indefinite, inflect, listed, number, plural_of
+from rulesight.report.english.grammar import (
+    contracted,
+    indefinite,
+    inflect,
+    listed,
+    number,
+    plural_of,
+)
 from rulesight.report.english.lexicon import ADJECTIVES, NOUNS
 from rulesight.report.english.statements import (
     Amount,
@@ -77,7 +84,6 @@ class Describer:
         head = next((values.pop(name) for name in NOUNS if name in values), None) or "object"
         order = [*(name for name in values if name not in ADJECTIVES), *ADJECTIVES]
         adjectives = [str(values[name]) for name in order if name in values]
-        self._called[place.subject] = " ".join([*adjectives, head])
         rest = [one for one in parts if one not in qualities]
         tails = [one for one in rest if isinstance(one, Quality) and one.tail]
         if any(one.subject != place.subject for one in tails):
@@ -92,6 +98,7 @@ class Describer:
             if is_open and (both := re.fullmatch(r"(is|are) ([^()]*) and \1 ([^()]*)", said)):
                 said, is_open = "{} both {} and {}".format(*both.groups()), len(rest) > 2
             words.append(f"that {said}" if place.last and not is_open else f"(that {said})")
+        self._called[place.subject] = " ".join([*adjectives, head])
         return " ".join(words)
 
     def extreme(self, extreme: Extreme, place: Place) -> str:
@@ -110,8 +117,8 @@ class Describer:
         alone = len(parts) + len(phrases) == 1
         for part in parts:
             phrase = self.verb_phrase(part, place._replace(last=place.last and part is parts[-1]))
-            phrases.append(phrase if alone or not phrase.startswith("either ") else f"({phrase})")
-        return f" {joined} ".join(phrases)
+            phrases.append(phrase if alone or "either " not in phrase else f"({phrase})")
+        return contracted(f" {joined} ".join(phrases))
 
     def verb_phrase(self, part: Statement, place: Place) -> str:
         """What a statement says about one object, whose other objects are its own or named."""
@@ -132,7 +139,7 @@ class Describer:
                 other = part.second if subject == part.first else part.first
                 return self._linking(part, names[other], place, negated)
             case Either():
-                return f"either {self.verb_phrases(part.options, place, 'or')}"
+                return contracted(f"either {self.verb_phrases(part.options, place, 'or')}")
             case Some(own=()):
                 return f"({self.verb_phrases(part.parts, place._replace(last=True))})"
             case Some(own=(partner,)) if {*part.given} <= {*free(part.parts)}:
@@ -174,8 +181,12 @@ class Describer:
             return inflect(
                 f"has {'nothing' if negated else 'something'} close by", False, place.plural
             )
-        if len(rest) == 1 and isinstance(rest[0], Extreme):
+        if len(rest) == 1 and isinstance(rest[0], Extreme) and rest[0].subject == partner:
             return self._linking(link, self.extreme(rest[0], _of(partner, place)), place, negated)
+        if (extreme := the_one(rest)) and not negated and free(rest) == [partner]:
+            own = _of(partner, place)._replace(last=True)
+            more = self.verb_phrases([one for one in rest if one != extreme], own)
+            return self._linking(link, f"{self.extreme(extreme, own)} (which {more})", place)
         noun, is_other = self._partner(partner, rest, place)
         if negated:
             whom = f"any {'other ' * is_other}{noun}"
@@ -253,7 +264,10 @@ class Describer:
             ])  # fmt: skip
             front = self.noun(in_front(rest, partner), own)
             return f"{front} of {shared}{noun.removeprefix(front)}", False
-        is_other = front == earlier or (front == "object" and not rest)
+        if degree := re.fullmatch(r"([\w ]+) that (?:is|are) (\w+er) than (?:it|them)", noun):
+            return shortened(f"{degree[2]} {degree[1]}", earlier), False  # a smaller one
+        related = any(subject in free(part) for part in rest)
+        is_other = not related and (front == earlier or (front == "object" and not rest))
         return noun if is_other else shortened(noun, earlier), is_other
 
 
@@ -264,6 +278,12 @@ def in_front(parts: Parts, subject: Variable) -> list[Quality]:
         if isinstance(one, Quality) and one.value and one.subject == subject:
             found.setdefault("noun" if one.attribute in NOUNS else one.attribute, one)
     return [*found.values()]
+
+
+def the_one(parts: Parts) -> Extreme | None:
+    """An extreme that picks out one object of the scene, not one of each colour."""
+    extremes = (one for one in parts if isinstance(one, Extreme))
+    return next((one for one in extremes if not one.after.startswith("of its")), None)
 
 
 def _of(partner: Variable, place: Place) -> Place:

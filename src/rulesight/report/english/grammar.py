@@ -58,6 +58,15 @@ def inflect(phrase: str, negated: bool = False, plural: bool = False) -> str:
     return f"{verb} {re.sub(r'(?<![^ ])its ', 'their ', rest) if plural else rest}".strip()
 
 
+def contracted(phrases: str) -> str:
+    """Two short verb phrases with one verb: "is neither red nor a square"."""
+    short = r"((?:an? )?\w+)"
+    phrases = re.sub(
+        rf"^(is|are) not {short} and \1 not {short}$", r"\1 neither \2 nor \3", phrases
+    )
+    return re.sub(rf"^either (is|are) {short} or \1 {short}$", r"\1 either \2 or \3", phrases)
+
+
 def all_of(statements: Sequence[str], last: str = "and") -> str:
     """Joined so that none can be read as a part of another."""
     if len(statements) < 2:

@@ -176,11 +176,7 @@ def _arrangement(cut: Cut, objects: Sequence[Variable]) -> Plain | None:
         ends = (" between ", one, " and ", other)
         return Plain((middle, " is", *ends), (middle, " is not", *ends), arrangement=True)
     if cut.quantity.formula is geometry.line_error and objects:
-        every = (
-            *[piece for one in objects[:-1] for piece in (", ", one)][1:],
-            " and ",
-            objects[-1],
-        )
+        every = measures.enumerated(objects)
         said = (*every, " are on one line"), (*every, " are not on one line")
         return Plain(*said, arrangement=True)
     return None

@@ -40,6 +40,12 @@ _PLACES = {"upper": "at the top", "lower": "at the bottom"}
 _MIDDLE, _ABOUT = 0.5, 0.05  # a cut this near the middle of the image parts it in halves
 
 
+def enumerated(objects: Sequence[Variable]) -> Pieces:
+    """Says "A, B and C"."""
+    pieces = [piece for one in objects[:-1] for piece in (", ", one)][1:]
+    return (*pieces, " and ", objects[-1]) if pieces else (*objects,)
+
+
 def noun_of(quantity: Quantity) -> str:
     return quantity.noun if quantity.geometric else word(quantity.name)
 
@@ -173,7 +179,8 @@ def _apart(
         return None
     extent = f"{_EXTENTS[sign]} {number_text(value)}"
     if quantity.formula is geometry.distance:
-        return Link(a, b, f"is {extent} from", f"is {extent} from", steps=f"objects {extent} apart")
+        phrase, steps = f"is {extent} from", f"objects {extent} apart"
+        return Link(a, b, phrase, phrase, steps=steps, mutual=f"is {extent} apart")
     for cut in described if sign in ("<", "=<", ">", ">=") else ():
         if isinstance(cut, Cut) and cut.quantity == quantity and cut.apt[0] <= value <= cut.apt[1]:
             within: Sign = "<" if sign in ("<", ">=") else "=<"
@@ -192,11 +199,12 @@ def _plain(
     comparison: Comparison, quantities: Sequence[Quantity], objects: Sequence[Variable]
 ) -> Plain:
     def side(atom: Atom, quantity: Quantity) -> Pieces:
-        own = [term for term in objects if term in atom.terms]
-        own = [term for term in atom.terms if term in own and isinstance(term, Variable)]
-        names = [piece for term in own for piece in (" and ", term)][1:]
-        joining = " between " if len(own) == 2 and quantity.noun in ("distance", "gap") else " of "
-        return (f"the {noun_of(quantity)}", *((joining, *names) if own else ()))
+        own = [term for term in atom.terms if isinstance(term, Variable) and term in objects]
+        noun = noun_of(quantity)
+        if quantity.formula is geometry.segment_distance and len(own) == 3:
+            return (own[0], f"'s {noun} between ", *enumerated(own[1:]))
+        joining = " between " if len(own) == 2 and noun in ("distance", "gap") else " of "
+        return (f"the {noun}", *((joining, *enumerated(own)) if own else ()))
 
     left, *right = map(side, comparison.quantities, quantities)
     if isinstance(last := comparison.sides[-1], float):

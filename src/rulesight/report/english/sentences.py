@@ -18,6 +18,7 @@ from rulesight.report.english.descriptions import (
 )
 from rulesight.report.english.grammar import all_of, enclosed, listed, number, plural_of
 from rulesight.report.english.idioms import steps_of
+from rulesight.report.english.mutual import to_each_other
 from rulesight.report.english.shapes import Shapes
 from rulesight.report.english.statements import (
     Amount,
@@ -41,10 +42,10 @@ from rulesight.report.english.statements import (
 
 _LETTERS = ascii_uppercase[: ascii_uppercase.index("V")]
 _COMPARED = {
-    ">": "more {} than {}",
-    ">=": "at least as many {} as {}",
-    "=:=": "just as many {} as {}",
-    "=\\=": "not just as many {} as {}",
+    ">": "there are more {} than {}",
+    ">=": "there are at least as many {} as {}",
+    "=:=": "there are as many {} as {}",
+    "=\\=": "the number of {} differs from the number of {}",
 }
 _SHARES = {">": "most", ">=": "at least half of the", "=:=": "exactly half of the"}
 _SMALL_SHARES = {
@@ -98,19 +99,24 @@ class Speaker(Shapes):
         return named
 
     def _all(self, parts: Parts, names: Names) -> str:
-        """With the qualities of each object put together."""
+        """With the qualities of each object, and the likenesses of each pair, put together."""
         groups: dict[object, list[Statement]] = {}
         for part in parts:
-            simple = isinstance(part, Quality) and part.value
-            groups.setdefault(
-                part.subject if isinstance(part, Quality) and simple else part, []
-            ).append(part)
-        return all_of([
-            f"{names[key]} {self.verb_phrases(own, Place(key, names))}"
-            if isinstance(key, Variable)
-            else self.say(own[0], names)
-            for key, own in groups.items()
-        ])  # fmt: skip
+            key: object = part
+            if isinstance(part, Quality) and part.value:
+                key = part.subject
+            elif isinstance(part, Link) and part.likeness:
+                key = frozenset(free(part))
+            groups.setdefault(key, []).append(part)
+        said = []
+        for key, own in groups.items():
+            if isinstance(key, Variable):
+                said.append(f"{names[key]} {self.verb_phrases(own, Place(key, names))}")
+            elif isinstance(key, frozenset):
+                said.append(f"{listed([names[v] for v in names if v in key])} {to_each_other(own)}")
+            else:
+                said.append(self.say(own[0], names))
+        return all_of(said)
 
     def _either(self, options: Parts, names: Names) -> str:
         """Says "if there is an A, then B" for "there is no A, or B"."""
@@ -165,7 +171,7 @@ class Speaker(Shapes):
             one, other = self._counted(left, names), self._counted(right, names)
             if " than " in one or " as " in one:
                 one = self._counted(left, names, last=False)
-            return f"there are {_COMPARED[sign].format(one, shortened(other, one))}"
+            return _COMPARED[sign].format(one, shortened(other, one))
         verb = "is" if right in (1, None) else "are"
         amount = how_many(sign, right).replace("other than", "not exactly")
         return f"there {verb} {amount} {self._counted(left, names, right != 1)}"

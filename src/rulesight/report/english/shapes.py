@@ -13,12 +13,12 @@ from rulesight.report.english.descriptions import (
     Place,
     in_front,
     shortened,
+    the_one,
 )
-from rulesight.report.english.grammar import all_of, indefinite, listed, number, plural_of
-from rulesight.report.english.idioms import COUNTERPART
+from rulesight.report.english.grammar import all_of, indefinite, listed, number
+from rulesight.report.english.mutual import is_mutual, of_pair, of_sets
 from rulesight.report.english.statements import (
     Extreme,
-    Likeness,
     Link,
     Plain,
     Quality,
@@ -46,7 +46,7 @@ class Shapes(Describer):
         return None
 
     def _one(self, parts: Parts, place: Place) -> str:
-        if (extreme := _the_one(parts)) and len(parts) > 1:
+        if (extreme := the_one(parts)) and len(parts) > 1:
             subject = self.extreme(extreme, place._replace(last=False))
             return f"{subject} {self.verb_phrases([p for p in parts if p != extreme], place)}"
         front = in_front(parts, place.subject)
@@ -60,7 +60,7 @@ class Shapes(Describer):
         return f"{indefinite(subject)} {said}"
 
     def _none(self, parts: Parts, place: Place) -> str:
-        if (extreme := _the_one(parts)) and len(parts) > 1:
+        if (extreme := the_one(parts)) and len(parts) > 1:
             subject = self.extreme(extreme, place._replace(last=False))
             needed = parts_of(either(negate(one) for one in parts if one != extreme))
             unsure = " (if there is one)" * bool(extreme.among)
@@ -94,35 +94,15 @@ class Shapes(Describer):
         raise AwkwardError
 
     def _alike(self, some: Some, names: Names, absent: bool) -> str:
-        """Two objects of which nothing is said but what they share."""
-        links = [one for one in some.parts if isinstance(one, Link) and {*free(one)} == {*some.own}]
-        likenesses = [one.likeness for one in links if one.likeness]
-        others = [one for one in links if not one.likeness]
-        nouns = self._nouns(some, links, names, plural=True)
-        if not likenesses or len(some.own) != 2 or nouns[0] != nouns[1] or len(others) > 1:
+        """Objects of one kind, of which nothing is said but how they stand to each other."""
+        mutual = [one for one in some.parts if is_mutual(one) and {*free(one)} <= {*some.own}]
+        nouns = self._nouns(some, mutual, names, plural=True)
+        if not mutual or len({*nouns}) > 1 or nouns[0].startswith("the "):
             raise AwkwardError
-        noun, (same, attribute) = nouns[0], likenesses[0]
-        uniform = absent and len(likenesses) == 1 and not same
-        match others:
-            case [Link(pair=str(pair))] if noun == "objects" and (not absent or not likenesses[1:]):
-                shared = [Likeness(not same, attribute)] if absent else likenesses
-                return f"{pair} have {_shared(shared)}"
-            case [Link(role=role)] if role == COUNTERPART and uniform and noun == "objects":
-                return f"the {plural_of(attribute)} read the same from both ends of the row"
-            case [Link(joining=str(), symmetric=True, steps=steps)] if (
-                uniform and noun == "objects"
-            ):
-                return f"every cluster of {steps} is all of one {attribute}"
-            case [_]:
-                raise AwkwardError
-        match sorted(likenesses):
-            case [(False, needed), (True, given)] if absent:
-                return f"{noun} of the same {given} always have the same {needed}"
-        if not absent or len(likenesses) > 1:
-            return f"{'no two' if absent else 'two'} {noun} have {_shared(likenesses)}"
-        if same and noun == "objects":
-            return f"all {plural_of(attribute)} differ"
-        return f"all {noun} have {_shared([Likeness(not same, attribute)])}"
+        said = of_pair(nouns[0], mutual, absent) if len(nouns) == 2 else None
+        if said := said or of_sets(nouns[0], some.own, mutual, absent):
+            return said
+        raise AwkwardError
 
     def _arranged(self, some: Some, names: Names, absent: bool) -> str:
         """One statement joins all the objects, and their nouns can stand in it."""
@@ -181,25 +161,13 @@ class Shapes(Describer):
                 [p for p in rest if subject in free(p)],
                 Place(subject, names, plural, False),
             )
-            extreme = _the_one(parts) if len(parts) == 1 else None
+            extreme = the_one(parts) if len(parts) == 1 else None
             nouns.append(self.extreme(extreme, place) if extreme else self.noun(parts, place))
         return nouns
 
 
 def _with_article(noun: str) -> str:
     return noun if noun.startswith("the ") else indefinite(noun)
-
-
-def _shared(likenesses: Sequence[Likeness]) -> str:
-    return listed(
-        [f"the same {one}" if same else f"different {plural_of(one)}" for same, one in likenesses]
-    )
-
-
-def _the_one(parts: Parts) -> Extreme | None:
-    """An extreme that picks out one object of the scene, not one of each colour."""
-    extremes = (one for one in parts if isinstance(one, Extreme))
-    return next((one for one in extremes if not one.after.startswith("of its")), None)
 
 
 def _has_exception(part: Statement) -> bool:

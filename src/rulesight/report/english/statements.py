@@ -45,7 +45,7 @@ class Link:
 
     The second may be the first's ``role``, which it ``may_lack``. The first may have less of the
     quantity ``order``. ``steps`` are what a chain of such links is made of, ``joining`` opens a
-    sentence about the two, and ``pair`` names them both.
+    sentence about the two, ``pair`` names them both, and ``mutual`` is said of both.
     """
 
     first: Variable
@@ -60,6 +60,7 @@ class Link:
     steps: str | None = None
     joining: str | None = None
     pair: str | None = None
+    mutual: str | None = None
 
     @property
     def symmetric(self) -> bool:
