@@ -6,8 +6,8 @@ from itertools import permutations
 
 from rulesight.logic.syntax import Atom, Variable
 from rulesight.report.english import measures
-from rulesight.report.english.grammar import ordinal
-from rulesight.report.english.lexicon import Lexicon
+from rulesight.report.english.grammar import ordinal, plural_of
+from rulesight.report.english.lexicon import NOUNS, Lexicon
 from rulesight.report.english.statements import (
     OPPOSITES,
     Amount,
@@ -49,7 +49,8 @@ def _idioms(parts: Parts, lexicon: Lexicon) -> Iterator[Found]:
         match part:
             case No(Some(own=(other,), parts=inner)):
                 yield from _extreme(part, other, inner, 0, parts)
-                yield from _nearest(part, other, inner, lexicon)
+                yield from _nearest(part, other, inner, parts, lexicon)
+                yield from _most(part, other, inner)
                 yield from _next(part, other, inner, parts)
             case No(Some(own=(_, _)) as pair):
                 yield from _closest_pair(part, pair, parts, lexicon)
@@ -106,16 +107,51 @@ def _ranked(part: Statement, lexicon: Lexicon) -> tuple[Quantity, Atom, Atom] | 
     return (quantity, less, more) if fits else None
 
 
-def _nearest(part: Statement, other: Variable, inner: Parts, lexicon: Lexicon) -> Iterator[Found]:
-    """No other object is nearer to the first, or farther."""
-    if len(inner) != 1 or len(free(part)) != 2 or not (found := _ranked(inner[0], lexicon)):
+def _nearest(
+    part: Statement, other: Variable, inner: Parts, around: Parts, lexicon: Lexicon
+) -> Iterator[Found]:
+    """No other object, or none of the second's kind, is nearer to the first, or farther."""
+    ranked = [found for one in inner if (found := _ranked(one, lexicon))]
+    kind = [one for one in inner if not _ranked(one, lexicon)]
+    if len(ranked) != 1 or len(free(part)) != 2 or not (noun := _simple_noun(kind, other)):
         return
-    quantity, less, more = found
+    quantity, less, more = ranked[0]
     for a, b in permutations(free(part)):
+        own_kind = [replace(one, subject=b) for one in kind if isinstance(one, Quality)]
         for farthest, (rival, own) in enumerate(((less, more), (more, less))):
-            if {*rival.terms} == {a, other} and {*own.terms} == {a, b} and quantity.extremes:
-                role = f"{quantity.extremes[farthest]} {'object' if farthest else 'neighbour'}"
-                yield [part], Link(a, b, f"has as its {role}", f"is the {role} of", role=role)
+            fits = {*rival.terms} == {a, other} and {*own.terms} == {a, b}
+            if fits and quantity.extremes and {*own_kind} <= {*around}:
+                role = f"{quantity.extremes[farthest]} {noun if kind or farthest else 'neighbour'}"
+                phrases = f"has as its {role}", f"is the {role} of"
+                yield [part, *own_kind], Link(a, b, *phrases, role=role, may_lack=bool(kind))
+
+
+def _most(part: Statement, other: Variable, inner: Parts) -> Iterator[Found]:
+    """No other object stands in some relation to more objects."""
+    match inner, free(part):
+        case [Tally(">", theirs, Amount((partner,), goal))], [subject]:
+            links = [one for one in goal.parts if isinstance(one, Link)]
+            noun = _simple_noun([one for one in goal.parts if one not in links], partner)
+            same = {pattern(one, other, *theirs.counted) for one in theirs.goal.parts} == {
+                pattern(one, subject, partner) for one in goal.parts
+            }
+            if not (same and noun and len(links) == 1 and (words := links[0].words(subject))):
+                return
+            phrase = f"{words} the most {'others' if noun == 'object' else plural_of(noun)}"
+            if links[0].likeness and links[0].likeness.same and noun == "object":
+                phrase = f"has the commonest {links[0].likeness.attribute}"
+            if subject in free(links):
+                yield [part], Quality(subject, phrase + links[0].note)
+
+
+def _simple_noun(parts: Parts, subject: Variable) -> str | None:
+    """For an object of which nothing, or one word, is said."""
+    match parts:
+        case []:
+            return "object"
+        case [Quality(own, attribute=attribute, value=str(value))] if own == subject:
+            return value if attribute in NOUNS else f"{value} object"
+    return None
 
 
 def _closest_pair(part: Statement, pair: Some, around: Parts, lexicon: Lexicon) -> Iterator[Found]:
@@ -131,7 +167,7 @@ def _closest_pair(part: Statement, pair: Some, around: Parts, lexicon: Lexicon) 
 
     def is_extreme(one: Statement) -> bool:
         start = (quantity.extremes or ("", ""))[farthest]
-        return isinstance(one, Link) and (one.role or "").startswith(start)
+        return isinstance(one, Link) and not one.may_lack and (one.role or "").startswith(start)
 
     mutual = [one for one in around if is_extreme(one) and {*free(one)} == {*ends}]
     if len(mutual) == 2 and all(is_extreme(one) and {*free(one)} == {*pair.own} for one in rest):
