@@ -219,3 +219,10 @@ def test_a_colour_that_only_test_images_show_is_not_in_the_schema(monkeypatch):
         model = RuleLearner().fit(np.zeros((21, 8, 8, 3), np.uint8))
     assert model.model.schema.by_name["color"].values == ("red", "yellow", "blue")
     assert "test" in model.summary.accuracy
+
+
+def test_a_test_value_of_another_kind_costs_no_program():
+    tests = things({"color": "red"}, {"color": 3}, label=True, split="test")
+    with pytest.warns(RulesightWarning, match="test scenes are left out.*scene 31"):
+        model = RuleLearner().fit(coloured(30) + tests)
+    assert model.program == RuleLearner().fit(coloured(30)).program

@@ -36,6 +36,10 @@ _KINDS: dict[type, Kind] = {
 }
 
 
+class MixedKindsError(RulesightError):
+    """One key has values of several kinds, such as numbers and names."""
+
+
 class Values:
     """One key's values, over ``count`` objects; None or "" where one lacks it.
 
@@ -134,10 +138,9 @@ def read_attribute(values: Values, room: int) -> tuple[Attribute, np.ndarray]:
             values.given, types = [truths[one] for one in values.given], {bool}
     kind = _KINDS[type(values.given[0])]
     if {_KINDS[type_] for type_ in types} != {kind}:
-        values.refuse(
-            [_KINDS[type(value)] != kind for value in values.given],
-            f"elsewhere it is a {kind}. Use one kind of value for it.",
-        )
+        other = [_KINDS[type(value)] != kind for value in values.given].index(True)
+        problem = f"elsewhere it is a {kind}. Use one kind of value for it."
+        raise MixedKindsError(str(values.error(other, problem)))
     if kind == "name":
         return _read_names(values, types, room)
     size = len(values.given[0]) if kind == "list of numbers" else None

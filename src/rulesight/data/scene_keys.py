@@ -1,5 +1,6 @@
 """Reads a scene's own attributes, such as the weather, and tells them from bookkeeping."""
 
+import math
 import re
 import warnings
 from collections.abc import Callable, Collection, Sequence
@@ -23,7 +24,7 @@ IDENTIFIER_SHARE = 0.5  # of the scenes have a name of their own
 _BOOKKEEPING = re.compile(
     r"(.*_)?(id|ids|idx|index|uuid|guid|hash|seed|file|filename|path|url|label|labels|split)"
     r"|(image_|img_|scene_|file_|class_|label_|category_)?name"
-    r"|(image_|img_)?(width|height)|image|img|class|target|y|ground_truth|gt"
+    r"|(image_|img_)?(width|height)|image|img|class|target|kp|y|ground_truth|gt"
     r"|directions|license|date_captured|version|comment|note|notes|description|caption"
 )
 
@@ -41,7 +42,9 @@ def read_scene_attributes(
     columns: dict[Attribute, np.ndarray] = {}
     room = MAX_CELLS // 2 // len(records)
     for key in sorted(key for key in keys if not is_bookkeeping(key)):
-        values = Values(key, [record.get(key) for record in records], len(records), place)
+        given = (record.get(key) for record in records)
+        listed = [None if type(one) is float and math.isnan(one) else one for one in given]
+        values = Values(key, listed, len(records), place)
         if not values.given or {*map(type, values.given)} == {list} or is_structure(values):
             continue
         name = key

@@ -17,6 +17,7 @@ import numpy as np
 
 from rulesight.data.attributes import (
     MAX_CELLS,
+    MixedKindsError,
     Values,
     is_structure,
     read_attribute,
@@ -113,7 +114,14 @@ def parse_parts(
     for number, record in enumerate(records):
         apart = test_apart and isinstance(record, dict) and _read_split(record) == TEST
         parts[apart][number] = record
-    return [_parse(part, source, folder) for part in parts.values() if part]
+    if not all(parts.values()):
+        return [_parse(parts[False] or parts[True], source, folder)]
+    others = _parse(parts[False], source, folder)
+    try:
+        return [others, _parse(parts[True], source, folder)]
+    except MixedKindsError as error:
+        warnings.warn(f"The test scenes are left out. {error}", RulesightWarning, 2)
+        return [others]
 
 
 def _parse(numbered: dict[int, Any], source: str, folder: Path) -> Scenes:
