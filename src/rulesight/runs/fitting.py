@@ -86,9 +86,13 @@ def fit(
 
 
 def _with_written_values(scenes: Scenes, files: LanguageFiles, loader: Loader) -> Scenes:
-    """With room for declared constants, and for what rules name and the detector could see."""
+    """With room for declared constants, and for what rules name and the detector could see.
+
+    The user's own detector declares its vocabulary, and their predicates rely on those columns.
+    """
     vocabulary = loader.detector.vocabulary if loader.detector else {}
-    named = mentioned_values(files.clauses + files.background, vocabulary)
+    clauses = files.clauses + files.background
+    named = vocabulary if loader.detector_path else mentioned_values(clauses, vocabulary)
     return scenes.conform(scenes.schema.including(files.constants).including(named))
 
 
