@@ -9,7 +9,7 @@ from PIL import Image
 
 from rulesight import Grounding
 from rulesight.logic.language_files import NEURAL_PREDS, LanguageFiles
-from rulesight.search.lattice import Lattice
+from rulesight.search.climbing import Climber
 from tests.support import RED_TRIANGLE
 
 ROOT = Path(__file__).parents[2]
@@ -145,7 +145,7 @@ def test_an_interrupted_run_does_not_replace_a_finished_one(cli, monkeypatch):
         raise KeyboardInterrupt
 
     cli("learn", SAMPLE / "scenes.json", "-o", "run")
-    monkeypatch.setattr(Lattice, "explore_around", interrupt)
+    monkeypatch.setattr(Climber, "mend", interrupt)
     assert "Saved in" in cli("learn", SAMPLE / "scenes.json", "-o", "run").out
     assert "best program so far" in cli("show", "run-interrupted").out
     assert "best program so far" not in cli("show", "run").out

@@ -12,7 +12,7 @@ from rulesight.kandinsky.patterns import PATTERNS
 from rulesight.report.overview import overview
 from rulesight.scenes.scenes import Scenes
 from rulesight.search import budget
-from rulesight.search.lattice import Lattice
+from rulesight.search.climbing import Climber
 from tests.support import RED_TRIANGLE, is_rule, scenes_of
 
 
@@ -120,7 +120,7 @@ def test_an_interrupt_keeps_the_best_so_far(monkeypatch):
     def interrupt(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Lattice, "explore_around", interrupt)
+    monkeypatch.setattr(Climber, "mend", interrupt)
     model = RuleLearner().fit(scenes_of("red-triangle"))
     assert model.summary.stopped == budget.INTERRUPTED
     assert model.summary.accuracy["test"] > 0.7

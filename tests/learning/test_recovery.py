@@ -32,19 +32,19 @@ def test_any_radius(radius):
     [
         (
             "kp(X) :- \\+ (in(O,X), color(O,blue), shape(O,circle)).",
-            2,
-            "\\+ has_blue_circle(X)",
+            1,
+            "\\+ (in(O1,X), color(O1,blue), shape(O1,circle))",
         ),
         (
             "kp(X) :- \\+ (in(A,X), shape(A,square), \\+ (in(B,X), closeby(A,B))).",
-            3,
-            "\\+ closeby_something(O1,X)",
+            2,
+            "\\+ close_to_another(O1)",
         ),
-        ("kp(X) :- \\+ (in(A,X), in(B,X), same_row(A,B), diff_shape_pair(A,B)).", 2, "same_row"),
+        ("kp(X) :- \\+ (in(A,X), in(B,X), same_row(A,B), diff_shape_pair(A,B)).", 1, "same_row"),
         (
             "kp(X) :- in(A,X), color(A,red), shape(A,circle), \\+ (in(B,X), shape(B,square)).",
-            2,
-            "\\+ has_square(X)",
+            1,
+            "\\+ (in(O2,X), shape(O2,square))",
         ),
         ("kp(X) :- exactly(2, O, (in(O,X), color(O,red))).", 1, "exactly(2, O,"),
         (

@@ -8,35 +8,36 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from torch import Tensor
 
-from rulesight.learning.proposals import Proposal
+from rulesight.learning.contexts import contexts
+from rulesight.learning.proposals import Quests
 from rulesight.learning.training import FROM_AFAR, History
 from rulesight.logic.language import IN
 from rulesight.logic.program import Program
-from rulesight.logic.syntax import atoms
-from rulesight.valuation.functions import Logistic
+from rulesight.logic.syntax import Atom, leaves
 from rulesight.valuation.grounding import Grounding
 
 if TYPE_CHECKING:
     from rulesight.learning.induction import Induction, Weighted
 
 TURNS, TRIAL_STEPS, STEPS = 2, 80, 400
+PREFERENCE = 0.03
 GOOD_ENOUGH = 0.01  # the share of errors at which another turn is not worth its time
 
 
 class _Outcome(NamedTuple):
     badness: int
+    length: int
     chosen: Weighted
     state: dict[str, Tensor]
-    proposals: list[Proposal]
+    quests: Quests
     history: History
 
 
 def unswept_predicates(background: Program, grounding: Grounding) -> list[str]:
-    """The user's own predicates that have parameters, and background rules over any that has."""
-    learnable = grounding.learnable
-    own = [name for name, one in learnable.items() if not isinstance(one, Logistic)]
+    """The user's own predicates that have parameters, and background rules over any of them."""
+    own = [name for name in grounding.learnable if name not in grounding.logistics]
     derived = (name for name in background.rules if "#" not in name)
-    return own + [name for name in derived if background.needs([name]) & {*learnable}]
+    return own + [name for name in derived if background.needs([name]) & {*own}]
 
 
 def alternate(induction: Induction, unswept: list[str]) -> Weighted:
@@ -46,11 +47,21 @@ def alternate(induction: Induction, unswept: list[str]) -> Weighted:
         """Says whether the program fits. A flexible predicate can memorise training labels, so
         validation errors count extra."""
         errors, written = induction.errors(chosen), [*chosen, *induction.helpers(chosen)]
-        length = sum(one.predicate != IN for clause in written for one in atoms(clause.body))
+        literals = [one for clause in written for one in leaves(clause.body)]
+        used = [one.predicate for one in literals if isinstance(one, Atom)]
+        length = len(literals) - used.count(IN)
         badness = errors + 2 * induction.errors(chosen, validation=True) + length
+        # The user's predicate wins over a built-in one that says about the same.
+        if {*used} & {*unswept} and (not outcomes or length <= outcomes[0].length):
+            badness -= 1 + round(PREFERENCE * len(induction.checked))
         history = copy.deepcopy(induction.trainer.history)
-        outcomes.append(_Outcome(badness, chosen, induction.state(), induction.proposals, history))
-        return errors <= GOOD_ENOUGH * len(induction.checked) * (len(outcomes) > 1)
+        outcomes.append(
+            _Outcome(badness, length, chosen, induction.state(), induction.quests, history)
+        )
+        if len(outcomes) > 1:
+            return errors <= GOOD_ENOUGH * len(induction.checked)
+        has_cutoffs = any(quest.best.cutoffs for quest in induction.quests.values())
+        return not errors and (bool({*used} & {*unswept}) or not has_cutoffs)
 
     untrained = induction.state()
     if not note(induction.search_and_choose(quick=True)):
@@ -64,7 +75,7 @@ def alternate(induction: Induction, unswept: list[str]) -> Weighted:
                 break
     best = min(reversed(outcomes), key=lambda outcome: outcome.badness)
     induction.grounding.load_state_dict(best.state)
-    induction.proposals, induction.trainer.history = best.proposals, best.history
+    induction.quests, induction.trainer.history = best.quests, best.history
     return best.chosen
 
 
@@ -74,8 +85,9 @@ def _train(induction: Induction, predicates: list[str]) -> Weighted:
     trainer, chosen = induction.trainer, {}
     for name in predicates:
         start, trials = induction.state(), []
-        for proposal in induction.proposals:
-            for clause in proposal.contexts(name, induction.writer):
+        for target, quest in induction.quests.items():
+            for context in contexts(name, quest):
+                (clause,) = induction.writer.clauses(context, target, induction.task.arity)
                 trainer.history = History()
                 trainer.train(induction.reasoner([clause]), TRIAL_STEPS, FROM_AFAR)
                 trials.append((np.mean(trainer.history.loss[-8:] or np.inf), clause))

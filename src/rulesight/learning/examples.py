@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from rulesight.errors import RulesightError, abridge, suggest
 from rulesight.scenes.labels import truth_of
 from rulesight.scenes.scenes import Scenes, rank_within
 from rulesight.scenes.subjects import example_rows, given_truths
+from rulesight.search.tuning import FEWEST_SCENES
 
 TRUE = "true"
 
@@ -63,15 +64,47 @@ class Examples:
         """Where predicted (scenes, targets) truths contradict the labels."""
         return (abs((truths > 0.5) - self.truths) > 0.5).any(1)
 
+    def balanced_error(self, truths: np.ndarray) -> float:
+        """The share of wrong verdicts, where each label counts as much as any other."""
+        verdicts = truths > 0.5
+        shares = [
+            (verdicts[own] != label).mean()
+            for label in (0, 1)
+            if (own := self.truths == label).any()
+        ]
+        return float(np.mean(shares))
+
     def sample(self, most: int, pairs: float, rng: np.random.Generator) -> np.ndarray:
         """The indexes of at most ``most`` scenes with at most about ``pairs`` pairs of objects.
 
-        Where not all fit, the labels are represented as equally as they can be.
+        Where not all fit, the labels are represented as equally as they can be, and a few scenes
+        that are far larger than the others are left out.
         """
-        each = float((self.scenes.counts**2).mean()) if len(self) else 1
-        most = int(min(most, max(pairs / max(each, 1), 8)))
-        order = rng.permutation(len(self))
+        order, sizes = rng.permutation(len(self)), self.scenes.counts.astype(float) ** 2
+        if not self.arity:
+            order = order[_in_turn(self.truths[order])]
+        if sizes.sum() > pairs:
+            order = order[sizes[order] <= max(pairs / FEWEST_SCENES, 4 * np.median(sizes))]
+        affordable = int(np.cumsum(sizes[order]).searchsorted(pairs, "right"))
+        return np.sort(order[: min(most, max(affordable, FEWEST_SCENES))])
+
+    def sample_rows(self, most: int, pairs: float, rng: np.random.Generator) -> np.ndarray:
+        """Like ``sample``, for the labelled examples of the scenes."""
+        rows = example_rows(self.scenes.counts, self.arity, self.sample(most, pairs, rng))
+        rows = rows[~np.isnan(self.truths[rows]).all(1)]
         if self.arity:
-            return np.sort(order[:most])
-        kinds = np.nan_to_num(self.truths[order], nan=-1) @ np.arange(1, self.truths.shape[1] + 1)
-        return np.sort(order[np.argsort(rank_within(kinds), kind="stable")[:most]])
+            rows = rng.permutation(rows)
+            rows = np.sort(rows[_in_turn(self.truths[rows])[: 2 * most]])
+        return rows
+
+    def rows_in_parts(self, pairs: float) -> Iterator[np.ndarray]:
+        """All examples, in runs of scenes that have about this many pairs of objects."""
+        part = (np.cumsum(self.scenes.counts**2) // pairs).astype(int)
+        for scenes in np.split(np.arange(len(self)), np.flatnonzero(np.diff(part)) + 1):
+            yield example_rows(self.scenes.counts, self.arity, scenes)
+
+
+def _in_turn(truths: np.ndarray) -> np.ndarray:
+    """An order that takes the labels in turn."""
+    kinds = np.nan_to_num(truths, nan=-1) @ np.arange(1, truths.shape[1] + 1)
+    return np.argsort(rank_within(kinds), kind="stable")

@@ -6,6 +6,7 @@ import copy
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -13,26 +14,34 @@ import torch
 from rulesight.errors import RulesightError
 from rulesight.learning import knowledge
 from rulesight.learning.alternation import alternate, unswept_predicates
+from rulesight.learning.comparing import Comparer, estimate
 from rulesight.learning.examples import Examples
+from rulesight.learning.imitation import imitate
 from rulesight.learning.objectives import Satisfaction, cross_entropy
-from rulesight.learning.proposals import Proposal, Proposer
+from rulesight.learning.proposals import Proposer, Quests, believed
 from rulesight.learning.settings import Settings
 from rulesight.learning.summary import Summary
 from rulesight.learning.task import Task, X, read_forbidden
+from rulesight.learning.thresholds import adopt, sweep
 from rulesight.learning.training import CLOSING_IN, FINE, FROM_AFAR, History, Trainer
 from rulesight.logic.formulas import read_axioms
-from rulesight.logic.syntax import Clause, Not, atom
+from rulesight.logic.syntax import Clause, Not, atom, atoms, leaves
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.scenes.scenes import Scenes
+from rulesight.search import tuning
 from rulesight.search.budget import Clock
-from rulesight.search.clauses import Writer, needed_helpers, read_pattern
-from rulesight.search.rivals import probes
-from rulesight.search.vocabulary import Limits, Vocabulary
-from rulesight.valuation.functions import Level
+from rulesight.search.climbing import EMPTY
+from rulesight.search.hypotheses import Hypothesis
+from rulesight.search.lexicon import Lexicon, Limits
+from rulesight.search.rivals import alternatives, probes
+from rulesight.search.searching import Belief
+from rulesight.search.starts import read_pattern
+from rulesight.search.writing import Writer, needed_helpers
 from rulesight.valuation.grounding import Grounding
 
 STEPS_AFTER_SEARCH, STEPS_ALONE = 16, 200
 HEAD_START = 2.0  # in logits, for the clause that the search put in a slot
+RUNNERS_UP, MOST_RIVALS = 4, 9
 CHECKED_SCENES, CHECKED_PAIRS, AXIOM_PROBES = 2000, 2_000_000, 200
 
 Weighted = dict[Clause, float]
@@ -50,9 +59,9 @@ class Induction:
         self.targets = [*task.targets.values()]
         self.rng = np.random.default_rng(settings.seed)
         self.clock = Clock(settings.time_limit and time.monotonic() + settings.time_limit)
-        self.writer = Writer(task.background, self.targets)
+        self.invented: list[Clause] = []
         self.summary = Summary(seconds={"search": 0.0, "train": 0.0})
-        self.proposals: list[Proposal] = []
+        self.quests: Quests = {}
 
         blank = self.reasoner(())
         self.axioms = (
@@ -74,6 +83,12 @@ class Induction:
         checked = Examples.join(self.train, self.val)
         self.checked = checked[checked.sample(CHECKED_SCENES, CHECKED_PAIRS, self.rng)]
 
+    @cached_property
+    def writer(self) -> Writer:
+        writer = Writer(self._lexicon(), self.targets)
+        self.invented = writer.helpers
+        return writer
+
     def run(self) -> Weighted:
         """The targets' clauses with their weights."""
         settings = self.settings
@@ -88,10 +103,7 @@ class Induction:
         self.summary.loss, self.summary.weights = history.loss, history.weights
         self.summary.stopped = self.clock.stopped
         with self.timed("inspect"):
-            for proposal in self.proposals:
-                if {*proposal.clauses(self.writer)} <= {*chosen}:
-                    self.summary.sizes += proposal.sizes(self.writer)
-                    self.summary.rivals += proposal.rivals(self.writer, self.rng)
+            self._inspect(chosen)
             if settings.by_satisfaction:
                 reasoner = self.reasoner(chosen)
                 self.summary.axioms = knowledge.summarise(
@@ -101,7 +113,7 @@ class Induction:
 
     def helpers(self, clauses: Iterable[Clause]) -> list[Clause]:
         """The invented helpers that these clauses need, and the user's own."""
-        invented = needed_helpers(clauses, [*self.writer.helpers.values()])
+        invented = needed_helpers(clauses, self.invented)
         return [*invented, *self.task.background.clauses]
 
     def reasoner(
@@ -110,7 +122,12 @@ class Induction:
         rules = [*clauses]
         rules += self.helpers([*rules, *candidates])
         return Reasoner(
-            rules, candidates, slots=slots, grounding=self.grounding, targets=self.targets
+            rules,
+            candidates,
+            slots=slots,
+            grounding=self.grounding,
+            targets=self.targets,
+            arity=self.task.arity,
         )
 
     @contextmanager
@@ -131,20 +148,25 @@ class Induction:
                 f"With the search off, {self.targets[0]}(X) needs clauses. Put them in the "
                 "language folder's clauses.txt, or in the setting 'candidates'."
             )
-        self._centre_levels(self.task.train.scenes)
         chosen, steps = dict.fromkeys(given, 1.0), settings.steps or STEPS_ALONE
         if not (settings.rules or settings.concept):
+            self._centre_levels(self.task.train.scenes)
             mixture = self.reasoner((), given, settings.slots * len(self.targets))
             self.trainer.train(mixture, steps, FROM_AFAR)
             self.trainer.weigh(mixture)
             chosen = mixture.chosen()
-        self.tune(self.reasoner(chosen), steps)
+        program = self.reasoner(chosen)
+        sweep(program, self.task.train, self.rng, self.clock)
+        if self.axioms or self.trainer.changing(program).keys() - self.grounding.logistics.keys():
+            self.tune(program, steps)
+            if not self.axioms:
+                sweep(program, self.task.train, self.rng, self.clock)
         return chosen
 
     def _centre_levels(self, scenes: Scenes) -> None:
         """A threshold on a number has no natural start but the middle of the data."""
-        for name, function in self.grounding.learnable.items():
-            if isinstance(function, Level):
+        for name, function in self.grounding.logistics.items():
+            if function.description.start is None and name in self.grounding.learnable:
                 column = scenes.schema.columns[function.description.quantity.reads]
                 numbers = scenes.vectors[scenes.vectors[:, column + 1] > 0, column]
                 if len(numbers):
@@ -153,14 +175,14 @@ class Induction:
 
     def search_and_choose(self, quick: bool = False) -> Weighted:
         with self.timed("search"):
-            self.proposals = self._search(quick)
+            self.quests = self._search(tuning.EFFORTS[:1] if quick else tuning.EFFORTS)
         with self.timed("train"):
-            return self._choose()
+            return self._choose(self._adopted())
 
     def state(self) -> dict[str, torch.Tensor]:
         return copy.deepcopy(self.grounding.state_dict())
 
-    def _search(self, quick: bool) -> list[Proposal]:
+    def _lexicon(self) -> Lexicon:
         settings, background = self.settings, self.task.background
         limits = Limits(
             settings.max_variables,
@@ -174,62 +196,112 @@ class Induction:
             for text in settings.forbid
             for one in read_forbidden(text, background, self.grounding)
         ]
-        vocabulary = Vocabulary(background, self.grounding, limits, forbidden, self.targets)
+        written = {one.predicate for clause in self.task.given for one in atoms(clause.body)}
+        pinned = self.trusted | written | self.trainer.mentioned
+        return Lexicon(background, self.grounding, limits, forbidden, self.targets, pinned)
+
+    def _search(self, efforts: Sequence[tuning.Effort]) -> Quests:
+        lexicon, logistics = self.writer.lexicon, self.grounding.logistics
         starts = {
             target: [
-                read_pattern(one, background)
+                read_pattern(one, lexicon)
                 for one in self.task.given
                 if one.head.predicate == target
             ]
             for target in self.targets
         }
-        vocabulary.prescribe(pattern for own in starts.values() for pattern in own)
-        proposer = Proposer(vocabulary, self.clock, self.rng, starts, self.trusted, quick)
-        proposals: list[Proposal] = []
-        for target in self.targets:
-            settled = dict(pair for earlier in proposals for pair in earlier.best.thresholds)
-            train, val = (self.task.of_target(part, target) for part in (self.train, self.val))
-            proposals.append(proposer.propose(target, train, val, settled))
-        return proposals
+        preferred = {name: logistics[name].threshold for name in self.trusted & logistics.keys()}
+        examples = self.train, self.val
+        proposer = Proposer(
+            lexicon, self.targets, *examples, self.clock, self.rng, starts, preferred
+        )
+        return proposer.propose(efforts)
 
-    def _choose(self) -> Weighted:
-        """Lets descent choose among the proposals and tune the predicates. If the result is worse
-        than the search's own program, that one stands."""
-        proposed = self._with_default_class()
-        if not proposed:
-            return {}
-        others = [clause for one in self.proposals for clause in one.runners_up(self.writer)]
+    def _adopted(self) -> dict[str, list[Clause]]:
+        """Each target's clauses, with the valuation functions set to what they mean in them."""
+        programs: dict[str, Hypothesis] = {}
+        taught: set[str] = set()
+        for target, quest in self.quests.items():
+            programs[target] = believed(quest)
+            for cutoff in programs[target].cutoffs:
+                if cutoff.pinned and cutoff.name not in {*self.grounding.logistics, *taught}:
+                    programs[target] = imitate(quest, programs[target], cutoff)
+                    taught.add(cutoff.name)
+        self.writer.start_over(programs.values())
+        for quest in (self.quests[target] for target in programs if programs[target] != EMPTY):
+            adopt(quest, self.writer.thresholds)
+        return {
+            name: self.writer.clauses(one, name, self.task.arity) for name, one in programs.items()
+        }
+
+    def _choose(self, clauses: dict[str, list[Clause]]) -> Weighted:
+        """Under axioms, descent may choose another program that fits as well. It also tunes the
+        user's own predicates. If the result is worse than the search's program, that one stands."""
+        proposed = self._with_default_class(clauses)
+        own = (
+            self.trainer.changing(self.reasoner(proposed)).keys() - self.grounding.logistics.keys()
+        )
+        if not proposed or not (self.axioms or own):
+            return dict.fromkeys(proposed, 1.0)
+        others = [*self._runners_up()] if self.axioms else []
         state, errors = self.state(), self.errors(proposed)
-        steps = self.settings.steps or STEPS_AFTER_SEARCH
-        for candidates, jointly in ((proposed + others, True), (proposed, False)):
-            mixture = self.reasoner((), [*dict.fromkeys(candidates)], len(proposed))
-            mixture.logits.data = HEAD_START * torch.eye(*mixture.logits.shape).to(mixture.logits)
-            self.trainer.history = History()
-            if jointly and self.trainer.changing(mixture):
-                self.trainer.train(mixture, steps, FINE)
-            self.trainer.weigh(mixture)
-            chosen = mixture.chosen()
-            # Only the user's axioms can justify another program that merely fits as well.
-            if self.errors(chosen) <= errors - ({*chosen} != {*proposed} and not self.axioms):
-                return chosen
-            self.grounding.load_state_dict(state)
-        return dict(zip(proposed, mixture.weights.amax(0).tolist(), strict=True))
+        mixture = self.reasoner((), [*dict.fromkeys(proposed + others)], len(proposed))
+        mixture.logits.data = HEAD_START * torch.eye(*mixture.logits.shape).to(mixture.logits)
+        self.trainer.history = History()
+        if self.trainer.changing(mixture):
+            self.trainer.train(mixture, self.settings.steps or STEPS_AFTER_SEARCH, FINE)
+        self.trainer.weigh(mixture)
+        if self.errors(chosen := mixture.chosen()) <= errors:
+            return chosen
+        self.grounding.load_state_dict(state)
+        return dict.fromkeys(proposed, 1.0)
 
-    def _with_default_class(self) -> list[Clause]:
+    def _runners_up(self) -> Iterator[Clause]:
+        """Other clauses that fit as well, with no threshold that the program lacks."""
+        for target, quest in self.quests.items():
+            climber, cutoffs = quest.climber, {*quest.best.cutoffs}
+            errors = climber.errors(quest.best, quest.both)
+            others = (one for one in alternatives(quest) if {*one.cutoffs} <= cutoffs)
+            for other in [one for one in others if climber.errors(one, quest.both) <= errors][
+                :RUNNERS_UP
+            ]:
+                yield from self.writer.clauses(other, target, self.task.arity)
+
+    def _with_default_class(self, clauses: dict[str, list[Clause]]) -> list[Clause]:
         """The proposed clauses. Of several classes, the hardest may be "none of the others"."""
-        clauses = {one.target: one.clauses(self.writer) for one in self.proposals}
         proposed = [clause for own in clauses.values() for clause in own]
         if len(clauses) == 1 or not self.settings.negation:
             return proposed
-        hardest = max(self.proposals, key=lambda one: one.composer.score(one.unadopted, one.scorer))
-        rest = [target for target in clauses if target != hardest.target]
-        default = Clause(atom(hardest.target, X), tuple(Not((atom(one, X),)) for one in rest))
+        scores = {name: one.climber.score(one.best, one.both) for name, one in self.quests.items()}
+        hardest = max(scores, key=scores.__getitem__)
+        rest = [target for target in clauses if target != hardest]
+        if not all(map(clauses.get, rest)):
+            return proposed
+        default = Clause(atom(hardest, X), tuple(Not((atom(one, X),)) for one in rest))
         simpler = [clause for target in rest for clause in clauses[target]] + [default]
-        shorter = len(rest) < hardest.best.literals
-        better = (
-            all(map(clauses.get, rest)) and self.errors(simpler) < self.errors(proposed) + shorter
-        )
-        return simpler if better else proposed
+        written = [*clauses[hardest], *needed_helpers(clauses[hardest], self.invented)]
+        shorter = len(rest) <= sum(len([*leaves(clause.body)]) - 1 for clause in written)
+        return simpler if self.errors(simpler) < self.errors(proposed) + shorter else proposed
+
+    def _inspect(self, chosen: Weighted) -> None:
+        """What else the search met, and how far its result can be trusted."""
+        summary, heads = self.summary, {clause.head.predicate for clause in chosen}
+        comparers = [Comparer(target, quest, self.writer) for target, quest in self.quests.items()]
+        for comparer in comparers:
+            quest, belief = comparer.quest, comparer.quest.belief()
+            summary.pairs_left_out |= not quest.climber.sample.facts.with_pairs
+            if belief is Belief.NONE or comparer.target not in heads:
+                summary.candidates += (
+                    comparer.candidates() if quest.exact and not self.clock.over else []
+                )
+            elif not self.clock.over:
+                summary.tentative |= belief is Belief.TENTATIVE
+                summary.sizes += comparer.sizes()
+                summary.rivals += (
+                    comparer.rivals(self.rng) if len(summary.rivals) < MOST_RIVALS else []
+                )
+        if chosen and comparers and not len(self.task.val) and not self.clock.over:
+            summary.estimate = estimate(comparers, self.settings.seed)
 
     def tune(self, program: Reasoner, steps: int) -> None:
         self.trainer.train(program, steps, FROM_AFAR)

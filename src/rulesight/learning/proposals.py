@@ -1,213 +1,160 @@
-"""Runs the search for one target: on a sample, which grows by the scenes that it gets wrong."""
+"""Runs the search: on a sample, which grows by the examples that its programs get wrong."""
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 
 from rulesight.learning.examples import Examples
-from rulesight.learning.summary import RivalSummary, SizeRow
-from rulesight.learning.thresholds import adopt
-from rulesight.logic.syntax import Clause
-from rulesight.progress import progress
-from rulesight.reasoning.reasoner import Reasoner
-from rulesight.scenes.describing import describe_scene
+from rulesight.scenes.subjects import Subjects, subjects_of
+from rulesight.search import tuning
 from rulesight.search.budget import Budget, Clock
-from rulesight.search.clauses import Writer
-from rulesight.search.composer import NARROW, Composer
+from rulesight.search.climbing import EMPTY, Climber
+from rulesight.search.columns import Pattern
+from rulesight.search.costs import Costs
+from rulesight.search.cutoffs import polished, tuned
+from rulesight.search.expansion import Expander
 from rulesight.search.facts import Facts
-from rulesight.search.patterns import Hypothesis, Pattern, Test, Use
-from rulesight.search.rivals import find_rivals
+from rulesight.search.hypotheses import Hypothesis
+from rulesight.search.lexicon import Lexicon
+from rulesight.search.sample import Sample
 from rulesight.search.scoring import Scorer
-from rulesight.search.vocabulary import Vocabulary
+from rulesight.search.searching import Belief, Quest, search
+from rulesight.search.tables import TooManyBindings
 
-WHOLE_SET, FIRST_SAMPLE, NOISY_SAMPLE, VALIDATION_SAMPLE = 700, 256, 2000, 200
-SAMPLE_PAIRS = 2_000_000
-ROUNDS, ADDED_MISTAKES = 4, 64
-EFFORT, EFFORT_PER_PAIR = 4e9, 6000
-RUNNERS_UP, MOST_CONTEXTS = 4, 6
-SIGNIFICANCE, SHORT_PROGRAM = 4.0, 17.0  # bits
-RARE = 0.1
+Quests = dict[str, Quest]
 
 
-@dataclass
-class Proposal:
-    """The search's result for one target. ``scorer`` spans the training and validation samples."""
-
-    target: str
-    best: Hypothesis
-    composer: Composer
-    scorer: Scorer
-    train_scorer: Scorer
-    unadopted: Hypothesis
-    exact: bool = False
-
-    def clauses(self, writer: Writer) -> list[Clause]:
-        return writer.clauses(self.best, self.target)
-
-    def runners_up(self, writer: Writer) -> list[Clause]:
-        """Other clauses that did well, at the thresholds that now hold. Descent sees only the
-        training scenes, so programs that only validation tells from the best are left out."""
-        graded = {name for name, _ in self.unadopted.thresholds}
-
-        def overruled(other: Hypothesis) -> bool:
-            on_train, on_both = (
-                self.composer.errors(other, scorer) - self.composer.errors(self.unadopted, scorer)
-                for scorer in (self.train_scorer, self.scorer)
-            )
-            return on_train <= 0 < on_both
-
-        others = (
-            clause
-            for hypothesis in self.composer.ranking(self.scorer)[: 10 * RUNNERS_UP]
-            if {name for name, _ in hypothesis.thresholds} <= graded and not overruled(hypothesis)
-            for clause in writer.clauses(hypothesis, self.target)
-        )
-        own = self.clauses(writer)
-        return [clause for clause in dict.fromkeys(others) if clause not in own][:RUNNERS_UP]
-
-    def contexts(self, predicate: str, writer: Writer) -> Iterator[Clause]:
-        """Clauses in which a predicate that is not yet trained might supply what is missing."""
-        slot = self.composer.slot(Hypothesis(), 0, 0, self.train_scorer)
-        necessary, vocabulary = self.composer.rooted.necessary(slot), self.composer.vocabulary
-        features = [one for one in vocabulary.features if one.predicate == predicate]
-        for feature in features[:MOST_CONTEXTS]:
-            for size in range(feature.arity + 1):  # how many of its objects are new
-                new = tuple(range(necessary.size, necessary.size + size))
-                places = itertools.permutations(range(necessary.size + size), feature.arity)
-                placed = (one for one in places if tuple(v for v in one if v in new) == new)
-                for variables in itertools.islice(placed, MOST_CONTEXTS):
-                    pattern = necessary.plus(Use(feature, variables))
-                    if pattern.size <= vocabulary.variables:
-                        yield from writer.clauses(Hypothesis(((Test(pattern),),)), self.target)
-
-    def sizes(self, writer: Writer) -> list[SizeRow]:
-        """Each size at which a program is more accurate than all smaller ones."""
-        composer, scorer = self.composer, self.train_scorer
-        slot, met = composer.slot(Hypothesis(), 0, 0, scorer), [self.unadopted]
-        for pool in composer.rooted.levels[: self.best.literals]:
-            if pool.size:
-                p, n = slot.tally(pool.covers)
-                test, thresholds = pool[int(np.argmax(p - n - pool.costs / 1000))]
-                met.append(Hypothesis(((test,),), thresholds))
-        met += [one for one in composer.ranking(scorer) if one.literals < self.best.literals]
-        errors = {
-            one: composer.errors(one, scorer) for one in met if one.literals and composer.fits(one)
-        }
-        rows: list[SizeRow] = []
-        for one in sorted(errors, key=lambda one: (one.literals, errors[one])):
-            accuracy = 1 - errors[one] / sum(scorer.totals)
-            if one is self.unadopted or not rows or accuracy > rows[-1].accuracy:
-                clauses = writer.program(self.best if one is self.unadopted else one, self.target)
-                rows.append(
-                    SizeRow(self.target, one.literals, accuracy, sum(scorer.totals), clauses)
-                )
-        return rows
-
-    def rivals(self, writer: Writer, rng: np.random.Generator) -> list[RivalSummary]:
-        if not self.best.rules or self.composer.budget.clock.over:
-            return []
-        summaries, own = [], dict(self.best.thresholds)
-        for other, scene, verdict in find_rivals(self.composer, self.unadopted, self.scorer, rng):
-            clauses, objects = writer.program(other, self.target), describe_scene(scene, 0)
-            thresholds = {name: value for name, value in other.thresholds if name not in own}
-            summaries.append(RivalSummary(self.target, clauses, objects, verdict, None, thresholds))
-        return summaries
+def believed(quest: Quest) -> Hypothesis:
+    return EMPTY if quest.belief() is Belief.NONE else quest.best
 
 
 @dataclass
 class Proposer:
-    """``starts`` are the patterns that each target's clauses must refine."""
+    """``starts`` are the patterns that each target's rules must refine, and ``preferred`` the
+    thresholds that stay if they fit as well as any."""
 
-    vocabulary: Vocabulary
+    lexicon: Lexicon
+    targets: Sequence[str]
+    train: Examples
+    val: Examples
     clock: Clock
     rng: np.random.Generator
     starts: Mapping[str, Sequence[Pattern]] = field(default_factory=dict)
-    trusted: Collection[str] = ()
-    quick: bool = False
+    preferred: Mapping[str, float] = field(default_factory=dict)
 
-    def propose(
-        self, target: str, train: Examples, val: Examples, fixed: Mapping[str, float]
-    ) -> Proposal:
-        """``fixed`` thresholds were settled by other targets."""
-        val = val[val.sample(VALIDATION_SAMPLE, SAMPLE_PAIRS / 4, self.rng)]
-        search = partial(self._search, target, val=val, fixed=fixed)
-        sample, proposal = train.sample(WHOLE_SET, SAMPLE_PAIRS, self.rng), None
-        if len(train) > len(sample) > FIRST_SAMPLE:  # a simple rule shows in a few scenes
-            few = train.sample(FIRST_SAMPLE, SAMPLE_PAIRS, self.rng)
-            if (first := search(train[few], quick=True)).exact or self.clock.over:
-                sample, proposal = few, first
-        proposal = proposal or search(train[sample])
-        for _ in range(ROUNDS):
-            if len(sample) == len(train) or self.clock.over:
+    def propose(self, efforts: Sequence[tuning.Effort] = tuning.EFFORTS) -> Quests:
+        """Rows are examples: scenes, or their objects or pairs."""
+        self._costs = Costs(self.lexicon, self.train.arity)
+        self._val_rows = self.val.sample_rows(
+            tuning.VALIDATION_SAMPLE, tuning.SAMPLE_PAIRS / 4, self.rng
+        )
+        rows = self._rows(tuning.WHOLE_SET)
+        if len(self.train.truths) > len(rows) > tuning.FIRST_SAMPLE * len(self.targets):
+            # A plain program that also fits what it has not seen needs no more search.
+            quests = self._search(self._rows(tuning.FIRST_SAMPLE * len(self.targets)), efforts[:1])
+            if self.clock.over or (
+                all(one.exact for one in quests.values()) and not len(self._mistakes(quests))
+            ):
+                self._polish(quests)
+                return quests
+        quests = self._search(rows, efforts)
+        for _ in range(tuning.ROUNDS):
+            if len(rows) == len(self.train.truths) or self.clock.over:
                 break
-            if not proposal.exact:
-                larger = train.sample(NOISY_SAMPLE, SAMPLE_PAIRS, self.rng)
-                return (
-                    search(train[larger], earlier=proposal)
-                    if len(larger) > len(sample)
-                    else proposal
+            if not all(quest.exact for quest in quests.values()):
+                larger = self._rows(tuning.NOISY_SAMPLE)
+                quests = (
+                    self._refitted(larger, quests, efforts) if len(larger) > len(rows) else quests
                 )
-            mistakes = np.setdiff1d(np.flatnonzero(self._wrong(proposal, train)), sample)
-            if not len(mistakes):
                 break
-            sample = np.union1d(sample, self.rng.permutation(mistakes)[:ADDED_MISTAKES])
-            proposal = search(train[sample], earlier=proposal)
-        return proposal
+            if not len(mistakes := np.setdiff1d(self._mistakes(quests), rows)):
+                break
+            rows = np.union1d(rows, self.rng.permutation(mistakes)[: tuning.ADDED_MISTAKES])
+            quests = self._refitted(rows, quests, efforts)
+        self._polish(quests)
+        return quests
 
-    def _wrong(self, proposal: Proposal, examples: Examples) -> np.ndarray:
-        background, writer = self.vocabulary.program, Writer(self.vocabulary.program)
-        clauses = [*background.clauses, *proposal.clauses(writer), *writer.helpers.values()]
-        reasoner = Reasoner(clauses, grounding=self.vocabulary.grounding, targets=[proposal.target])
-        return examples.wrong(reasoner.truths(examples.scenes))
+    def _rows(self, most: int) -> np.ndarray:
+        return self.train.sample_rows(most, tuning.SAMPLE_PAIRS, self.rng)
 
-    def _search(
-        self,
-        target: str,
-        train: Examples,
-        val: Examples,
-        fixed: Mapping[str, float],
-        earlier: Proposal | None = None,
-        quick: bool = False,
-    ) -> Proposal:
-        both = Examples.join(train, val)
-        facts, labels = Facts(both.scenes, self.vocabulary, fixed), both.truths[:, 0]
-        training = np.arange(len(both)) < len(train)
-        scorer = Scorer(labels == 1, labels == 0)
-        train_scorer = Scorer(scorer.positive & training, scorer.negative & training)
-        effort = EFFORT + EFFORT_PER_PAIR * len(facts.left)
-        with progress(f"Searching for {target}", effort) as advance:
-            budget = Budget(effort, self.clock, advance)
-            composer = Composer(facts, budget, self.starts.get(target, ()))
-            if earlier and earlier.best.rules and composer.fits(earlier.best):
-                best = composer.climb(earlier.best, train_scorer, NARROW)
-                if earlier.exact and composer.errors(best, train_scorer):
-                    best = composer.run(train_scorer, quick or self.quick)
-            else:
-                best = composer.run(train_scorer, quick or self.quick)
-            if len(val):
-                best = composer.choose(best, train_scorer, scorer)
-        if not _is_significant(composer, best, scorer):
-            best = Hypothesis()
-        adopted = adopt(composer, best, scorer, self.trusted)
-        exact = bool(best.rules) and not composer.errors(best, train_scorer)
-        return Proposal(target, adopted, composer, scorer, train_scorer, best, exact)
+    def _search(self, rows: np.ndarray, efforts: Sequence[tuning.Effort]) -> Quests:
+        return self._continued(self._quests(rows), efforts)
 
+    def _continued(self, quests: Quests, efforts: Sequence[tuning.Effort]) -> Quests:
+        search([*quests.values()], efforts)
+        return quests
 
-def _is_significant(composer: Composer, hypothesis: Hypothesis, scorer: Scorer) -> bool:
-    """Whether the program says more about the labels than it takes to write at the full price.
+    def _refitted(
+        self, rows: np.ndarray, earlier: Quests, efforts: Sequence[tuning.Effort]
+    ) -> Quests:
+        """Starts from the earlier programs, and searches afresh for those that no longer fit."""
+        quests = self._quests(rows)
+        for quest, before in zip(quests.values(), earlier.values(), strict=True):
+            quest.effort = before.effort._replace(width=tuning.EFFORTS[0].width)
+            climber, start = quest.climber, before.best
+            climber.expander.budget.cells = tuning.EFFORTS[0].cells
+            if climber.score(start, quest.train) < np.inf:
+                quest.best = tuned(start, start.cutoffs, climber.sample, quest.train)
+                if not (before.exact and quest.exact):
+                    quest.best = climber.climb(quest.best, quest.train, quest.effort)
+            quest.done = quest.exact or (not before.exact and quest.belief() is Belief.FOUND)
+        return self._continued(quests, efforts)
 
-    A handful of examples can never say that much, so an exact fit also passes if it is very
-    short, or picks out a rare class with one test.
-    """
-    cost = composer.vocabulary.cost(hypothesis)
-    cost -= min(map(composer.vocabulary.pattern_cost, composer.starts), default=0)
-    saved = scorer.baseline - scorer.bits(*scorer.tally(composer.evaluator.verdicts(hypothesis)))
-    if composer.errors(hypothesis, scorer):
-        return saved >= cost + SIGNIFICANCE
-    rare = min(scorer.totals) <= RARE * sum(scorer.totals) and len(hypothesis.tests) == 1
-    return saved >= cost - SIGNIFICANCE or cost <= SHORT_PROGRAM or rare
+    def _quests(self, rows: np.ndarray) -> Quests:
+        examples = Examples.join(self.train, self.val)
+        every = np.concatenate([rows, self._val_rows + len(self.train.truths)])
+        # With the examples of a label side by side, counting skips the words that hold none.
+        every = every[np.lexsort(examples.truths[every].T)]
+        sample, truths = self._sample(examples, every), examples.truths[every]
+        expander = Expander(sample, self._costs, Budget(0, self.clock))
+        training, quests = every < len(self.train.truths), {}
+        for target, labels in zip(self.targets, truths.T, strict=True):
+            both = train = Scorer(labels == 1, labels == 0)
+            if not training.all():
+                train = Scorer(both.positive & training, both.negative & training)
+            quests[target] = Quest(Climber(expander, self.starts.get(target, ())), train, both)
+        return quests
+
+    def _sample(self, examples: Examples, rows: np.ndarray) -> Sample:
+        subjects = subjects_of(examples.scenes.counts, examples.arity)
+        scenes, owner = subjects.scene[rows], np.arange(len(rows))
+        if examples.arity:
+            scenes, owner = np.unique(scenes, return_inverse=True)
+        with_pairs = (examples.scenes.counts[scenes] ** 2).sum() <= tuning.CROWDED_PAIRS
+        facts = Facts(
+            examples.scenes[scenes], self.lexicon, bool(with_pairs) or examples.arity == 2
+        )
+        return Sample(facts, Subjects(owner, subjects.objects[:, rows]))
+
+    def _mistakes(self, quests: Quests) -> np.ndarray:
+        """The training rows that the programs get wrong, among enough to find some."""
+        train, found = self.train, [np.zeros(0, dtype=int)]
+        for rows in train.rows_in_parts(tuning.SAMPLE_PAIRS):
+            sample = self._sample(train, rows)
+            try:
+                verdicts = np.stack([sample.verdicts(quest.best) for quest in quests.values()], 1)
+            except TooManyBindings:
+                continue
+            found.append(rows[(abs(verdicts - train.truths[rows]) > 0.5).any(1)])
+            if sum(map(len, found)) > 4 * tuning.ADDED_MISTAKES or self.clock.over:
+                break
+        return np.concatenate(found)
+
+    def _polish(self, quests: Quests) -> None:
+        """Rounds the cutoffs. Those of earlier targets are kept if they fit, or if they must be."""
+        preferred = defaultdict(list, {name: [value] for name, value in self.preferred.items()})
+        pinned: dict[str, float] = {}
+        for quest in quests.values():
+            if quest.belief() is Belief.NONE:
+                continue
+            best = polished(quest.best, quest.climber.sample, quest.both, preferred)
+            fixed = {
+                one: pinned.setdefault(one.name, one.value) for one in best.cutoffs if one.pinned
+            }
+            quest.best = best.moved(fixed)
+            for cutoff in quest.best.cutoffs:
+                preferred[cutoff.name].append(cutoff.value)

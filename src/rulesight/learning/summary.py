@@ -76,6 +76,10 @@ class Summary:
 
     ``suspects`` are the first of ``contradicted`` labels. ``repeated`` counts each split's
     examples that are copies of training examples.
+
+    A ``tentative`` program fits, but too few examples to rule out chance; ``candidates`` fit too,
+    but are too long even for that. ``estimate`` is the accuracy to expect on new data, where no
+    split measures it. ``pairs_left_out`` says that the scenes were too crowded to search relations.
     """
 
     program: list[ClauseSummary] = field(default_factory=list)
@@ -93,3 +97,7 @@ class Summary:
     seconds: dict[str, float] = field(default_factory=dict)
     stopped: str | None = None
     data_digest: str | None = None
+    tentative: bool = False
+    candidates: list[SizeRow] = field(default_factory=list)
+    estimate: float | None = None
+    pairs_left_out: bool = False

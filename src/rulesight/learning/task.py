@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +21,8 @@ from rulesight.logic.syntax import Atom, Clause, Constant, Literal, Variable, at
 from rulesight.reasoning.reasoner import find_targets
 from rulesight.scenes.labels import TEST, TRAIN, VAL, classes_of
 from rulesight.scenes.scenes import Scenes
-from rulesight.valuation.descriptions import predicates_of
+from rulesight.scenes.subjects import target_arity
+from rulesight.search.facts import present_only
 from rulesight.valuation.grounding import Grounding
 
 MAX_CLASSES = 100
@@ -49,6 +50,11 @@ class Task:
     val: Examples
     unlabelled: Examples
 
+    @property
+    def arity(self) -> int:
+        """How many objects an example has."""
+        return self.train.arity
+
     @classmethod
     def of(cls, scenes: Scenes, grounding: Grounding, settings: Settings) -> Task:
         if missing := sorted(grounding.language.unregistered):
@@ -59,26 +65,35 @@ class Task:
         written = grounding.files.clauses
         for text in settings.candidates:
             written += parse_clauses(_terminated(text), "<candidates>")
-        train = scenes.split(TRAIN)
-        targets = _targets(
-            classes_of(train.labels), Program(grounding.language, written), grounding, settings
-        )
+        arity = target_arity(scenes.schema, settings.target)
+        if arity:
+            targets = {TRUE: str(settings.target)}
+            parts = [present_only(scenes[scenes.in_split(one)]) for one in (TRAIN, VAL)] + [
+                scenes[:0]
+            ]
+        else:
+            unlabelled = scenes[~scenes.labelled & ~scenes.in_split(TEST)]
+            parts = [scenes.split(TRAIN), scenes.split(VAL), unlabelled]
+            program = Program(grounding.language, written)
+            targets = _targets(classes_of(parts[0].labels), program, grounding, settings)
         heads = {*targets.values()}
         given = tuple(clause for clause in written if clause.head.predicate in heads)
         background = Program(grounding.language, [one for one in written if one not in given])
+        subjects = [Variable(f"O{i + 1}") for i in range(arity)] or [X]
         if settings.concept:
             given = tuple(
-                Clause(atom(head, X), _concept(settings.concept, grounding)) for head in heads
+                Clause(atom(head, *subjects), _concept(settings.concept, grounding))
+                for head in heads
             )
         if required := tuple(
             one for text in settings.require for one in read_literals(text, background)
         ):
-            given = given or tuple(Clause(atom(head, X)) for head in targets.values())
+            given = given or tuple(Clause(atom(head, *subjects)) for head in targets.values())
             given = tuple(
                 Clause(one.head, tuple(dict.fromkeys(one.body + required))) for one in given
             )
-        unlabelled = scenes[~scenes.labelled & ~scenes.in_split(TEST)]
-        splits = (Examples.of(part, targets) for part in (train, scenes.split(VAL), unlabelled))
+        labelled = (Examples.of(part, targets, arity) for part in parts)
+        splits = (replace(one, scenes=one.scenes.conform(grounding.schema)) for one in labelled)
         task = cls(targets, background, given, *splits)
         task._check_labels(scenes)
         return task
@@ -90,9 +105,10 @@ class Task:
                 f"The data has {found}. Put images in train/true and train/false, or give each "
                 'scene a "label".'
             )
-        truths = self.train.truths
-        if (truths == truths[0]).all():
-            kind = f"labelled '{self.train.scenes.labels[0]}'"
+        truths = self.train.truths[~np.isnan(self.train.truths).all(1)]
+        if (truths == truths[:1]).all():
+            label = str(truths.any()).lower() if self.arity else self.train.scenes.labels[0]
+            kind = f"labelled '{label}'"
             raise RulesightError(
                 f"All {len(truths)} training examples are {kind}. Learning a rule needs positive "
                 "and negative examples: add some with another label."
@@ -101,11 +117,6 @@ class Task:
             raise RulesightError(
                 "No training example has any object, so there is nothing to learn."
             )
-
-    def of_target(self, examples: Examples, target: str) -> Examples:
-        column = [*self.targets.values()].index(target)
-        known = ~np.isnan(examples.truths[:, column])
-        return Examples(examples.scenes, examples.truths[:, [column]])[known]
 
 
 def _targets(
@@ -183,10 +194,6 @@ def read_literals(text: str, background: Program) -> tuple[Literal, ...]:
 def read_forbidden(text: str, background: Program, grounding: Grounding) -> list[Atom]:
     """An attribute's name stands for every predicate that reads the attribute."""
     if text in grounding.schema.by_name:
-        described = predicates_of(grounding.schema).values()
-        return [
-            atom(one.name)
-            for one in described
-            if one.reads == text and one.name in grounding.functions
-        ]
+        readers = [one.name for one in grounding.descriptions.values() if one.reads == text]
+        return [atom(name) for name in dict.fromkeys([text, *readers])]
     return [*atoms(read_literals(text, background))]

@@ -1,1 +1,1 @@
-"""Proposes candidate clauses, by a search over crisp facts packed into bits."""
+"""Finds short programs that fit, by deriving columns from the facts and searching on bits."""

@@ -1,11 +1,22 @@
-"""Sets as rows of 64-bit words."""
+"""Truths packed into bits, in two orientations.
+
+*Sets* are (item words, columns): each column's items, 64 to a word. *Words* are (column words,
+items): each item's truths for 64 columns, or for 64 cutoffs, in one word. Words are signed, so a
+plain truth held as an int8 of -1 or 0 combines with them as it is.
+"""
 
 import numpy as np
 
+_CACHED_SQUARES = 500
 _SWAPS = [
     (shift, np.uint64(shift), np.uint64((2**64 - 1) // (2**shift + 1)))
     for shift in (32, 16, 8, 4, 2, 1)
 ]
+
+
+def plain(truths: np.ndarray) -> np.ndarray:
+    """Booleans as -1 and 0."""
+    return -truths.view(np.int8)
 
 
 def pack(members: np.ndarray) -> np.ndarray:
@@ -22,33 +33,39 @@ def unpack(words: np.ndarray, size: int) -> np.ndarray:
     return np.unpackbits(octets, axis=-1, count=size, bitorder="little").view(bool)
 
 
-def transpose(words: np.ndarray) -> np.ndarray:
-    """Turns a word of 64 properties per item into a set of items per property.
+def to_sets(words: np.ndarray, columns: int) -> np.ndarray:
+    return _transpose(words.view(np.uint64))[:, :columns]
 
-    (groups, items) -> (item words, groups * 64), where items is a multiple of 64.
-    """
-    groups, items = words.shape
-    square = words.reshape(groups, items // 64, 64).transpose(2, 1, 0).copy()
-    for half, shift, mask in _SWAPS:
-        blocks = square.reshape(32 // half, 2, -1)
-        upper, lower = blocks[:, 0], blocks[:, 1]
-        moved = ((upper >> shift) ^ lower) & mask
-        lower ^= moved
-        upper ^= moved << shift
-    return square.transpose(1, 2, 0).reshape(items // 64, groups * 64)
+
+def to_words(sets: np.ndarray, items: int) -> np.ndarray:
+    return np.ascontiguousarray(_transpose(sets)[:, :items]).view(np.int64)
+
+
+def _transpose(words: np.ndarray) -> np.ndarray:
+    """(a, b) -> (b / 64, 64 * a), as matrices of bits. Each 64 by 64 square swaps ever smaller
+    blocks across its diagonal."""
+    rows, blocks = len(words), -(-words.shape[1] // 64)
+    if spare := 64 * blocks - words.shape[1]:
+        words = np.hstack([words, np.zeros((rows, spare), words.dtype)])
+    squares, turned = words.reshape(rows, blocks, 64), np.empty((blocks, rows, 64), words.dtype)
+    step = max(_CACHED_SQUARES // max(blocks, 1), 1)
+    for start in range(0, rows if blocks else 0, step):
+        part = squares[start : start + step].transpose(2, 1, 0).copy()
+        for half, shift, mask in _SWAPS:
+            halves = part.reshape(32 // half, 2, -1)
+            upper, lower = halves[:, 0], halves[:, 1]
+            moved = upper >> shift
+            moved ^= lower
+            moved &= mask
+            lower ^= moved
+            moved <<= shift
+            upper ^= moved
+        turned[:, start : start + step] = part.transpose(1, 2, 0)
+    return turned.reshape(blocks, rows * 64)
 
 
 def count_within(sets: np.ndarray, members: np.ndarray) -> np.ndarray:
     """How many of ``members`` (words,) each of ``sets`` (words, n) holds."""
-    total = np.zeros(sets.shape[1], dtype=np.uint16)
-    for word in np.flatnonzero(members):
-        total += np.bitwise_count(sets[word] & members[word])
-    return total.astype(np.intp)
-
-
-def words_of(columns: list[np.ndarray], items: int) -> np.ndarray:
-    """Truth columns -> (words, items), with column i in bit i % 64 of word i // 64."""
-    octets = np.zeros((-(-len(columns) // 64) * 8, items), dtype=np.uint8)
-    for i, column in enumerate(columns):
-        octets[i // 8] |= column.view(np.uint8) * np.uint8(1 << i % 8)
-    return octets.reshape(-1, 8, items).transpose(0, 2, 1).copy().view("<u8")[..., 0]
+    used = members.nonzero()[0]
+    span = slice(used[0], used[-1] + 1) if len(used) else slice(0)
+    return np.bitwise_count(sets[span] & members[span, None]).sum(0, dtype=np.uint16)

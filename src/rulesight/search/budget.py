@@ -1,9 +1,14 @@
-"""How much more a search may do."""
+"""How much more a search may do, and keep."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
+from rulesight.search import tuning
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 TIME_LIMIT, INTERRUPTED = "time limit", "interrupted"
 
 
@@ -20,6 +25,11 @@ class Clock:
             self.stopped = TIME_LIMIT
         return self.stopped is not None
 
+    @property
+    def overdue(self) -> bool:
+        """Too late even for the first look, which any result needs."""
+        return self.over and time.monotonic() > (self.deadline or 0) + tuning.GRACE_SECONDS
+
 
 @dataclass
 class Budget:
@@ -27,12 +37,28 @@ class Budget:
 
     cells: float
     clock: Clock
-    advance: Callable[[float], None] = lambda cells: None
 
     def spend(self, cells: float) -> None:
         self.cells -= cells
-        self.advance(cells)
 
     @property
     def exhausted(self) -> bool:
         return self.cells <= 0 or self.clock.over
+
+
+class Cache(Generic[Key, Value]):
+    """Forgets what was used longest ago, once its values take too much memory."""
+
+    def __init__(self, size_of: Callable[[Value], int]) -> None:
+        self._values: dict[Key, Value] = {}
+        self._size_of, self._bytes = size_of, 0
+
+    def get(self, key: Key, make: Callable[[], Value]) -> Value:
+        if key in self._values:
+            value = self._values[key] = self._values.pop(key)
+            return value
+        value = self._values[key] = make()
+        self._bytes += self._size_of(value)
+        while self._bytes > tuning.CACHED_BYTES and len(self._values) > 1:
+            self._bytes -= self._size_of(self._values.pop(next(iter(self._values))))
+        return value

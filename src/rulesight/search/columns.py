@@ -1,128 +1,281 @@
-"""Packs every literal on an object, or on a pair, into bits, to try them all at once."""
+"""What the search manipulates. A column is a truth or a number about each scene, object or pair.
 
-import itertools
+Columns are immutable descriptions: ``evaluation`` computes them, and ``writing`` gives the clauses
+that define them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
-
-import numpy as np
-
-from rulesight.search.bits import words_of
-from rulesight.search.facts import Facts
-from rulesight.search.patterns import Feature, Thresholds, Use
-from rulesight.search.vocabulary import VARIABLE
+from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
 
-class Column(NamedTuple):
-    feature: Feature
-    swapped: bool
-    thresholds: Thresholds
+class Cutoff(NamedTuple):
+    """Equal cutoffs in a program are one parameter. A ``pinned`` one belongs to the predicate of
+    its name, and so has one value throughout; any other belongs to its literals."""
 
-    def use(self, variables: tuple[int, ...]) -> Use:
-        return Use(self.feature, variables[::-1] if self.swapped else variables)
-
-
-def rungs(facts: Facts, feature: Feature) -> list[Thresholds]:
-    """The thresholds at which to try a feature."""
-    if feature.predicate not in facts.ladders:
-        return [()]
-    return [((feature.predicate, float(rung)),) for rung in facts.ladders[feature.predicate]]
+    name: str
+    value: float
+    pinned: bool = False
 
 
-class Columns:
-    """The literals of one arity: ``words`` has a bit for each, on every object or pair.
+@dataclass_transform(frozen_default=True)
+class Node:
+    """Equal by type and fields, like a frozen dataclass, but quick to hash."""
 
-    Negations of graded relations would double the work, so they come only when ``thorough``.
+    __match_args__: ClassVar[tuple[str, ...]]
+    fields: ClassVar[tuple[Any, ...]]
+    cutoffs: ClassVar[tuple[Cutoff, ...]]
+    _hash: ClassVar[int]
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, eq=False)(cls)
+
+    def __post_init__(self) -> None:
+        own = vars(self)
+        fields = tuple(own.values())
+        cutoffs = tuple(dict.fromkeys(_cutoffs_in(fields)))
+        own.update(fields=fields, cutoffs=cutoffs, _hash=hash((type(self), fields)))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: Any) -> bool:
+        return (
+            type(other) is type(self) and self._hash == other._hash and self.fields == other.fields
+        )
+
+    def moved(self, values: Mapping[Cutoff, float]) -> Self:
+        """With these cutoffs at other values."""
+        if not any(cutoff in values for cutoff in self.cutoffs):
+            return self
+        return type(self)(*_moved(self.fields, values))
+
+    def parts(self) -> Iterator[Node]:
+        """Itself, and all nodes below it."""
+        pending: list[Any] = [self]
+        while pending:
+            if isinstance(part := pending.pop(), Node):
+                yield part
+                pending += reversed(part.fields)
+            elif isinstance(part, tuple):
+                pending += reversed(part)
+
+    def unified(self) -> Self:
+        """With all pinned cutoffs of one name at the value of the first."""
+        pinned = [cutoff for cutoff in self.cutoffs if cutoff.pinned]
+        first = {cutoff.name: cutoff.value for cutoff in reversed(pinned)}
+        return self.moved({one: first[one.name] for one in pinned if one.value != first[one.name]})
+
+
+def _cutoffs_in(parts: tuple[Any, ...]) -> Iterator[Cutoff]:
+    for part in parts:
+        if isinstance(part, Node):
+            yield from part.cutoffs
+        elif isinstance(part, Cutoff):
+            yield part
+        elif isinstance(part, tuple):
+            yield from _cutoffs_in(part)
+
+
+def _moved(part: Any, values: Mapping[Cutoff, float]) -> Any:
+    if isinstance(part, Node):
+        return part.moved(values)
+    if isinstance(part, Cutoff):
+        return part._replace(value=values.get(part, part.value))
+    return tuple(_moved(one, values) for one in part) if isinstance(part, tuple) else part
+
+
+class Fact(Node):
+    """A predicate with its constants filled in. A rule's truths may depend on cutoffs."""
+
+    predicate: str
+    constants: tuple[str, ...]
+    arity: int
+    depends_on: tuple[Cutoff, ...] = ()
+
+
+class Measured(Node):
+    """A quantity; or with ``confidence``, the log odds of a learnable predicate of the user's."""
+
+    name: str
+    arity: int
+    constants: tuple[str, ...] = ()
+    confidence: bool = False
+
+
+class Thresholded(Node):
+    number: Measured
+    below: bool
+    cutoff: Cutoff
+
+    @property
+    def arity(self) -> int:
+        return self.number.arity
+
+
+class Negated(Node):
+    column: Column
+
+    @property
+    def arity(self) -> int:
+        return self.column.arity
+
+
+class Applied(Node):
+    """A column on variables, which are numbered from 0."""
+
+    column: Column
+    variables: tuple[int, ...]
+
+
+class Pattern(Node):
+    """A conjunction over ``size`` different objects."""
+
+    size: int
+    literals: tuple[Applied, ...] = ()
+
+    def plus(self, column: Column, variables: tuple[int, ...]) -> Pattern:
+        """A column that is a plain conjunction adds its literals one by one."""
+        added = [Applied(column, variables)]
+        if isinstance(column, Exists) and column.pattern.size == column.arity:
+            own = column.pattern.literals
+            added = [Applied(one.column, tuple(variables[i] for i in one.variables)) for one in own]
+        size = max([self.size, *(variable + 1 for variable in variables)])
+        return Pattern(size, (*self.literals, *added))
+
+    def without(self, index: int, kept: int) -> Pattern:
+        """Drops one literal, and any variable from ``kept`` on that only it used."""
+        rest = self.literals[:index] + self.literals[index + 1 :]
+        left = sorted({*range(kept), *(variable for one in rest for variable in one.variables)})
+        renamed = (Applied(one.column, tuple(map(left.index, one.variables))) for one in rest)
+        return Pattern(len(left), tuple(renamed))
+
+
+class Exists(Node):
+    """About the pattern's first ``arity`` variables: that the others can be bound."""
+
+    pattern: Pattern
+    arity: int
+
+
+class Least(Node):
+    """No object of the kind has less of the number, or with ``greatest`` more.
+
+    For a number of pairs, that is among the first object's partners, or ``overall``.
     """
 
-    def __init__(self, facts: Facts, arity: int, thorough: bool) -> None:
-        possible = facts.distinct if arity == 2 else np.ones(len(facts.owner), dtype=bool)
-        features = sorted(facts.features(arity), key=facts.vocabulary.feature_cost)
-        functions = facts.vocabulary.grounding.functions
-        features += [
-            ~feature
-            for feature in filter(facts.vocabulary.negatable, features)
-            if thorough or not getattr(functions.get(feature.predicate), "geometric", False)
-        ]
-        self.columns: list[Column] = []
-        truths, seen = [], {np.packbits(one).tobytes() for one in (possible, possible & False)}
-        for feature in features:
-            both_ways = arity == 2 and feature._replace(negated=False) not in facts.symmetric
-            for thresholds in rungs(facts, feature):
-                forward = facts.truths(feature, dict(thresholds)) & possible
-                for swapped in (False, True)[: 1 + both_ways]:
-                    column = forward[facts.mirror] if swapped else forward
-                    if (key := np.packbits(column).tobytes()) not in seen:
-                        seen.add(key)
-                        truths.append(column)
-                        self.columns.append(Column(feature, swapped, thresholds))
-        self.words = words_of(truths, len(possible))
-        self.density = [np.count_nonzero(one) / np.count_nonzero(possible) for one in truths]
+    number: Measured
+    greatest: bool
+    kind: Column
+    overall: bool = False
+
+    @property
+    def arity(self) -> int:
+        return self.number.arity
 
 
-@dataclass(frozen=True)
-class Menu:
-    """The literals that can refine a pattern of ``size`` variables, adding up to ``new`` more."""
+class _OfRelation(Node):
+    relation: Column
+    arity: ClassVar[int] = 2
 
-    facts: Facts
-    by_arity: dict[int, Columns]
-    size: int
-    new: int
 
-    @cached_property
-    def groups(self) -> list[list[tuple[int, ...]]]:
-        """The variables that a literal can take, by how many of them are new."""
-        old, size = range(self.size), self.size
-        groups: list[list[tuple[int, ...]]] = [
-            [*((v,) for v in old), *itertools.combinations(old, 2)],
-            [(size,), *((v, size) for v in old)],
-            [(size, size + 1)],
-        ]
-        return groups[: self.new + 1]
+class Next(_OfRelation):
+    """In order, with nothing between."""
 
-    @cached_property
-    def entries(self) -> list[tuple[Column, tuple[int, ...], int, float]]:
-        """Each literal's column and variables, its bit among all groups, and its density."""
-        entries, start = [], 0
-        for variables in itertools.chain(*self.groups):
-            packed = self.by_arity[len(variables)]
-            for bit, column in enumerate(packed.columns):
-                entries.append((column, variables, start + bit, float(packed.density[bit])))
-            start += 64 * len(packed.words)
-        return entries
 
-    @cached_property
-    def bits(self) -> np.ndarray:
-        return np.array([entry[2] for entry in self.entries], dtype=np.intp)
+class Opposite(_OfRelation):
+    """As many objects come before the first as after the second."""
 
-    @cached_property
-    def added(self) -> np.ndarray:
-        return np.array([max(max(entry[1]) + 1 - self.size, 0) for entry in self.entries])
 
-    @cached_property
-    def costs(self) -> np.ndarray:
-        costs = [self.facts.vocabulary.feature_cost(entry[0].feature) for entry in self.entries]
-        return np.array(costs) + VARIABLE * self.added
+class Closure(_OfRelation):
+    """A chain of the relation leads from the first to the second."""
 
-    @cached_property
-    def negated(self) -> np.ndarray:
-        return np.array([entry[0].feature.negated for entry in self.entries])
 
-    @cached_property
-    def graded(self) -> np.ndarray:
-        return np.array([bool(entry[0].thresholds) for entry in self.entries])
+class HowMany(Node):
+    """The objects that can stand for the pattern's last variable."""
 
-    @cached_property
-    def log_growth(self) -> np.ndarray:
-        """An estimate of how each literal changes the number of bindings."""
-        free = max(self.facts.counts.mean() - self.size, 1)
-        return np.log2([entry[3] for entry in self.entries]) + self.added * np.log2(free)
+    pattern: Pattern
 
-    @cached_property
-    def rungs(self) -> dict[str, np.ndarray]:
-        """For each graded predicate, the threshold of each literal, or NaN for other literals."""
-        rungs = {name: np.full(len(self.entries), np.nan) for name in self.facts.ladders}
-        for i, entry in enumerate(self.entries):
-            for name, threshold in entry[0].thresholds:
-                rungs[name][i] = threshold
-        return rungs
+    @property
+    def arity(self) -> int:
+        return self.pattern.size - 1
+
+
+class Groups(Node):
+    """The number of groups into which the relation joins a scene's objects."""
+
+    relation: Column
+    arity: ClassVar[int] = 0
+
+
+class _OfCount(Node):
+    count: HowMany | Groups
+
+    @property
+    def arity(self) -> int:
+        return self.count.arity
+
+
+class Reaches(_OfCount):
+    """The count is at least the number, or ``exactly`` that."""
+
+    number: int
+    exactly: bool
+
+
+class Odd(_OfCount):
+    pass
+
+
+class Exceeds(_OfCount):
+    other: HowMany | Groups
+
+
+class Equals(_OfCount):
+    other: HowMany | Groups
+
+
+class Most(_OfCount):
+    """No object of the scene has a higher count."""
+
+
+Column = (
+    Fact
+    | Thresholded
+    | Negated
+    | Exists
+    | Least
+    | Next
+    | Opposite
+    | Closure
+    | Reaches
+    | Odd
+    | Exceeds
+    | Equals
+    | Most
+)
+
+
+def negated(column: Column) -> Column:
+    return column.column if isinstance(column, Negated) else Negated(column)
+
+
+ANYTHING = Exists(Pattern(1), 1)
+
+
+def pattern_of(size: int, *literals: tuple[Column, tuple[int, ...]]) -> Pattern:
+    pattern = Pattern(size)
+    for column, variables in literals:
+        pattern = pattern.plus(column, variables)
+    return pattern
+
+
+def both(first: Column, second: Column) -> Column:
+    variables = tuple(range(first.arity))
+    return Exists(pattern_of(first.arity, (first, variables), (second, variables)), first.arity)
+
+
+def converse(relation: Column) -> Column:
+    return Exists(pattern_of(2, (relation, (1, 0))), 2)

@@ -1,9 +1,10 @@
-"""The crisp facts of a set of scenes, as flat arrays over its objects and pairs of objects."""
+"""The facts and quantities of some scenes, as flat arrays over scenes, objects or pairs."""
 
 import itertools
 import math
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,237 +12,199 @@ import torch
 from torch import Tensor
 
 from rulesight.reasoning.chaining import Chaining
+from rulesight.reasoning.conjunctions import TRUE_ABOVE, WEAKEST_LINK
 from rulesight.scenes.scenes import Scenes, spans
 from rulesight.scenes.schema import OBJECTNESS
-from rulesight.search.patterns import Feature
-from rulesight.search.vocabulary import Vocabulary
+from rulesight.search import tuning
+from rulesight.search.bits import plain
+from rulesight.search.columns import Cutoff, Fact, Measured
+from rulesight.search.ladders import rungs_of
+from rulesight.search.lexicon import Lexicon
+from rulesight.search.operators import Pairs, Runs
+from rulesight.valuation import numbers
 from rulesight.valuation.batch import Batch, batch_indexes
-from rulesight.valuation.functions import Logistic, Relationship
-from rulesight.valuation.grounding import spread
+from rulesight.valuation.grounding import Valuation
 
-RUNGS = 13
-WIDE_TUPLES = 600_000
-_LOGIT_MARGIN = 1e-30
+_TINY = 1e-30
+
+
+def present_only(scenes: Scenes) -> Scenes:
+    present = scenes.vectors[:, OBJECTNESS] > TRUE_ABOVE
+    return scenes if present.all() else scenes.with_objects(present)
 
 
 class Facts:
-    """Objects are numbered through all scenes, and the pair (a, b) is at ``row[a] + b``.
+    """Everything is grounded when it is first asked for. Without ``with_pairs``, the scenes are too
+    crowded for anything about two objects."""
 
-    A graded predicate's values are quantities, true below a threshold; the search tries the
-    thresholds in its ladder. ``fixed`` thresholds are the only ones tried for their predicates.
-    """
+    def __init__(self, scenes: Scenes, lexicon: Lexicon, with_pairs: bool = True) -> None:
+        self.scenes, self.lexicon, self.with_pairs = present_only(scenes), lexicon, with_pairs
+        self.objects = Runs(self.scenes.counts)
+        self._blocks: dict[tuple[str, tuple[Cutoff, ...]], np.ndarray] = {}
+        self._numbers: dict[tuple[str, bool], np.ndarray] = {}
+        self._tuples: dict[tuple[int, bool], np.ndarray] = {}
+        self._extents: dict[tuple[str, bool], tuple[float, float]] = {}
+        self._rungs: dict[tuple[str, bool], np.ndarray] = {}
 
-    def __init__(
-        self, scenes: Scenes, vocabulary: Vocabulary, fixed: Mapping[str, float] | None = None
-    ) -> None:
-        self.scenes = scenes = scenes.with_objects(scenes.vectors[:, OBJECTNESS] > 0.5)
-        self.vocabulary, self.size, self.fixed = vocabulary, len(scenes), dict(fixed or {})
-        self.counts, self.starts = scenes.counts, scenes.starts
-        self.owner = np.repeat(np.arange(self.size), self.counts)
-        partners = self.counts[self.owner]
-        self.first_pair = np.cumsum(partners) - partners
-        self.row = self.first_pair - self.starts[self.owner]
-        self.left = np.repeat(np.arange(len(self.owner)), partners)
-        self.right = spans(self.starts[self.owner], partners)
-        self.mirror = self.row[self.right] + self.left
-        self.distinct = self.left != self.right
+    @cached_property
+    def pairs(self) -> Pairs:
+        return Pairs(self.objects)
 
-        self._values: dict[Feature, np.ndarray] = {}
-        self.wide: dict[Feature, tuple[np.ndarray, np.ndarray]] = {}
-        self._ground()
-        self.ladders = self._ladders()
-        self.symmetric = {
-            feature
-            for feature, values in self._values.items()
-            if feature.arity == 2 and np.array_equal(values, values[self.mirror])
-        } | {feature for feature in self.wide if self._is_symmetric(feature.predicate)}
+    def items(self, arity: int) -> int:
+        if arity == 2:
+            return int((self.scenes.counts**2).sum())
+        return len(self.scenes.vectors if arity else self.scenes)
 
-    def features(self, arity: int) -> list[Feature]:
-        """Those that are true somewhere."""
-        return [
-            feature
-            for feature in self.vocabulary.features
-            if feature.arity == arity
-            and (feature.predicate in self.ladders or self._values[feature].any())
-            and (
-                feature.predicate not in self.vocabulary.graded or feature.predicate in self.ladders
-            )
-        ]
+    def truths(self, fact: Fact) -> np.ndarray:
+        """As -1 and 0. For three or more objects, the items are ``tuples_of`` the fact."""
+        if (key := (fact.predicate, fact.depends_on)) not in self._blocks:
+            with self._thresholds(fact.depends_on):
+                truths = plain(self._predicate(fact.predicate, self.tuples_of(fact)) > TRUE_ABOVE)
+            self._blocks[key] = truths & self.pairs.apart if fact.arity == 2 else truths
+        return self._blocks[key][self.position(fact.predicate, fact.constants)]
 
-    def values(self, feature: Feature) -> np.ndarray:
-        """Truths or quantities, whatever the feature's negation."""
-        feature = feature._replace(negated=False)
-        if feature not in self._values:
-            assert feature.partner is not None
-            related = self._values[feature.relation]
-            related = related[self.mirror] if feature.swapped else related
-            fits = self.having(feature.partner)[self.right] & self.distinct
-            if related.dtype == bool:
-                self._values[feature] = np.logical_or.reduceat(related & fits, self.first_pair)
+    def values(self, number: Measured) -> np.ndarray:
+        """NaN where there is none."""
+        if (key := (number.name, number.confidence)) not in self._numbers:
+            if number.confidence:
+                truths = self._predicate(number.name, self.tuples_of(number))
+                values = np.log((truths + _TINY) / (1 - truths + _TINY))
             else:
-                nearest = np.minimum.reduceat(np.where(fits, related, np.inf), self.first_pair)
-                self._values[feature] = nearest
-        return self._values[feature]
+                values = self._quantity(number)
+            if number.arity == 2:
+                values[..., self.pairs.apart == 0] = np.nan
+            self._numbers[key] = values
+        values = self._numbers[key]
+        return values[self.position(number.name, number.constants)] if number.confidence else values
 
-    def truths(
-        self, feature: Feature, thresholds: Mapping[str, float], at: np.ndarray | None = None
-    ) -> np.ndarray:
-        values = self.values(feature) if at is None else self.values(feature).take(at)
-        truths = values if values.dtype == bool else values < thresholds[feature.predicate]
-        return ~truths if feature.negated else truths
+    def rungs(self, cutoff: Cutoff) -> np.ndarray:
+        """The values at which cutoffs of this name are first tried, rising."""
+        if (key := (cutoff.name, cutoff.pinned)) not in self._rungs:
+            dial = self.lexicon.dial(cutoff)
+            values = np.concatenate([self.values(number) for number in dial.numbers])
+            self._rungs[key] = rungs_of(values, dial, len(self.scenes))
+        return self._rungs[key]
 
-    def having(self, features: tuple[Feature, ...]) -> np.ndarray:
-        """The objects with all of these ungraded features."""
-        every = np.ones(len(self.owner), dtype=bool)
-        for feature in features:
-            every &= self.truths(feature, {})
-        return every
+    def extent(self, cutoff: Cutoff) -> tuple[float, float]:
+        """The range over which cutoffs of this name make a difference, and are allowed."""
+        if (key := (cutoff.name, cutoff.pinned)) not in self._extents:
+            dial = self.lexicon.dial(cutoff)
+            values = np.concatenate([*map(self.values, dial.numbers), [cutoff.value]])
+            low, high = np.clip([np.nanmin(values), np.nanmax(values)], *dial.within).tolist()
+            self._extents[key] = low, high
+        return self._extents[key]
 
-    def tuples(self, feature: Feature, threshold: float | None) -> tuple[np.ndarray, np.ndarray]:
-        """The (arity, n) tuples where a feature of three or more objects holds, and its values."""
-        objects, values = self.wide[feature]
-        kept = values if threshold is None else values < threshold
-        objects, values = objects[:, kept], values[kept]
-        if feature not in self.symmetric:
-            return objects, values
-        orders = np.array([*itertools.permutations(range(feature.arity))])
-        ordered = objects[orders].transpose(1, 2, 0).reshape(feature.arity, -1)
-        return ordered, np.repeat(values, len(orders))
+    def position(self, predicate: str, constants: tuple[str, ...]) -> tuple[int, ...]:
+        language = self.lexicon.program.language
+        typed = zip(language.signatures[predicate].constant_types, constants, strict=True)
+        return tuple(language.domains[type_].index(name) for type_, name in typed)
 
-    def _is_symmetric(self, predicate: str) -> bool:
-        return getattr(self.vocabulary.grounding.functions.get(predicate), "symmetric", False)
+    def is_unordered(self, source: Fact | Measured) -> bool:
+        if isinstance(source, Measured) and not source.confidence:
+            return self.lexicon.quantities[source.name].symmetric
+        name = source.predicate if isinstance(source, Fact) else source.name
+        return name in self.lexicon.described and self.lexicon.described[name].symmetric
+
+    def tuples_of(self, source: Fact | Measured) -> np.ndarray | None:
+        """For three or more objects: the (arity, n) tuples on which it is grounded, by scene.
+
+        They are those of the smallest scenes, and none unless that is nearly all scenes.
+        """
+        if source.arity <= 2:
+            return None
+        if (key := (source.arity, self.is_unordered(source))) not in self._tuples:
+            self._tuples[key] = self._affordable_tuples(*key)
+        return self._tuples[key]
+
+    def _affordable_tuples(self, arity: int, unordered: bool) -> np.ndarray:
+        counts, found = self.scenes.counts, [np.zeros((arity, 0), dtype=np.intp)]
+        sizes, scenes = np.unique(counts, return_counts=True)
+        each = [float((math.comb if unordered else math.perm)(n, arity)) for n in sizes.tolist()]
+        affordable = np.cumsum(scenes * np.array(each)) <= tuning.MOST_WIDE_TUPLES
+        if scenes[affordable].sum() < 0.8 * len(counts):
+            return found[0]
+        choose = itertools.combinations if unordered else itertools.permutations
+        for size in sizes[affordable & (sizes >= arity)].tolist():
+            local = np.array([*choose(range(size), arity)]).T
+            starts = self.objects.starts[counts == size]
+            found.append((local[:, None] + starts[:, None]).reshape(arity, -1))
+        tuples = np.hstack(found)
+        return tuples[:, np.argsort(self.objects.owner[tuples[0]], kind="stable")]
+
+    @cached_property
+    def _valuations(self) -> list[tuple[np.ndarray, Batch]]:
+        device = self.lexicon.grounding.device
+        parts = map(np.sort, batch_indexes(self.scenes.counts, 2 if self.with_pairs else 1))
+        return [(part, Batch.of(self.scenes[part], device)) for part in parts]
+
+    @contextmanager
+    def _thresholds(self, cutoffs: tuple[Cutoff, ...]) -> Iterator[None]:
+        logistics = self.lexicon.grounding.logistics if cutoffs else {}
+        before = [logistics[cutoff.name].threshold for cutoff in cutoffs]
+        try:
+            for cutoff in cutoffs:
+                logistics[cutoff.name].move_threshold(cutoff.value)
+            yield
+        finally:
+            for cutoff, threshold in zip(cutoffs, before, strict=True):
+                logistics[cutoff.name].move_threshold(threshold)
+
+    def _predicate(self, name: str, tuples: np.ndarray | None) -> np.ndarray:
+        program = self.lexicon.program
+        signature = program.signatures[name]
+
+        def compute(valuation: Valuation, rows: list[Tensor]) -> Tensor:
+            if rows and signature.neural:
+                return valuation.rows(name, rows[0], rows[1:])
+            if signature.neural and signature.objects == 2:
+                return valuation.distinct_pairs(name)
+            block = Chaining(program, valuation, conjunction=WEAKEST_LINK).block(name)
+            cells: tuple[Any, ...] = (..., *rows)
+            return block[cells]
+
+        sizes = [len(program.language.domains[type_]) for type_ in signature.constant_types]
+        return self._ground(compute, signature.objects, tuples, sizes)
+
+    def _quantity(self, number: Measured) -> np.ndarray:
+        parts = 1 if self.lexicon.quantities[number.name].geometric else numbers.PARTS
+
+        def compute(valuation: Valuation, rows: list[Tensor]) -> Tensor:
+            if rows:
+                return valuation.measured_rows(number.name, rows[0], rows[1:])
+            return valuation.measured(number.name)
+
+        known, *own = self._ground(compute, number.arity, self.tuples_of(number), [1 + parts])
+        return np.where(known > 0, np.sum(own, 0, np.float64) if parts > 1 else own[0], np.nan)
 
     @torch.no_grad()
-    def _ground(self) -> None:
-        by_predicate: dict[str, list[Feature]] = defaultdict(list)
-        for feature in self.vocabulary.features + self.vocabulary.prescribed:
-            by_predicate[feature.predicate].append(feature)
-            if feature.arity <= 2:
-                size = (self.size, len(self.owner), len(self.left))[feature.arity]
-                graded = feature.predicate in self.vocabulary.graded
-                self._values[feature] = np.zeros(size, dtype=np.float32 if graded else bool)
-        wide: dict[Feature, list[tuple[np.ndarray, np.ndarray]]] = defaultdict(list)
-        grounding, squares = self.vocabulary.grounding, self.counts**2
-        within = {name: self._within_effort(one[0]) for name, one in by_predicate.items()}
-        for part in batch_indexes(self.counts):
-            batch = Batch.of(self.scenes[part], grounding.device)
-            chaining = Chaining(self.vocabulary.program, grounding(batch))
-            mask = batch.mask.cpu().numpy()
-            real = [np.arange(len(part)), np.flatnonzero(mask)]
-            real.append(np.flatnonzero(mask[:, :, None] & mask[:, None]))
-            places = [part, spans(self.starts[part], self.counts[part])]
-            places.append(spans((np.cumsum(squares) - squares)[part], squares[part]))
-            for name, features in by_predicate.items():
-                arity = features[0].arity
-                if arity <= 2:
-                    block = self._block(chaining, name).cpu().numpy()
-                    for feature in features:
-                        values = block[self.position(feature)].ravel().take(real[arity])
-                        self._values[feature][places[arity]] = values
-                elif within[name][part].any():
-                    scene, local = self._candidates(features[0], part, within[name][part])
-                    called = self._call(chaining, name, scene, local).cpu().numpy()
-                    for feature in features:
-                        objects = local + self.starts[part][scene]
-                        wide[feature].append((objects, called[self.position(feature)]))
-        for feature, values in self._values.items():
-            if feature.arity == 2:
-                values[~self.distinct] = False if values.dtype == bool else np.inf
-        for feature, parts in wide.items():
-            objects = np.concatenate([one[0] for one in parts], axis=1)
-            order = np.argsort(self.owner[objects[0]], kind="stable")
-            self.wide[feature] = objects[:, order], np.concatenate([p[1] for p in parts])[order]
+    def _ground(
+        self,
+        compute: Callable[[Valuation, list[Tensor]], Tensor],
+        arity: int,
+        tuples: np.ndarray | None,
+        leading: list[int],
+    ) -> np.ndarray:
+        """(*leading, items). ``compute`` gives a block, or the values on a scene and objects."""
+        items = self.items(arity) if tuples is None else tuples.shape[1]
+        grounded = np.zeros((*leading, items), dtype=np.float32)
+        for part, batch in self._valuations if items else ():
+            valuation = self.lexicon.grounding(batch)
+            if tuples is None:
+                sizes = self.scenes.counts**arity
+                places, real = (
+                    spans((np.cumsum(sizes) - sizes)[part], sizes[part]),
+                    _real(batch, arity),
+                )
+                grounded[..., places] = compute(valuation, []).cpu().numpy()[..., real]
+                continue
+            places = np.flatnonzero(np.isin(self.objects.owner[tuples[0]], part))
+            scene = self.objects.owner[tuples[0, places]]
+            rows = [np.searchsorted(part, scene), *(tuples[:, places] - self.objects.starts[scene])]
+            on_device = [torch.as_tensor(one, device=batch.mask.device) for one in rows]
+            grounded[..., places] = compute(valuation, on_device).cpu().numpy()
+        return grounded
 
-    def position(self, feature: Feature) -> tuple[int, ...]:
-        language = self.vocabulary.program.language
-        types = language.signatures[feature.predicate].constant_types
-        pairs = zip(types, feature.constants, strict=True)
-        return tuple(language.domains[type_].index(name) for type_, name in pairs)
 
-    def _block(self, chaining: Chaining, name: str) -> Tensor:
-        function, batch = self.vocabulary.grounding.functions.get(name), chaining.batch
-        if not (isinstance(function, Logistic) and name in self.vocabulary.graded):
-            return self._crisp(name, chaining.block(name))
-        arity = chaining.program.signatures[name].objects
-        z = spread(batch.by_column, arity)
-        placed = math.prod(spread(batch.placed, arity)) if function.geometric else 1
-        defined = torch.as_tensor(function.measure.known(*z) * placed, device=batch.mask.device) > 0
-        return torch.where(defined, function.quantity(*z), torch.inf)
-
-    def _crisp(self, name: str, truths: Tensor) -> Tensor:
-        """The user's learnable predicates are graded by their own confidence."""
-        if name in self.vocabulary.graded:
-            return ((1 - truths + _LOGIT_MARGIN) / (truths + _LOGIT_MARGIN)).log()
-        return truths > 0.5
-
-    def _within_effort(self, feature: Feature) -> np.ndarray:
-        """The scenes on which a wide predicate is called: none, unless that is nearly all."""
-        count = math.comb if self._is_symmetric(feature.predicate) else math.perm
-        tuples = np.array([float(count(n, feature.arity)) for n in self.counts.tolist()])
-        order = np.argsort(tuples, kind="stable")
-        within = np.zeros(self.size, dtype=bool)
-        within[order[np.cumsum(tuples[order]) <= WIDE_TUPLES]] = True
-        affordable = within.mean() >= 0.8 and feature.arity <= self.vocabulary.variables
-        return within & (tuples > 0) & affordable
-
-    def _candidates(
-        self, feature: Feature, part: np.ndarray, wanted: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        symmetric = self._is_symmetric(feature.predicate)
-        choose = itertools.combinations if symmetric else itertools.permutations
-        scenes, tuples = [], []
-        for count in np.unique(self.counts[part][wanted]):
-            same = np.flatnonzero(wanted & (self.counts[part] == count))
-            local = np.array([*choose(range(count), feature.arity)]).T
-            scenes.append(np.repeat(same, local.shape[1]))
-            tuples.append(np.tile(local, len(same)))
-        return np.concatenate(scenes), np.concatenate(tuples, axis=1)
-
-    def _call(self, chaining: Chaining, name: str, scene: np.ndarray, local: np.ndarray) -> Tensor:
-        device, function = chaining.batch.mask.device, self.vocabulary.grounding.functions.get(name)
-        rows, objects = torch.as_tensor(scene, device=device), torch.as_tensor(local, device=device)
-        if function is None or isinstance(function, Relationship):
-            cells: tuple[Any, ...] = (..., rows, *objects)
-            return chaining.block(name)[cells] > 0.5
-        if isinstance(function, Logistic) and name in self.vocabulary.graded:
-            return chaining.valuation.rows(name, rows, [*objects], through=function.quantity)
-        return self._crisp(name, chaining.valuation.rows(name, rows, [*objects]))
-
-    def _ladders(self) -> dict[str, np.ndarray]:
-        ladders = {}
-        for name in sorted(self.vocabulary.graded):
-            features = [one for one in (*self._values, *self.wide) if one.predicate == name]
-            if features and len(rungs := self._rungs(features)):
-                ladders[name] = np.array([self.fixed[name]]) if name in self.fixed else rungs
-        return ladders
-
-    def _rungs(self, features: list[Feature]) -> np.ndarray:
-        """Thresholds between the quantities that occur, closer together where truth is rare."""
-        first = features[0]
-        builtin = isinstance(self.vocabulary.grounding[first.predicate], Logistic)
-        levels = np.linspace(0, 1, RUNGS + 2)[1:-1]
-        if first.arity > 2:
-            quantities = np.full(self.size, np.inf)
-            for objects, values in map(self.wide.__getitem__, features):
-                np.minimum.at(quantities, self.owner[objects[0]], values)
-        else:
-            quantities = np.concatenate([self._values[feature] for feature in features])
-        if first.arity == 2:
-            rarest = min(0.01, 0.3 * self.size / max(len(self.left), 1))
-            levels = np.geomspace(rarest, 0.7, RUNGS)
-            levels = levels if builtin else np.concatenate([levels, 1 - levels])
-        if len(quantities) > 50_000:
-            quantities = np.random.default_rng(0).choice(quantities, 50_000)
-        quantities = np.sort(quantities[np.isfinite(quantities)]).astype(np.float64)
-        distinct = np.unique(quantities)
-        between = (distinct[1:] + distinct[:-1]) / 2
-        if len(between) > 2 * RUNGS:
-            above = np.searchsorted(between, quantities[(levels * len(quantities)).astype(int)])
-            above = np.unique(np.minimum(above, len(between) - 1))
-            # A gap near a rung is a likelier boundary than the rung itself.
-            reach = np.diff(above, prepend=0, append=len(between)) // 3
-            gaps = np.diff(distinct)
-            lows, highs = above - reach[:-1], above + reach[1:] + 1
-            widest = [low + gaps[low:high].argmax() for low, high in zip(lows, highs, strict=True)]
-            between = between[np.unique(widest)]
-        return between if builtin else np.union1d(between, [0.0])
+def _real(batch: Batch, arity: int) -> np.ndarray:
+    mask = batch.mask.cpu().numpy()
+    return mask[:, :, None] & mask[:, None] if arity == 2 else mask if arity else mask[:, 0] | True

@@ -9,21 +9,17 @@ import numpy as np
 
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.schema import BOX
+from rulesight.search import tuning
+from rulesight.search.beam import Beam
 from rulesight.search.budget import Budget
-from rulesight.search.composer import Composer
-from rulesight.search.evaluation import Evaluator
+from rulesight.search.columns import Applied, Fact, Pattern
+from rulesight.search.expansion import Expander
 from rulesight.search.facts import Facts
-from rulesight.search.lattice import Lattice
-from rulesight.search.patterns import ABSENT, EXISTS, Hypothesis
+from rulesight.search.hypotheses import Hypothesis, Test
+from rulesight.search.sample import Sample
 from rulesight.search.scoring import Scorer, Slot
+from rulesight.search.searching import Quest
 from rulesight.search.tables import TooManyBindings
-from rulesight.search.vocabulary import LITERAL
-
-PROBES, PROBE_PAIRS = 384, 300_000
-MOST_RIVALS, CONSIDERED = 3, 24
-EXTRA_BITS = 12.0  # how much longer than the program a rival may be
-STRICTER_EVIDENCE = 12.0
-STRICTER_WIDTH, STRICTER_CELLS, STRICTER_POSITIVES = 6, 1e8, 128
 
 
 class Rival(NamedTuple):
@@ -54,89 +50,120 @@ def probes(
         corners = rng.random(sizes.shape) * (1 - sizes)
         vectors[:, BOX] = np.hstack([corners, corners + sizes]) * sizes.any(1, keepdims=True)
     blank = Scenes.of(vectors, made.counts, made.schema)
-    return replace(blank, relations=made.relations)
+    return replace(
+        blank, relations=made.relations, scene_vectors=rng.permutation(made.scene_vectors)
+    )
 
 
-def find_rivals(
-    composer: Composer, best: Hypothesis, scorer: Scorer, rng: np.random.Generator
-) -> list[Rival]:
-    facts = composer.facts
-    count = int(np.clip(PROBE_PAIRS * facts.size / max(len(facts.left), 1), 8, PROBES))
-    accepted = np.flatnonzero(composer.evaluator.verdicts(best) & scorer.positive)
-    accepted = rng.permutation(accepted)[: min(STRICTER_POSITIVES, count)]
-    positives = facts.scenes[accepted]
-    shuffled = probes(positives, count // 2, rng, rate=1)
+def find_rivals(quest: Quest, rng: np.random.Generator) -> list[Rival]:
+    climber, best, scorer = quest.climber, quest.best, quest.both
+    facts = climber.sample.facts
+    count = int(
+        np.clip(tuning.PROBE_PAIRS * facts.items(0) / max(facts.items(2), 1), 8, tuning.PROBES)
+    )
+    accepted = np.flatnonzero(climber.sample.verdicts(best) & scorer.positive)
+    positives = facts.scenes[rng.permutation(accepted)[: min(tuning.PROBES // 3, count)]]
+    shuffled = probes(facts.scenes if len(accepted) < 2 else positives, count // 2, rng, rate=1)
     edited = [probes(positives, count // 4, rng, 0.15, move) for move in (False, True)]
-    scenes = Scenes.join([positives, shuffled, *edited])
-    probed = Evaluator(Facts(scenes, facts.vocabulary, dict(best.thresholds)))
+    mixed = probes(facts.scenes, count // 8, rng, rate=0.5)
+    scenes = Scenes.join([positives, shuffled, *edited, mixed])
+    probed = Sample(Facts(scenes, facts.lexicon, facts.with_pairs))
     real = np.arange(len(scenes)) < len(positives)
     verdicts = probed.verdicts(best)
-
     chance = ~real & verdicts & (np.arange(len(scenes)) < len(positives) + len(shuffled))
-    stricter = [*_stricter(probed, best, Scorer(real, chance), composer)]
-    errors, cost = composer.errors(best, scorer), facts.vocabulary.cost(best)
+    stricter = [*_stricter(probed, quest, Scorer(real, chance))]
+
+    errors, cost = climber.errors(best, scorer), climber.costs(best)
     rivals: list[Rival] = []
     seen = {verdicts.tobytes()}
-    # Rivals are judged at the program's own thresholds, so that they differ in what they say.
-    others = (one.at(best.thresholds) for one in _alternatives(composer, best, scorer))
-    for other in (*stricter, *others):
+    for other in (*stricter, *alternatives(quest)):
         with suppress(TooManyBindings):
-            if len(rivals) == MOST_RIVALS or composer.errors(other, scorer) > errors:
+            if len(rivals) == tuning.MOST_RIVALS or climber.errors(other, scorer) > errors:
                 continue
             its = probed.verdicts(other)
             differ = np.flatnonzero((its != verdicts) & ~real)
             # Any idle literal that the positives happen to meet makes a narrower program.
-            idle = other not in stricter and (its <= verdicts).all()
-            same = its.tobytes() in seen
-            if (
-                len(differ) > 1
-                and not same
-                and not (idle and facts.vocabulary.cost(other) > cost + 2)
-            ):
+            idle = (
+                other not in stricter
+                and (its <= verdicts).all()
+                and climber.costs(other) > cost + 2
+            )
+            if len(differ) > 1 and its.tobytes() not in seen and not idle:
                 seen.add(its.tobytes())
                 clearest = differ[np.argmin(scenes.counts[differ])]
                 rivals.append(Rival(other, probed.facts.scenes[[clearest]], bool(its[clearest])))
     return rivals
 
 
-def _alternatives(composer: Composer, best: Hypothesis, scorer: Scorer) -> list[Hypothesis]:
-    """Programs of about the same length and fit, with one test swapped or found on the way."""
-    bound = composer.score(best, scorer) + scorer.price * EXTRA_BITS
-    found = dict(composer.found)
-    for rule, place in best.places():
-        slot = composer.slot(best, rule, place, scorer)
-        absent = best.rules[rule][place].quantifier == ABSENT
-        for offer in composer.lattice(place).search(slot, absent, 0, bound, most=CONSIDERED):
-            found[best.put(rule, place, offer.test, offer.thresholds)] = None
-    scores = {}
-    for hypothesis in found:
-        with suppress(TooManyBindings):
-            scores[hypothesis] = composer.score(hypothesis, scorer)
-    near = [one for one in scores if scores[one] < bound and one.rules and composer.fits(one)]
-    return sorted(near, key=scores.__getitem__)[:CONSIDERED]
+def alternatives(quest: Quest) -> list[Hypothesis]:
+    """Programs of about the same length and fit, best first. They have the best one's cutoffs
+    where they can, so that they differ in what they say."""
+    climber, best, scorer = quest.climber, quest.best, quest.both
+    bound = climber.score(best, scorer) + scorer.price * tuning.RIVAL_BITS
+    found = [*climber.met, *_with_twins(best, quest)]
+    for place in best.places():
+        climber.expander.budget.cells = tuning.RIVAL_CELLS
+        rooted = bool(climber.starts) and not place.test
+        effort = quest.effort._replace(width=tuning.EFFORTS[0].width)
+        beam = Beam(
+            climber.expander,
+            climber.slot(best, place, scorer),
+            effort,
+            bound,
+            rooted,
+            tuning.RIVALS_TRIED,
+        )
+        starts = climber.starts if rooted else [Pattern(climber.sample.arity)]
+        beam.search(starts, best[place].absent, len(best[place].pattern.literals) + 1)
+        found += [best.with_test(place, offer.test) for offer in beam.offers()]
+    own = {cutoff.name: cutoff.value for cutoff in best.cutoffs}
+    near = [
+        one
+        for one in dict.fromkeys(found)
+        if one.rules and climber.costs(one) * scorer.price < bound
+    ]
+    moved = (one.moved({c: own[c.name] for c in one.cutoffs if c.name in own}) for one in near)
+    scores = {one: climber.score(one, scorer) for one in moved if one != best}
+    return sorted((one for one in scores if scores[one] < bound), key=scores.__getitem__)[
+        : tuning.RIVALS_TRIED
+    ]
 
 
-def _stricter(
-    probed: Evaluator, best: Hypothesis, scorer: Scorer, composer: Composer
-) -> Iterator[Hypothesis]:
+def _with_twins(best: Hypothesis, quest: Quest) -> Iterator[Hypothesis]:
+    """With a fact in place of another that holds of just the same objects. The search makes such
+    columns once, and so never meets both."""
+    evaluation, derivation = quest.climber.sample.evaluation, quest.climber.expander.derivation
+    for place in best.places():
+        size, literals = best[place].pattern.size, best[place].pattern.literals
+        for i, literal in enumerate(literals):
+            if not isinstance(own := literal.column, Fact) or own.arity > 2:
+                continue
+            for twin in derivation.lexicon.literals:
+                if (
+                    twin.arity == own.arity
+                    and twin != own
+                    and np.array_equal(evaluation(twin), evaluation(own))
+                ):
+                    changed = (*literals[:i], Applied(twin, literal.variables), *literals[i + 1 :])
+                    yield best.with_test(place, Test(Pattern(size, changed), best[place].absent))
+
+
+def _stricter(probed: Sample, quest: Quest, scorer: Scorer) -> Iterator[Hypothesis]:
     """What all positives share beyond the program, if that is too much to be chance.
 
     It is the rule that tells them from made-up scenes which the program accepts.
     """
-    test = best.tests[0]
-    if len(best.tests) > 1 or test.quantifier != EXISTS or not min(scorer.totals):
+    climber, (test, *others) = quest.climber, quest.best.tests
+    if others or test.absent or not test.pattern.size or not min(scorer.totals):
         return
-    budget = Budget(STRICTER_CELLS, composer.budget.clock)
-    lattice = Lattice(probed.facts, budget, thorough=False, roots=[test.pattern])
-    lattice.plain = True
-    every = np.ones(probed.facts.size, dtype=bool)
-    slot, cost = Slot(scorer, ~every, every, 0), composer.vocabulary.cost(best)
-    bound = scorer.baseline + scorer.price * cost - STRICTER_EVIDENCE
-    offers = [one for one in lattice.search(slot, False, STRICTER_WIDTH, bound) if not one.hopeful]
-    found = [
-        Hypothesis(((offer.test,),), offer.thresholds)
-        for offer in offers
-        if offer.score < min(bound, offers[0].score + LITERAL)
-    ]
+    expander = Expander(
+        probed, climber.costs, Budget(tuning.RIVAL_CELLS, climber.expander.budget.clock)
+    )
+    every = np.ones(len(probed), dtype=bool)
+    bound = scorer.baseline + scorer.price * climber.costs(quest.best) - tuning.RIVAL_BITS
+    effort = tuning.EFFORTS[0]._replace(width=6)
+    beam = Beam(expander, Slot(scorer, ~every, every, 0), effort, bound, rooted=True)
+    beam.search([test.pattern], False, tuning.STRICTER_LITERALS)
+    found = [Hypothesis.of([[offer.test]]) for offer in beam.offers() if offer.score < bound]
     fitting = [one for one in found if probed.verdicts(one)[scorer.positive].all()]
-    yield from sorted(fitting, key=composer.vocabulary.cost)[:1]
+    yield from sorted(fitting, key=climber.costs)[:1]

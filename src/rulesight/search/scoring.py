@@ -7,18 +7,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
+from rulesight.search import tuning
 from rulesight.search.bits import count_within, pack
 
-FIRST_ERROR = 2.0
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scorer:
-    """Scores verdicts on the scenes that ``positive`` or ``negative`` marks.
+    """Scores verdicts on the examples that ``positive`` or ``negative`` marks.
 
-    With ``noise``, false positives are charged as if they were that rare, which favours pure
-    clauses: the ones that a program of several clauses is made of.
+    With ``noise``, false alarms are charged as if they were that rare, which favours pure rules:
+    the ones that a program of several rules is made of.
     """
 
     positive: np.ndarray
@@ -36,21 +36,22 @@ class Scorer:
     @cached_property
     def _error_bits(self) -> np.ndarray:
         errors = np.arange(sum(self.totals) + 1)
-        return FIRST_ERROR * (errors > 0) + np.log2(errors + 1) - self._log_factorial
+        return tuning.FIRST_ERROR * (errors > 0) + np.log2(errors + 1) - self._log_factorial
 
     @cached_property
     def baseline(self) -> float:
         """The bits that the labels take with no program."""
-        return float(self._group(self.totals[1], self.totals[0]))
+        return float(self._group(max(self.totals), min(self.totals)))
 
     @cached_property
     def price(self) -> float:
-        """What a bit of program costs. A handful of labels cannot afford even a true rule,
-        and among many there are more accidents to resist."""
-        return min(self.baseline / 40, 1.05 + self.baseline / 700, 1.6)
+        """What a bit of program costs."""
+        rising = 1 + self.baseline / tuning.PRICE_DOUBLES_AT
+        return min(self.baseline / tuning.FULL_PRICE_FROM, rising, tuning.HIGHEST_PRICE)
 
-    def assuming(self, noise: float | None) -> Scorer:
-        return replace(self, noise=noise)
+    @cached_property
+    def demanding_purity(self) -> Scorer:
+        return replace(self, noise=tuning.PURE)
 
     def _group(self, right: Any, wrong: Any) -> Any:
         factorial = self._log_factorial
@@ -67,8 +68,18 @@ class Scorer:
         informative = hits * negatives > false_alarms * positives
         return np.where(informative, covered + rest, self.baseline)
 
+    @cached_property
+    def table(self) -> np.ndarray:
+        """``bits`` for every number of hits and false alarms."""
+        hits, false_alarms = np.ogrid[: self.totals[0] + 1, : self.totals[1] + 1]
+        return self.bits(hits, false_alarms).astype(np.float32)
+
     def tally(self, verdicts: np.ndarray) -> tuple[Any, Any]:
-        """Covered positives and negatives, for (scenes,) or (scenes, n) verdicts."""
+        """Covered positives and negatives, for (examples,) or (examples, n) verdicts."""
+        if verdicts.ndim == 1:
+            return np.count_nonzero(verdicts & self.positive), np.count_nonzero(
+                verdicts & self.negative
+            )
         return verdicts[self.positive].sum(0), verdicts[self.negative].sum(0)
 
     def errors(self, verdicts: np.ndarray) -> Any:
@@ -76,43 +87,47 @@ class Scorer:
         return self.totals[0] - hits + false_alarms
 
     def score(self, verdicts: np.ndarray, cost: float) -> float:
-        return float(self.bits(*self.tally(verdicts))) + self.price * cost
+        return float(self.table[self.tally(verdicts)]) + self.price * cost
 
 
 class Slot:
     """A place for one test in a program whose other tests are given.
 
-    ``covered`` scenes are true by another clause, and only ``reached`` ones pass the other tests
-    of this clause. ``cost`` is that of the rest of the program.
+    ``covered`` examples are true by another rule, and only ``reached`` ones pass the other tests
+    of this rule. ``cost`` is that of the rest of the program. What a test makes of the undecided
+    examples is its *outcome*: an index into the slot's tables, for p positives and n negatives.
     """
 
     def __init__(self, scorer: Scorer, covered: np.ndarray, reached: np.ndarray, cost: float):
         self.scorer, self.cost = scorer, cost
-        self.hits, self.false_alarms = scorer.tally(covered)
+        hits, false_alarms = scorer.tally(covered)
         undecided = reached & ~covered
         self.positives, self.negatives = scorer.tally(undecided)
         self._positive = pack(scorer.positive & undecided)
         self._negative = pack(scorer.negative & undecided)
+        self.bits = scorer.table[hits:, false_alarms:][: self.positives + 1, : self.negatives + 1]
+        self.bits = self.bits + np.float32(scorer.price * cost)
 
-    def tally(self, covers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The undecided positives and negatives in each of (words, n) packed covers."""
-        return count_within(covers, self._positive), count_within(covers, self._negative)
+    def outcomes(self, covers: np.ndarray) -> np.ndarray:
+        """For (words, n) sets of examples."""
+        p = count_within(covers, self._positive).astype(np.int32)
+        return p * (self.negatives + 1) + count_within(covers, self._negative)
 
-    def score(self, p: Any, n: Any, cost: Any, absent: bool = False) -> np.ndarray:
-        """The whole program's score with each test here, or with its absence."""
-        if absent:
-            p, n = self.positives - p, self.negatives - n
-        bits = self.scorer.bits(self.hits + p, self.false_alarms + n)
-        return bits + self.scorer.price * (self.cost + cost)
+    @cached_property
+    def hopes(self) -> np.ndarray:
+        """``bits`` for an outcome that tuning a cutoff has made a little better."""
+        slack = round(tuning.RUNG_SLACK * (self.positives + self.negatives))
+        p = np.minimum(np.arange(self.positives + 1) + slack, self.positives)
+        return self.bits.take(p, 0).take(np.maximum(np.arange(self.negatives + 1) - slack, 0), 1)
 
-
-def information_gain(p: np.ndarray, n: Any, positives: int, negatives: int) -> np.ndarray:
-    """In bits; negative where the cover is poorer in positives than the whole."""
-    sizes = np.arange(positives + negatives + 1)
-    table = (sizes * np.log2(np.maximum(sizes, 1))).astype(np.float32)
-
-    def entropy(a: Any, b: Any) -> Any:
-        return table[a + b] - table[a] - table[b]
-
-    gain = entropy(positives, negatives) - entropy(p, n) - entropy(positives - p, negatives - n)
-    return np.where(p * negatives >= n * positives, gain, -gain)
+    @cached_property
+    def gains(self) -> np.ndarray:
+        """The information in each outcome, in bits; negative where it is poor in positives."""
+        positives, negatives = self.positives, self.negatives
+        sizes = np.arange(positives + negatives + 1)
+        table = (sizes * np.log2(np.maximum(sizes, 1))).astype(np.float32)
+        entropy = sliding_window_view(table, negatives + 1) - table[: positives + 1, None]
+        entropy -= table[: negatives + 1]
+        gain = entropy[-1, -1] - entropy - entropy[::-1, ::-1]
+        richer = sizes[: positives + 1, None] * negatives >= sizes[: negatives + 1] * positives
+        return np.where(richer, gain, -gain)

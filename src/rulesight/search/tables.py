@@ -1,20 +1,21 @@
-"""The bindings that satisfy a pattern, and the scenes that a test or a hypothesis covers."""
+"""The bindings that satisfy a pattern."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from rulesight.scenes.scenes import spans
-from rulesight.search.bits import unpack
+from rulesight.search import tuning
+from rulesight.search.columns import Applied, Column, Fact, Measured, Pattern, Thresholded
 from rulesight.search.facts import Facts
-from rulesight.search.patterns import ABSENT, EXISTS, Pattern, Test, Use
+from rulesight.search.operators import Runs
 
-MAX_ROWS = 4_000_000
-_THERMOMETER = np.array([2**64 - 2**i for i in range(65)], dtype=np.uint64)
+Truths = Callable[[Column], np.ndarray]
 
 
 class TooManyBindings(Exception):
@@ -23,130 +24,152 @@ class TooManyBindings(Exception):
 
 @dataclass(frozen=True)
 class Table:
-    """One row per binding, sorted by scene, with a column of objects per variable."""
+    """One row for each binding, with a column of objects for each variable.
+
+    Each row descends from an ``origin``, a row of the table that it started as, and they stay in
+    that order. While cutoffs are swept, ``words`` says at which of them a row holds.
+    """
 
     facts: Facts
+    origin: np.ndarray
     scene: np.ndarray
     columns: Mapping[int, np.ndarray]
+    words: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.scene)
 
     @classmethod
-    def of(cls, facts: Facts, pattern: Pattern, thresholds: Mapping[str, float]) -> Table:
-        table, pending = cls(facts, np.arange(facts.size), {}), [*pattern.uses]
-        for use in pattern.uses:
-            if use.feature.arity > 2:
-                objects, _ = facts.tuples(use.feature, thresholds.get(use.feature.predicate))
-                table = cls(
-                    facts, facts.owner[objects[0]], dict(zip(use.variables, objects, strict=True))
-                )
-                pending.remove(use)
+    def of_scenes(cls, facts: Facts) -> Table:
+        every = np.arange(len(facts.scenes))
+        return cls(facts, every, every, {})
+
+    def satisfying(self, pattern: Pattern, truths: Truths) -> Table:
+        """Binds the pattern's other variables, next the one that completes the most literals."""
+        table, pending = self, [*pattern.literals]
+        for literal in pattern.literals:
+            if len(literal.variables) > 2:
+                table = table._on_tuples(literal, truths(literal.column))
+                pending.remove(literal)
         while True:
-            for use in [use for use in pending if {*use.variables} <= table.columns.keys()]:
-                table = table.where(use, thresholds)
-                pending.remove(use)
+            for literal in [one for one in pending if {*one.variables} <= table.columns.keys()]:
+                table = table._where(truths(literal.column).take(table.places(literal.variables)))
+                pending.remove(literal)
             if not (free := [v for v in range(pattern.size) if v not in table.columns]):
                 return table
             completed = [
-                [u for u in pending if {*u.variables} <= {v, *table.columns}] for v in free
+                [one for one in pending if {*one.variables} <= {v, *table.columns}] for v in free
             ]
-            variable, uses = max(zip(free, completed, strict=True), key=lambda pair: len(pair[1]))
-            allowed = np.ones(len(facts.owner), dtype=bool)
-            for use in (use for use in uses if use.feature.arity == 1):
-                allowed &= facts.truths(use.feature, thresholds)
-                pending.remove(use)
-            table = table.joined(variable, allowed)
+            variable, literals = max(zip(free, completed, strict=True), key=lambda one: len(one[1]))
+            table = table._joined_by(variable, literals, truths)
 
     @cached_property
-    def groups(self) -> tuple[np.ndarray, np.ndarray]:
-        """The scenes that have rows, and the first row of each."""
-        first = np.flatnonzero(np.diff(self.scene, prepend=-1))
-        return self.scene[first], first
+    def runs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The origins that have rows, and the first row of each."""
+        changes = np.ones(len(self), dtype=bool)
+        np.not_equal(self.origin[1:], self.origin[:-1], out=changes[1:])
+        first = changes.nonzero()[0]
+        return self.origin[first], first
 
     @property
     def growth(self) -> int:
         """How many rows one more variable would have to be tried on."""
-        return int(self.facts.counts.take(self.scene).sum())
+        return int(self.facts.objects.lengths.take(self.scene).sum())
 
     def take(self, rows: np.ndarray) -> Table:
         columns = {variable: column.take(rows) for variable, column in self.columns.items()}
-        return Table(self.facts, self.scene.take(rows), columns)
+        origin = self.origin.take(rows)
+        scene = origin if self.scene is self.origin else self.scene.take(rows)
+        words = None if self.words is None else self.words.take(rows)
+        return Table(self.facts, origin, scene, columns, words)
 
     def places(self, variables: tuple[int, ...]) -> np.ndarray:
-        """Where each row's scene, object or pair stands in the facts' arrays."""
+        """Where each row's scene, object or pair stands among the items of its arity."""
         if len(variables) == 2:
-            return self.facts.row.take(self.columns[variables[0]]) + self.columns[variables[1]]
+            return (
+                self.facts.pairs.row.take(self.columns[variables[0]]) + self.columns[variables[1]]
+            )
         return self.columns[variables[0]] if variables else self.scene
 
-    def where(self, use: Use, thresholds: Mapping[str, float]) -> Table:
-        holds = self.facts.truths(use.feature, thresholds, self.places(use.variables))
-        return self.take(np.flatnonzero(holds))
+    def projected(self, arity: int) -> np.ndarray:
+        """For each item of this arity, whether some row has it as its first variables."""
+        places = self.places(tuple(range(arity)))
+        truths = np.zeros(self.facts.items(arity), np.int8 if self.words is None else np.int64)
+        if self.words is None:
+            truths[places] = -1
+        else:
+            np.bitwise_or.at(truths, places, self.words)
+        return truths
 
-    def joined(self, variable: int, allowed: np.ndarray | None = None) -> Table:
-        """With ``variable`` bound to each allowed object that the row does not use yet."""
-        counts, starts, objects = self.facts.counts, self.facts.starts, None
-        if allowed is not None:
-            objects = np.flatnonzero(allowed)
-            counts = np.bincount(self.facts.owner[objects], minlength=self.facts.size)
-            starts = np.cumsum(counts) - counts
-        each = counts.take(self.scene)
-        if each.sum() > MAX_ROWS:
+    def joined(self, variable: int) -> Table:
+        """With ``variable`` bound to each object that the row does not use yet."""
+        return self._extended(variable, self.facts.objects, self.scene, None)
+
+    def _joined_by(self, variable: int, literals: list[Applied], truths: Truths) -> Table:
+        """Like ``joined``, but passes over objects that one of these literals rules out."""
+        objects, allowed = self.facts.objects, np.ones(len(self.facts.objects.owner), dtype=bool)
+        for literal in literals:
+            if len(literal.variables) == 1:
+                allowed &= truths(literal.column) != 0
+        link = next((one for one in literals if len(one.variables) == 2), None)
+        if link is None:
+            candidates = allowed.nonzero()[0]
+            runs = Runs(np.bincount(objects.owner[candidates], minlength=len(objects.lengths)))
+            return self._extended(variable, runs, self.scene, candidates)
+        pairs, related = self.facts.pairs, (truths(link.column) != 0).nonzero()[0]
+        forward = link.variables[1] == variable
+        if not forward:
+            related = np.sort(pairs.mirror.take(related))
+        related = related[allowed.take(pairs.second.take(related))]
+        runs = Runs(np.bincount(pairs.first.take(related), minlength=len(allowed)))
+        anchors = self.columns[link.variables[not forward]]
+        return self._extended(variable, runs, anchors, pairs.second.take(related))
+
+    def _extended(
+        self, variable: int, runs: Runs, keys: np.ndarray, candidates: np.ndarray | None
+    ) -> Table:
+        """Each row with each unused candidate in the run of its key."""
+        lengths = runs.lengths.take(keys)
+        if lengths.sum() > tuning.MOST_ROWS:
             raise TooManyBindings
-        new = spans(starts.take(self.scene), each)
-        new = new if objects is None else objects.take(new)
-        unused, first = np.ones(len(new), dtype=bool), np.cumsum(each) - each
-        for column in self.columns.values():
-            # An object's place in its row's run follows from its rank among the allowed ones.
-            taken = slice(None) if allowed is None else np.flatnonzero(allowed.take(column))
-            rank = column[taken] if objects is None else np.searchsorted(objects, column[taken])
-            unused[first[taken] + rank - starts.take(self.scene[taken])] = False
-            each[taken] -= 1
-        columns = {name: np.repeat(column, each) for name, column in self.columns.items()}
-        return Table(self.facts, np.repeat(self.scene, each), {**columns, variable: new[unused]})
+        rows, new = np.repeat(np.arange(len(self)), lengths), spans(runs.starts.take(keys), lengths)
+        new = new if candidates is None else candidates.take(new)
+        return self._with(rows, {variable: new})
 
+    def _with(self, rows: np.ndarray, new: Mapping[int, np.ndarray]) -> Table:
+        if self.columns:
+            unused = np.ones(len(rows), dtype=bool)
+            for column, objects in itertools.product(self.columns.values(), new.values()):
+                unused &= column.take(rows) != objects
+            kept = unused.nonzero()[0]
+            rows, new = rows.take(kept), {name: one.take(kept) for name, one in new.items()}
+        taken = self.take(rows)
+        return Table(self.facts, taken.origin, taken.scene, {**taken.columns, **new}, taken.words)
 
-def quantify(test: Test, counts: np.ndarray) -> np.ndarray:
-    """The test's truth, given how many bindings its pattern has."""
-    if test.quantifier in (EXISTS, "at_least"):
-        return counts >= max(test.number, 1)
-    return counts == test.number if test.quantifier == "exactly" else counts <= test.number
+    def _where(self, holds: np.ndarray) -> Table:
+        table = self
+        if holds.dtype != np.int8:
+            holds = holds if self.words is None else holds & self.words
+            table = Table(self.facts, self.origin, self.scene, self.columns, holds)
+        kept = (holds != 0).nonzero()[0]
+        return table if len(kept) == len(self) else table.take(kept)
 
-
-def cover(facts: Facts, test: Test, thresholds: Mapping[str, float]) -> np.ndarray:
-    table = Table.of(facts, test.pattern, thresholds)
-    return quantify(test, np.bincount(table.scene, minlength=facts.size))
-
-
-def covers_along(
-    facts: Facts, test: Test, thresholds: Mapping[str, float], predicate: str, grid: np.ndarray
-) -> np.ndarray:
-    """(scenes, 64): the test's truth at each of 64 rising thresholds of one predicate."""
-    swept = [use for use in test.pattern.uses if use.feature.predicate == predicate]
-    kept = tuple(use for use in test.pattern.uses if not (use in swept and use.feature.negated))
-    loosest = {**thresholds, predicate: grid[-1]}
-    table = Table.of(facts, Pattern(test.pattern.size, kept), loosest)
-    holds = np.full(len(table), _THERMOMETER[0])
-    for use in swept:
-        quantities = _quantities(table, use, grid[-1])
-        below = _THERMOMETER.take(np.searchsorted(grid, quantities, side="right"))
-        holds &= ~below if use.feature.negated else below
-    counts = np.zeros((facts.size, 64), dtype=np.int16)
-    present, first = table.groups
-    if test.quantifier in (EXISTS, ABSENT):
-        counts[present] = unpack(np.bitwise_or.reduceat(holds, first)[:, None], 64)
-    else:
-        counts[present] = np.add.reduceat(unpack(holds[:, None], 64), first, dtype=np.int16)
-    return quantify(test, counts)
-
-
-def _quantities(table: Table, use: Use, loosest: float) -> np.ndarray:
-    facts = table.facts
-    if use.feature.arity <= 2:
-        return facts.values(use.feature).take(table.places(use.variables))
-    objects, values = facts.tuples(use.feature, loosest)
-    mix = np.random.default_rng(0).integers(2**62, size=use.feature.arity)
-    keys = mix @ objects
-    order = np.argsort(keys)
-    wanted = mix @ np.stack([table.columns[variable] for variable in use.variables])
-    return values[order[np.searchsorted(keys, wanted, sorter=order)]]
+    def _on_tuples(self, literal: Applied, holds: np.ndarray) -> Table:
+        """Binds a literal of three or more objects, before any other is bound."""
+        source = (
+            literal.column.number if isinstance(literal.column, Thresholded) else literal.column
+        )
+        if self.columns or not isinstance(source, Fact | Measured):
+            raise TooManyBindings
+        kept, tuples = (holds != 0).nonzero()[0], self.facts.tuples_of(source)
+        assert tuples is not None
+        every = range(source.arity)
+        orders = [*itertools.permutations(every)] if self.facts.is_unordered(source) else [[*every]]
+        if len(kept) * len(orders) > tuning.MOST_ROWS:
+            raise TooManyBindings
+        objects = tuples[:, kept][np.array(orders)].transpose(1, 2, 0).reshape(source.arity, -1)
+        scene = self.facts.objects.owner[objects[0]]
+        words = None if holds.dtype == np.int8 else np.repeat(holds[kept], len(orders))
+        return Table(
+            self.facts, scene, scene, dict(zip(literal.variables, objects, strict=True)), words
+        )

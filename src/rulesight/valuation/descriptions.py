@@ -23,7 +23,8 @@ GEOMETRIC_TIE = 1e-6  # smaller differences between boxes are rounding
 class Quantity:
     """A number that ``formula`` computes from boxes, or else the attribute that it ``reads``.
 
-    ``extremes`` are the words for the objects that have the least and the most of it.
+    ``extremes`` are the words for the objects that have the least and the most of it. People seldom
+    speak of a ``rare`` one, and of a ``specialised`` one only through its predicate.
     """
 
     name: str
@@ -33,6 +34,8 @@ class Quantity:
     reads: str = BOX
     symmetric: bool = True
     extremes: tuple[str, str] | None = None
+    rare: bool = False
+    specialised: bool = False
 
     @property
     def geometric(self) -> bool:
@@ -114,26 +117,39 @@ _GEOMETRY = (
     _measured(geometry.x, 1, "x", extremes=("leftmost", "rightmost")),
     _measured(geometry.y, 1, "y", extremes=("topmost", "lowest")),
     _measured(geometry.size, 1, "size", extremes=("smallest", "largest")),
-    _measured(geometry.width, 1, "width", extremes=("narrowest", "widest")),
-    _measured(geometry.height, 1, "height", extremes=("shortest", "tallest")),
+    _measured(geometry.width, 1, "width", extremes=("narrowest", "widest"), rare=True),
+    _measured(geometry.height, 1, "height", extremes=("shortest", "tallest"), rare=True),
     _measured(
         geometry.distance_from_middle,
         1,
         "distance from the middle",
         extremes=("innermost", "outermost"),
+        rare=True,
     ),
-    _measured(geometry.distance_from_edge, 1, "distance from the edge"),
+    _measured(geometry.distance_from_edge, 1, "distance from the edge", rare=True),
     _measured(geometry.distance, 2, "distance", extremes=("nearest", "farthest")),
     _measured(geometry.x_distance, 2, "horizontal distance"),
     _measured(geometry.y_distance, 2, "vertical distance"),
     _measured(geometry.log_size_ratio, 2, "logarithm of the ratio of the sizes"),
-    _measured(geometry.gap, 2, "gap"),
-    _measured(geometry.box_gap, 2, "gap between the boxes"),
-    _measured(geometry.overhang, 2, "overhang", symmetric=False),
-    _measured(geometry.left_right_mismatch, 2, "distance from the left-right mirror image"),
-    _measured(geometry.top_bottom_mismatch, 2, "distance from the top-bottom mirror image"),
-    _measured(geometry.segment_distance, 3, "distance from the segment", symmetric=False),
-    _measured(geometry.line_error, 5, "distance from the best line"),
+    _measured(geometry.gap, 2, "gap", specialised=True),
+    _measured(geometry.box_gap, 2, "gap between the boxes", specialised=True),
+    _measured(geometry.overhang, 2, "overhang", symmetric=False, specialised=True),
+    _measured(
+        geometry.left_right_mismatch,
+        2,
+        "distance from the left-right mirror image",
+        specialised=True,
+    ),
+    _measured(
+        geometry.top_bottom_mismatch,
+        2,
+        "distance from the top-bottom mirror image",
+        specialised=True,
+    ),
+    _measured(
+        geometry.segment_distance, 3, "distance from the segment", symmetric=False, specialised=True
+    ),
+    _measured(geometry.line_error, 5, "distance from the best line", specialised=True),
 )
 
 

@@ -25,6 +25,7 @@ from rulesight.valuation.descriptions import (
 )
 
 START_SLOPE = 40.0
+_LAST_BIT = 2.0**-24
 _SMALLEST_SCALE = 0.005  # of the image, for a threshold that lies at 0
 
 
@@ -87,7 +88,9 @@ class Logistic(Builtin):
         parts = self.measure.parts(*z)
         room = self.sign * numbers.difference(self.origin[: len(parts)].unbind(), parts)
         margin = self.position + room / self.scale
-        return torch.sigmoid(self.log_slope.exp() * margin) * self.measure.known(*z)
+        # However gentle the slope, the verdict is that of the exact comparison.
+        truths = torch.sigmoid(self.log_slope.exp() * margin) + _LAST_BIT * (margin > 0)
+        return truths.clamp(max=1) * self.measure.known(*z)
 
     @property
     def threshold(self) -> float:
@@ -121,13 +124,6 @@ class Logistic(Builtin):
 
 class Online(Logistic):
     pass
-
-
-class Level(Logistic):
-    pass
-
-
-Closeby = Aligned = SameSize = type("Unused", (), {})
 
 
 class In(Builtin):
@@ -213,7 +209,7 @@ def function_for(description: Description, schema: Schema) -> Builtin:
     match description:
         case Cut():
             kind = Online if description.name == "online" else Logistic
-            return (kind if description.geometric else Level)(description, schema)
+            return kind(description, schema)
         case Order():
             return InOrder(description, schema)
         case Reading() if description.attribute.kind == "truth value":

@@ -19,7 +19,7 @@ from rulesight.logic.language_files import LanguageFiles
 from rulesight.logic.syntax import Atom, Constant, Threshold
 from rulesight.scenes.schema import KANDINSKY, Schema
 from rulesight.valuation.batch import Batch
-from rulesight.valuation.descriptions import quantities_of
+from rulesight.valuation.descriptions import Description, quantities_of
 from rulesight.valuation.functions import Builtin, HasValue, Logistic, Measure, Relationship
 from rulesight.valuation.registry import assemble
 
@@ -79,6 +79,12 @@ class Grounding(nn.Module):
     def logistics(self) -> dict[str, Logistic]:
         """The predicates that have a threshold."""
         return {name: one for name, one in self.functions.items() if isinstance(one, Logistic)}
+
+    @property
+    def descriptions(self) -> dict[str, Description]:
+        """Of the built-in predicates that are in force."""
+        functions = self.functions.items()
+        return {name: one.description for name, one in functions if isinstance(one, Builtin)}
 
     def set_thresholds(self, thresholds: Mapping[str, float]) -> None:
         self.use_thresholds([Threshold(*pair) for pair in thresholds.items()], keep_slopes=False)

@@ -1,0 +1,423 @@
+"""Makes new columns from old, cheapest first, and those with equal values once."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from rulesight.search import operators, tuning
+from rulesight.search.bank import Bank
+from rulesight.search.bits import pack, plain, to_sets, to_words, unpack
+from rulesight.search.budget import Clock
+from rulesight.search.columns import (
+    ANYTHING,
+    Closure,
+    Column,
+    Equals,
+    Exceeds,
+    Exists,
+    Fact,
+    Groups,
+    HowMany,
+    Least,
+    Most,
+    Negated,
+    Next,
+    Odd,
+    Opposite,
+    Reaches,
+    Thresholded,
+    both,
+    converse,
+    pattern_of,
+)
+from rulesight.search.costs import Costs, bound_cost, is_apt
+from rulesight.search.evaluation import Evaluation
+from rulesight.search.ladders import at_each_rung
+from rulesight.search.tables import TooManyBindings
+from rulesight.valuation.descriptions import Listed
+
+
+class Stock(NamedTuple):
+    """The columns of one arity. The first ``plain`` are tried everywhere; the others, which stand
+    by cost, only in short patterns."""
+
+    bank: Bank
+    plain: int
+
+
+class Counts(NamedTuple):
+    """``bank`` describes counts, whose ``levels`` are (levels, item words, counts)."""
+
+    bank: Bank
+    levels: np.ndarray
+
+
+class Derivation:
+    def __init__(self, evaluation: Evaluation, costs: Costs, clock: Clock) -> None:
+        self.evaluation, self.costs, self.clock = evaluation, costs, clock
+        self.facts, self.lexicon = evaluation.facts, evaluation.facts.lexicon
+        self.limits, self._stocks = self.lexicon.limits, dict[int, list[Stock]]()
+        self.scenes, self.objects = self.facts.items(0), self.facts.items(1)
+        has_pairs = self.facts.with_pairs and self.facts.objects.longest > 1
+        self.pairs = self.facts.items(2) if has_pairs else 0
+
+    def stocks(self, depth: int) -> list[Stock]:
+        """For arities 0, 1 and 2, with operators nested up to this depth."""
+        if depth not in self._stocks:
+            plain_banks = [self.basic[0], self.basic[1], self.basic[2]]
+            rich: list[list[Bank]] = [[], [], []]
+            if depth:
+                plain_banks[1:] = self._with_extremes, self._with_orders
+            if depth and self.pairs:
+                rich[2] = self._rich_relations(depth)
+                rich[1] = self._about_partners(depth, rich[2])
+            rich[0] = self._about_scenes(depth, rich[1], rich[2])
+            self._stocks[depth] = [*map(self._stock, range(3), plain_banks, rich)]
+        return self._stocks[depth]
+
+    def _stock(self, arity: int, plain_bank: Bank, rich: list[Bank]) -> Stock:
+        more = self._distinct(arity, rich, known=plain_bank)
+        return Stock(Bank.join(plain_bank.items, [plain_bank, more]), len(plain_bank))
+
+    # The predicates and quantities themselves.
+
+    def literals(self, arity: int) -> list[Column]:
+        """Each offered literal at each of its rungs, not negated."""
+        if arity > 1 and not self.pairs:
+            return []
+        offered = [*self.lexicon.literals, *self.lexicon.comparisons()]
+        return [
+            column
+            for one in offered
+            if min(one.arity, 3) == arity and not self.clock.overdue
+            for column in at_each_rung(one, self.facts.rungs)
+        ]
+
+    @cached_property
+    def basic(self) -> list[Bank]:
+        return [self._with_variants(arity, self.literals(arity)) for arity in range(3)]
+
+    def _with_variants(
+        self, arity: int, columns: Sequence[Column], known: Bank | None = None
+    ) -> Bank:
+        """With negations and converses. A scene's test is negated by its absence instead."""
+        negations = [Negated(one) for one in columns if arity and self.lexicon.negatable(one)]
+        bank = self._bank(arity, [*columns, *negations])
+        banks = [bank, self._converses(bank)] if arity == 2 and len(bank) else [bank]
+        new = self._distinct(arity, banks, known)
+        return Bank.join(bank.items, [known, new]) if known else new
+
+    # Least and greatest, and the neighbours in an order.
+
+    def _extremes(self, arity: int, kinds: Iterable[Column]) -> list[Least]:
+        numbers = [
+            one for one in self.lexicon.numbers if one.arity == arity and self.limits.negation
+        ]
+        return [
+            Least(one, most, kind) for kind in kinds for one in numbers for most in (False, True)
+        ]
+
+    @cached_property
+    def _with_extremes(self) -> Bank:
+        return self._with_variants(1, self._extremes(1, [ANYTHING]), self.basic[1])
+
+    @cached_property
+    def _with_orders(self) -> Bank:
+        if not (self.pairs and self.limits.negation and self._affords_triples):
+            return self.basic[2]
+        extremes = self._extremes(2, [ANYTHING])
+        columns: list[Column] = [*extremes, *(replace(one, overall=True) for one in extremes)]
+        orders = self.lexicon.orders()[: tuning.MOST_ORDERS]
+        columns += [*map(Next, orders), *(map(Opposite, orders) if self.limits.counting else ())]
+        return self._with_variants(2, columns, self.basic[2])
+
+    # Closures and chains.
+
+    @cached_property
+    def _links(self) -> Bank:
+        """The relations that hold for few pairs, as those that link neighbours do."""
+        basic = self._affirmed(self.basic[2])
+        below = [*map(self._has_a_name, basic.columns())]
+        sparse = basic.sizes < tuning.SPARSE * (self.pairs - self.objects)
+        return basic.take(np.flatnonzero(sparse & np.array(below, dtype=bool)))
+
+    def _has_a_name(self, relation: Column) -> bool:
+        own = (
+            one
+            for one in relation.parts()
+            if isinstance(one, Thresholded) and not one.cutoff.pinned
+        )
+        return all(
+            any(is_apt(cut, one) for cut in self.lexicon.cuts_of(one.number.name)) for one in own
+        )
+
+    def _rich_relations(self, depth: int) -> list[Bank]:
+        if not self._affords_triples:
+            return []
+        described, links = self.lexicon.described, self._links
+        listed = [
+            one
+            for fact in self.lexicon.literals
+            if isinstance(fact, Fact) and fact.arity == 2
+            if isinstance(described.get(fact.predicate), Listed)
+            for one in (fact, converse(fact))
+        ][: tuning.MOST_ORDERS]
+        steps = [
+            pattern_of(3, (one, (0, 2)), (other, (2, 1))) for one in listed for other in listed
+        ]
+        steps += [pattern_of(3, (one, order)) for one in self._triples for order in _ORDERS]
+        chains = self._bank(2, [Exists(one, 2) for one in steps])
+        banks = [chains, self._closures(links)]
+        if depth > 1:
+            kinds = self._simple_kinds.take(slice(1, None)).columns()
+            through = self._bank(2, [Exists(pattern_of(2, (kind, (1,))), 2) for kind in kinds])
+            narrowed = self._conjunctions(links, Bank.join(self.pairs, [self._likenesses, through]))
+            banks += [self._closures(self._distinct(2, [chains, narrowed], links))]
+            banks += [self._with_variants(2, self._extremes(2, kinds))]
+        return banks
+
+    def _closures(self, relations: Bank) -> Bank:
+        relations = self._affordable(relations, self.pairs * self.facts.objects.longest * 4)
+        sets = to_sets(self.facts.pairs.closure(relations.words), len(relations))
+        closures = relations.derived(self.pairs, sets, tuning.OPERATOR, Closure)
+        return self._distinct(2, [closures], known=relations)
+
+    @cached_property
+    def _triples(self) -> list[Column]:
+        return [one for one in self.literals(3) if one.arity == 3][: tuning.RUNGS]
+
+    @cached_property
+    def _affords_triples(self) -> bool:
+        return (self.facts.objects.lengths.astype(float) ** 3).sum() <= tuning.DERIVING_CELLS
+
+    # What an object's partners are like.
+
+    @cached_property
+    def _kinds(self) -> Bank:
+        """Anything, and then the conjunctions of up to three literals with one cutoff at most."""
+        level = kinds = self.basic[1]
+        simple = self._simple_kinds.take(slice(1, None))
+        for _ in range(2):
+            longer = self._conjunctions(simple, level.take(slice(tuning.MOST_KINDS)))
+            level = self._distinct(1, [longer], known=kinds)
+            kinds = self._distinct(1, [kinds, level])
+        return Bank.join(self.objects, [self._simple_kinds.take(slice(1)), kinds])
+
+    @cached_property
+    def _simple_kinds(self) -> Bank:
+        simple = self._affirmed(self.basic[1].take(~self.basic[1].graded))
+        return Bank.join(
+            self.objects, [self._bank(1, [ANYTHING]), simple.take(slice(tuning.SIMPLE_KINDS))]
+        )
+
+    @cached_property
+    def _likenesses(self) -> Bank:
+        """The cheapest relations, which compare attributes."""
+        relations = self._affirmed(self.basic[2].take(~self.basic[2].graded))
+        return relations.take(np.flatnonzero(relations.costs < tuning.BOXES)[: tuning.MOST_ORDERS])
+
+    def _about_partners(self, depth: int, rich_relations: list[Bank]) -> list[Bank]:
+        simple, anything = self._simple_kinds, self._simple_kinds.take(slice(1))
+        affirmed = self._affirmed(self._with_orders)
+        ungraded = affirmed.take(~affirmed.graded)
+        # Only these are counted, or go with a narrower kind of partner or a second relation.
+        common = self._distinct(2, [ungraded, self._links, *rich_relations])
+        common = self._affordable(common, 4 * self.pairs * len(simple))
+        further = self._likenesses if depth == 1 else ungraded.take(slice(tuning.SIMPLE_KINDS))
+        double = self._distinct(2, [self._conjunctions(further, common)], known=common)
+        double = double.take(slice(depth * tuning.DOUBLE_RELATIONS))
+        kinds = self._kinds.take(~self._kinds.graded).take(slice(tuning.PARTNER_KINDS))
+        helpers = [self._having(common, kinds), self._having(double, simple)]
+        extremes = self._affirmed(self._with_extremes.take(slice(len(self.basic[1]), None)))
+        helpers += [self._having(common, extremes.take(slice(tuning.MOST_ORDERS)))]
+        helpers += [self._having(affirmed, simple)]
+        if depth > 1:
+            nested = self._distinct(1, [self._with_extremes, helpers[0]], known=kinds)
+            helpers += [
+                self._having(common.take(slice(64)), nested.take(slice(tuning.NESTED_KINDS)))
+            ]
+        helpers += [self._bank(1, self._extremes(1, simple.columns()[1:]))]
+        helpers += [self._bank(1, self._between(simple.columns()))]
+        if self.limits.counting:
+            counts = self._partner_counts(common, simple)
+            helpers += self._tests(self._partner_counts(common, anything), tuning.PARTNER_COUNTS)
+            for narrower in (counts, self._partner_counts(double, anything)):
+                helpers += self._tests(
+                    narrower, tuning.PARTNER_COUNTS * depth // 2, parity=depth > 1
+                )
+            helpers += self._comparisons(counts, tuning.COMPARED_COUNTS * depth // 3)
+            helpers += [self._busiest(counts)] if len(counts.levels) >= self._longest else []
+        every = self._distinct(1, helpers, most=tuning.EFFORTS[depth].breadth)
+        possible = np.ones(self.objects, dtype=bool)
+        return [every, every.negations(possible)] if self.limits.negation else [every]
+
+    def _between(self, kinds: list[Column]) -> list[Column]:
+        return [
+            Exists(pattern_of(3, (triple, (0, 1, 2)), (kind, (1,)), (kind, (2,))), 1)
+            for triple in self._triples[::2]
+            for kind in kinds
+        ]
+
+    def _towards(self, relations: Bank, kinds: Bank) -> Iterator[np.ndarray]:
+        """For each kind, the words of the relations to a partner of that kind."""
+        for members in unpack(kinds.sets.T, self.objects):
+            yield relations.words & plain(members).take(self.facts.pairs.second)
+
+    def _having(self, relations: Bank, kinds: Bank) -> Bank:
+        if not len(kinds):
+            return kinds
+        relations = self._affordable(relations, 3 * self.pairs * len(kinds))
+        words = [self.facts.pairs.of_first.any(one) for one in self._towards(relations, kinds)]
+        sets = _by_kind(np.array(words), len(relations))
+        cost = tuning.OPERATOR + tuning.VARIABLE
+        return kinds.paired(relations, self.objects, sets, cost, _some_partner)
+
+    @property
+    def _longest(self) -> int:
+        return max(self.facts.objects.longest - 1, 1)
+
+    def _partner_counts(self, relations: Bank, kinds: Bank) -> Counts:
+        depth = max(min(self._longest, tuning.MOST_LEVELS), tuning.PARTNER_COUNTS + 1)
+        relations = self._affordable(relations, self.pairs * len(kinds) * depth)
+        runs = self.facts.pairs.of_first
+        words = np.array([runs.levels(one, depth) for one in self._towards(relations, kinds)])
+        levels = np.array([_by_kind(one, len(relations)) for one in words.swapaxes(0, 1)])
+        bank = kinds.paired(relations, self.objects, levels[0], tuning.VARIABLE, _partners)
+        return Counts(bank, levels.reshape(depth, *bank.sets.shape))
+
+    def _busiest(self, counts: Counts) -> Bank:
+        cheapest = np.argsort(counts.bank.costs, kind="stable")[: 2 * tuning.COMPARED_COUNTS]
+        levels = np.array([to_words(one[:, cheapest], self.objects) for one in counts.levels])
+        sets = to_sets(operators.most(levels, self.facts.objects), len(cheapest))
+        return counts.bank.take(cheapest).derived(self.objects, sets, tuning.COUNT + 1, Most)
+
+    # Counts in a scene.
+
+    def _about_scenes(self, depth: int, helpers: list[Bank], relations: list[Bank]) -> list[Bank]:
+        if not (self.limits.counting and self.objects):
+            return []
+        runs, most = self.facts.objects, tuning.COUNTED_KINDS[depth]
+        kinds = self._kinds
+        if helpers:
+            cheapest = self._distinct(1, helpers, most=2 * most).take(slice(most))
+            narrowed = self._conjunctions(self._simple_kinds, cheapest.take(slice(most // 4)))
+            kinds = Bank.join(
+                self.objects,
+                [kinds.take(slice(most)), self._distinct(1, [narrowed, cheapest], kinds)],
+            )
+        kinds = kinds.take(slice(min(3 * most, tuning.MOST_COUNT_TESTS // runs.longest)))
+        members = kinds.derived(self.objects, kinds.sets, tuning.VARIABLE, _members)
+        if self.pairs and self._affords_triples:
+            links = self._links if depth else self._likenesses
+            if depth > 1:
+                links = self._distinct(2, [links, self._conjunctions(self._likenesses, links)])
+            links = self._affordable(links, self.pairs * runs.longest * 4)
+            leaders = to_sets(self.facts.pairs.group_leaders(links.words), len(links))
+            groups = links.derived(self.objects, leaders, tuning.OPERATOR, Groups)
+            members = Bank.join(self.objects, [members, groups])
+        words = runs.levels(members.words, runs.longest + 1)
+        levels = np.array([to_sets(one, len(members)) for one in words])
+        counts = Counts(members.derived(self.scenes, levels[0], 0, lambda count: count), levels)
+        return [
+            *self._tests(counts, runs.longest),
+            *self._comparisons(counts, tuning.COMPARED_COUNTS * (2 if depth > 1 else 1)),
+        ]
+
+    def _tests(self, counts: Counts, most: int, parity: bool = True) -> list[Bank]:
+        bank, levels = counts
+        bounds = [(n, True) for n in range(1, most + 1)] + [(n, False) for n in range(2, most + 1)]
+        tests = [
+            bank.derived(
+                bank.items,
+                operators.reaches(levels, number, exactly),
+                bound_cost(number, exactly),
+                partial(Reaches, number=number, exactly=exactly),
+            )
+            for number, exactly in bounds
+        ]
+        if parity and len(levels) >= self._longest:
+            tests += [bank.derived(bank.items, operators.odd(levels), tuning.COUNT + 1, Odd)]
+        return tests
+
+    def _comparisons(self, counts: Counts, most: int) -> list[Bank]:
+        if len(counts.levels) < self._longest or not len(counts.bank):
+            return []
+        most = min(most, int((tuning.DERIVING_CELLS / 10 / counts.levels[..., 0].size) ** 0.5))
+        cheapest = np.argsort(counts.bank.costs, kind="stable")[:most]
+        bank, levels = counts.bank.take(cheapest), counts.levels[..., cheapest]
+        sides, cost = (levels[..., :, None], levels[..., None, :]), tuning.COUNT - tuning.VARIABLE
+        real = pack(np.ones(bank.items, dtype=bool))[:, None, None]
+        return [
+            bank.paired(bank, bank.items, compare(*sides) & real, cost, make)
+            for compare, make in ((operators.exceeds, Exceeds), (operators.equals, Equals))
+        ]
+
+    # Banks.
+
+    def _bank(self, arity: int, columns: Sequence[Column]) -> Bank:
+        items, kept, sets = (self.scenes, self.objects, self.pairs)[arity], list[Column](), []
+        for column in columns:
+            with suppress(TooManyBindings):
+                if not (kept and self.clock.overdue):
+                    sets.append(np.packbits(self.evaluation(column), bitorder="little"))
+                    kept.append(column)
+        return Bank.of(kept, items, sets, [*map(self.costs, kept)])
+
+    def _distinct(
+        self, arity: int, banks: list[Bank], known: Bank | None = None, most: int = 0
+    ) -> Bank:
+        """Of the ``most`` cheapest, if that is given."""
+        items = (self.scenes, self.objects, self.pairs)[arity]
+        if most and len(costs := np.concatenate([bank.costs for bank in banks])) > most:
+            dearest = np.partition(costs, most)[most]
+            banks = [bank.take(bank.costs <= dearest) for bank in banks]
+        return Bank.join(items, banks).distinct(items - self.objects * (arity == 2), known)
+
+    def _affordable(self, bank: Bank, cells_a_word: float) -> Bank:
+        """The cheapest columns of the bank, as many as the effort allows."""
+        words = int(tuning.DERIVING_CELLS / max(cells_a_word, 1)) * (not self.clock.overdue)
+        return bank.take(slice(64 * max(words, 1))) if len(bank) > 64 * words else bank
+
+    def _affirmed(self, bank: Bank) -> Bank:
+        return bank.take(np.array([not _is_negation(one) for one in bank.columns()], dtype=bool))
+
+    def _converses(self, relations: Bank) -> Bank:
+        sets = to_sets(relations.words.take(self.facts.pairs.mirror, 1), len(relations))
+        return relations.derived(self.pairs, sets, 0, converse)
+
+    def _conjunctions(self, first: Bank, second: Bank) -> Bank:
+        second = self._affordable(second, 4 * len(first) * first.items)
+        sets = first.sets[:, :, None] & second.sets[:, None]
+        return first.paired(second, first.items, sets, 0, both)
+
+
+_ORDERS = ((0, 1, 2), (2, 0, 1))
+
+
+def _by_kind(words: np.ndarray, relations: int) -> np.ndarray:
+    """(kinds, relation words, objects) -> (object words, kinds, relations)."""
+    kinds, count, objects = words.shape
+    sets = to_sets(words.reshape(kinds * count, objects), 64 * kinds * count)
+    return sets.reshape(len(sets), kinds, 64 * count)[..., :relations]
+
+
+def _is_negation(column: Column) -> bool:
+    if isinstance(column, Exists) and len(column.pattern.literals) == 1:
+        column = column.pattern.literals[0].column
+    return isinstance(column, Negated)
+
+
+def _members(kind: Column) -> HowMany:
+    return HowMany(pattern_of(1, (kind, (0,))))
+
+
+def _partners(kind: Column, relation: Column) -> HowMany:
+    return HowMany(pattern_of(2, (relation, (0, 1)), (kind, (1,))))
+
+
+def _some_partner(kind: Column, relation: Column) -> Exists:
+    return Exists(_partners(kind, relation).pattern, 1)

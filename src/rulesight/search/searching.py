@@ -1,0 +1,126 @@
+"""Each target's search: one loop that raises the effort while the score improves."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+
+from rulesight.progress import progress
+from rulesight.search import tuning
+from rulesight.search.budget import INTERRUPTED
+from rulesight.search.climbing import EMPTY, Climber
+from rulesight.search.hypotheses import Hypothesis, Place
+from rulesight.search.scoring import Scorer
+
+
+class Belief(Enum):
+    FOUND = "the labels are too well explained for chance"
+    TENTATIVE = "it fits, but there are too few examples to rule out chance"
+    NONE = "no program does better than chance"
+
+
+@dataclass
+class Quest:
+    """The search for one target. ``train`` scores the training examples, and ``both`` the
+    validation examples as well."""
+
+    climber: Climber
+    train: Scorer
+    both: Scorer
+    best: Hypothesis = EMPTY
+    effort: tuning.Effort = tuning.EFFORTS[0]
+    done: bool = field(default=False, init=False)
+
+    @property
+    def exact(self) -> bool:
+        return bool(self.best.rules) and not self.climber.errors(self.best, self.train)
+
+    @property
+    def well_founded(self) -> bool:
+        """Whether each part of the best program explains far more than it costs."""
+        return (
+            bool(self.best.rules)
+            and self.climber.weakest_part(self.best, self.train) > tuning.AMPLE
+        )
+
+    def try_harder(self, effort: tuning.Effort) -> None:
+        climber, scorer, before = self.climber, self.train, self.best
+        self.effort, bound = effort, climber.score(before, scorer)
+        self._consider(*climber.fill(EMPTY, Place(0, 0), scorer, effort, bound))
+        fresh = self.best if self.best != before else EMPTY
+        self._consider(climber.climb(self.best, scorer, effort))
+        if not (self.exact and self.well_founded) and not climber.expander.budget.exhausted:
+            if fresh == EMPTY and not self.well_founded:
+                self._consider(climber.climb(EMPTY, scorer, effort))
+            pure = climber.climb(EMPTY, scorer.demanding_purity, effort)
+            self._consider(climber.climb(pure, scorer, effort))
+        improved = climber.score(self.best, scorer) < bound - tuning.NEAR
+        if self.exact and self.well_founded:
+            # A derived column might say in one test what a plain program needs several for.
+            self.done = len(self.best.tests) == 1 or effort.depth > 0
+        elif effort.depth and not improved:
+            few = scorer.baseline < tuning.FEW_BITS
+            self.done = few or self.well_founded or effort.depth > 1
+
+    def _consider(self, *others: Hypothesis) -> None:
+        self.best = self.climber.best([self.best, *others], self.train)
+
+    def validate(self) -> None:
+        """Of the programs that fit the training examples about as well as the best, takes the one
+        that does best on those and the validation examples together."""
+        climber, train = self.climber, self.train
+        allowed = climber.errors(self.best, train) + max(1, round(0.01 * sum(train.totals)))
+
+        def admits(hypothesis: Hypothesis) -> bool:
+            return climber.errors(hypothesis, train) <= allowed
+
+        starts = sorted(
+            filter(admits, [*climber.met]), key=lambda one: climber.score(one, self.both)
+        )
+        effort = self.effort._replace(width=tuning.EFFORTS[0].width)
+        climbed = [climber.climb(start, self.both, effort, admits) for start in starts[:2]]
+        self.best = climber.best(climbed, self.both)
+
+    def evidence(self) -> float:
+        """The bits that the best program saves, at its full price."""
+        climber, scorer = self.climber, self.both
+        cost = climber.costs(self.best) - min(map(climber.costs, climber.starts), default=0)
+        return scorer.baseline - scorer.score(climber.sample.verdicts(self.best), 0) - cost
+
+    def belief(self) -> Belief:
+        if not self.best.rules:
+            return Belief.NONE
+        if self.evidence() >= tuning.BELIEF:
+            return Belief.FOUND
+        cost = self.both.baseline - self.evidence()
+        fits = not self.climber.errors(self.best, self.both)
+        likely = cost <= max(tuning.LIKELY_PROGRAM, self.both.baseline)
+        rare = min(self.both.totals) <= 0.1 * sum(self.both.totals) and len(self.best.tests) == 1
+        return Belief.TENTATIVE if fits and (likely or rare) else Belief.NONE
+
+
+def search(quests: Sequence[Quest], efforts: Sequence[tuning.Effort] = tuning.EFFORTS) -> None:
+    """The targets take turns, so that a time limit leaves each with the best of an equal effort."""
+    expander = quests[0].climber.expander
+    budget, facts = expander.budget, expander.facts
+    crowding = max(facts.items(2) * facts.with_pairs / tuning.USUAL_PAIRS, 1) ** 0.5
+
+    def allow(effort: tuning.Effort) -> None:
+        budget.cells = effort.cells * crowding / len(quests) ** 0.5
+
+    try:
+        with progress("Searching", len(efforts) * len(quests)) as advance:
+            for effort, quest in itertools.product(efforts, quests):
+                first = effort is tuning.EFFORTS[0] and quest is quests[0]
+                if not quest.done and (first or not budget.clock.over):
+                    allow(effort)
+                    quest.try_harder(effort)
+                advance(1)
+    except KeyboardInterrupt:
+        budget.clock.stopped = INTERRUPTED
+        for quest in quests:
+            quest.best = quest.climber.best([*quest.climber.met], quest.train)
+    for quest in quests:
+        if quest.both.totals != quest.train.totals and not budget.clock.over:
+            allow(tuning.EFFORTS[0])
+            quest.validate()
