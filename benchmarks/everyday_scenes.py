@@ -173,13 +173,13 @@ def mirrored(rng, count):
         x, y, size = free_place(rng, places)
         if abs(x - 0.5) > size:
             places += [(x, y, size), (1 - x, y, size)]
-    things = dressed(rng, places)
+    things = dressed(rng, [(x, y, rng.uniform(SMALLEST, size)) for x, y, size in places])
     alike = rng.random() < 0.7
     for one, other in zip(things[::2], things[1::2], strict=True):
         if alike or rng.random() < 0.5:
             other.color, other.shape = one.color, one.shape
     for thing in rng.sample(things, rng.choice((0, 0, 1, 2, len(things)))):
-        move(rng, things, thing)
+        slide(rng, things, thing)
     return things
 
 
@@ -220,13 +220,19 @@ def reshape(rng, things, thing):
     thing.shape = rng.choice(SHAPES)
 
 
-def move(rng, things, thing):
+def move(rng, things, thing, across=True, down=True):
     others = [(other.x, other.y, other.size) for other in things if other is not thing]
     for _ in range(50):
-        x, y = rng.random(), rng.random()
+        x, y = rng.random() if across else thing.x, rng.random() if down else thing.y
         if is_free((x, y, thing.size), others):
             thing.x, thing.y = x, y
             return
+
+
+def slide(rng, things, thing):
+    """Along one axis, so that sharing a row does not give a mirror image away."""
+    across = rng.random() < 0.6
+    move(rng, things, thing, across, down=not across)
 
 
 def trade_places(rng, things, thing):
@@ -254,6 +260,7 @@ LOOKS = (recolor, reshape, trade_looks)
 # The edits that keep a scene typical of its layout, where moving a thing anywhere would not.
 EDITS = {
     row: (*LOOKS, trade_places),
+    mirrored: (*LOOKS, slide, slide),
     packed: LOOKS,
     nested: LOOKS,
     weighed: (*LOOKS, reweigh, reweigh),
