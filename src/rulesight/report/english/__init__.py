@@ -71,4 +71,8 @@ class English:
 
 
 def _after_if(statement: str) -> str:
-    return f"this holds: {statement}" if statement.startswith(("if ", "for ")) else statement
+    return (
+        f"this holds: {statement}"
+        if statement.startswith(("if ", "for ", "whenever "))
+        else statement
+    )

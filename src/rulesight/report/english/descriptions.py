@@ -15,10 +15,12 @@ from rulesight.report.english.grammar import (
     plural_of,
 )
 from rulesight.report.english.lexicon import ADJECTIVES, NOUNS
+from rulesight.report.english.measures import other_side
 from rulesight.report.english.statements import (
     Amount,
     Either,
     Extreme,
+    Limit,
     Link,
     No,
     Quality,
@@ -66,7 +68,7 @@ def shortened(noun: str, earlier: str) -> str:
         if (
             noun.endswith(long)
             and earlier.endswith((" object", " objects"))
-            and " that " not in noun
+            and not re.search(" (that|of) ", noun)
         ):
             return noun.removesuffix(long) + short
     return noun
@@ -131,6 +133,10 @@ class Describer:
         match part:
             case Quality(value=str(value)) if plural and part.attribute in NOUNS:
                 return inflect(f"is {plural_of(value)}", negated, plural)
+            case Quality(limit=Limit() as limit) if negated and (
+                beyond := other_side(subject, limit)
+            ):
+                return inflect(beyond.phrase, plural=plural)
             case Quality():
                 return inflect(part.phrase, negated, plural)
             case Extreme() if not plural:
@@ -266,6 +272,8 @@ class Describer:
             return f"{front} of {shared}{noun.removeprefix(front)}", False
         if degree := re.fullmatch(r"([\w ]+) that (?:is|are) (\w+er) than (?:it|them)", noun):
             return shortened(f"{degree[2]} {degree[1]}", earlier), False  # a smaller one
+        chained = r"\(?that (?:is|are) joined by a chain of ([^()]*) to it\)?$"
+        noun = re.sub(chained, r"in its cluster of \1", noun) if len(rest) == 1 else noun
         related = any(subject in free(part) for part in rest)
         is_other = not related and (front == earlier or (front == "object" and not rest))
         return noun if is_other else shortened(noun, earlier), is_other

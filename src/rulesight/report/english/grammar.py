@@ -81,5 +81,7 @@ def all_of(statements: Sequence[str], last: str = "and") -> str:
 def enclosed(statement: str) -> str:
     """In brackets, if what follows could otherwise be read as a part of it."""
     marks = (" such that ", ";", ", and ", ", or ", ", then ")
-    is_open = statement.startswith("for ") or any(mark in statement for mark in marks)
+    is_open = statement.startswith(("for ", "whenever ")) or any(
+        mark in statement for mark in marks
+    )
     return f"({statement})" if is_open else statement

@@ -6,6 +6,7 @@ from dataclasses import replace
 from rulesight.logic.syntax import Atom, Comparison, Sign, Variable, number_text
 from rulesight.report.english.grammar import indefinite, is_plural, word
 from rulesight.report.english.statements import (
+    OPPOSITES,
     Limit,
     Link,
     Pieces,
@@ -129,6 +130,12 @@ def limited(subject: Variable, limit: Limit) -> Quality:
     else:
         having = f"{indefinite(f'{noun} ')}{_LEVELS[sign]} {number_text(value)}"
     return Quality(subject, f"has {having}", tail=f"with {having}", limit=limit)
+
+
+def other_side(subject: Variable, limit: Limit) -> Quality | None:
+    """Not to be in one half of the image is to be in the other."""
+    opposite = limit._replace(sign=OPPOSITES[limit.sign])
+    return limited(subject, opposite) if _side(opposite) else None
 
 
 def together(subject: Variable, one: Limit, other: Limit) -> Quality | None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import combinations
+from itertools import combinations, permutations
 
 from rulesight.logic.syntax import Variable
 from rulesight.report.english.descriptions import (
@@ -15,11 +15,13 @@ from rulesight.report.english.descriptions import (
     shortened,
     the_one,
 )
-from rulesight.report.english.grammar import all_of, indefinite, listed, number
+from rulesight.report.english.grammar import all_of, indefinite, is_plural, listed, number
+from rulesight.report.english.measures import noun_of
 from rulesight.report.english.mutual import is_mutual, of_pair, of_sets
 from rulesight.report.english.statements import (
     Extreme,
     Link,
+    No,
     Plain,
     Quality,
     Some,
@@ -29,7 +31,15 @@ from rulesight.report.english.statements import (
     is_negative,
     negate,
     parts_of,
+    pattern,
 )
+from rulesight.valuation import geometry
+
+_DIRECTIONS: dict[object, str] = {
+    geometry.x: "from left to right",
+    geometry.y: "from top to bottom",
+}
+_IN_TURN = ("one", "another", "a third", "a fourth")
 
 
 class Shapes(Describer):
@@ -37,7 +47,14 @@ class Shapes(Describer):
         """That there are such objects, or with ``absent`` that there are none."""
         if not {*some.given} <= {*free(some.parts)}:
             return None
-        for shape in (self._alike, self._cycle, self._arranged, self._unrelated):
+        for shape in (
+            self._alike,
+            self._sorted,
+            self._cycle,
+            self._arranged,
+            self._star,
+            self._unrelated,
+        ):
             with suppress(AwkwardError):
                 return shape(some, names, absent)
         for subject, parts in _subjects(some):
@@ -82,6 +99,66 @@ class Shapes(Describer):
         simple += tails if len(simple) + len(tails) < len(parts) else tails[:-1]
         noun = self.noun(simple, place._replace(last=False))
         return noun, self.verb_phrases([one for one in parts if one not in simple], place)
+
+    def _sorted(self, some: Some, names: Names, absent: bool) -> str:
+        """No two objects are in one order by position and in another by some quantity."""
+        for along, other in permutations(some.parts) if absent and len(some.parts) == 2 else ():
+            link = other.statement if isinstance(other, No) else other
+            if not (
+                isinstance(along, Link) and along.order and isinstance(link, Link) and link.order
+            ):
+                continue
+            direction = _DIRECTIONS.get(along.order.formula)
+            if (
+                direction
+                and link.order.formula not in _DIRECTIONS
+                and {*free(along)} == {*free(link)} == {*some.own}
+            ):
+                noun = noun_of(link.order)
+                change = "increases" if link.first == along.first else "decreases"
+                often = "always" if isinstance(other, No) else "never"
+                return f"the {'number of ' * is_plural(noun)}{noun} {often} {change} {direction}"
+        raise AwkwardError
+
+    def _star(self, some: Some, names: Names, absent: bool) -> str:
+        """One object has several partners, which their nouns alone do not tell apart."""
+        for hub in (*some.given, *some.own):
+            partners = [one for one in some.own if one != hub]
+            pairs = [*combinations(partners, 2)]
+            if all(_exclusive(some.parts, *pair) for pair in pairs) or len(partners) > len(
+                _IN_TURN
+            ):
+                continue
+            if any({*pair} <= {*free(part)} for pair in pairs for part in some.parts):
+                continue
+            branches = [[p for p in some.parts if one in free(p)] for one in partners]
+            own = [p for p in some.parts if not {*free(p)} & {*partners}]
+            with suppress(AwkwardError):
+                place = Place(hub, names, last=False)
+                noun = self.noun(own, place)
+                if hub in names and (absent or own):
+                    raise AwkwardError
+                some_noun = "some object" if noun == "object" else indefinite(noun)
+                subject = names.get(hub) or (f"no {noun}" if absent else some_noun)
+                return f"{subject} {self._with_each(partners, branches, place)}"
+        raise AwkwardError
+
+    def _with_each(
+        self, partners: Sequence[Variable], branches: list[list[Statement]], place: Place
+    ) -> str:
+        shapes = {
+            pattern(Some((), (*own,)), one) for one, own in zip(partners, branches, strict=True)
+        }
+        if len(shapes) == 1:
+            return self._with_several(partners[0], branches[0], place, ">=", len(partners))
+        phrases = []
+        for partner, parts, which in zip(partners, branches, _IN_TURN, strict=False):
+            link, rest = self._main_link(partner, parts, place)
+            whom = f"{which} object" if which == "one" or rest else which
+            if rest:
+                whom += f" (which {self.verb_phrases(rest, Place(partner, place.names))})"
+            phrases.append(self._linking(link, whom, place))
+        return listed(phrases)
 
     def _cycle(self, some: Some, names: Names, absent: bool) -> str:
         """A chain leads from one object to another, and a step or a chain leads back."""
@@ -142,8 +219,10 @@ class Shapes(Describer):
         ]
         if not absent and all(_exclusive(some.parts, *pair) for pair in combinations(some.own, 2)):
             return all_of([self._one(*own) for own in each_own])
-        if not absent and count == 2 and all(parts for parts, _ in each_own):
+        if count == 2 and all(parts for parts, _ in each_own):
             one, other = (self.verb_phrases(*own) for own in each_own)
+            if absent:
+                return f"whenever one object {one}, no other {other}"
             return all_of([f"one object {one}", f"another {other}"])
         each = listed([*map(_with_article, nouns)])
         if any(" and " in noun for noun in nouns):
