@@ -292,7 +292,9 @@ class Induction:
             summary.pairs_left_out |= not quest.climber.sample.facts.with_pairs
             if belief is Belief.NONE or comparer.target not in heads:
                 summary.candidates += (
-                    comparer.candidates() if quest.exact and not self.clock.over else []
+                    comparer.candidates()
+                    if quest.has_few_examples and quest.exact and not self.clock.over
+                    else []
                 )
             elif not self.clock.over:
                 summary.tentative |= belief is Belief.TENTATIVE

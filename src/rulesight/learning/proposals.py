@@ -67,9 +67,9 @@ class Proposer:
                 break
             if not all(quest.exact for quest in quests.values()):
                 larger = self._rows(tuning.NOISY_SAMPLE)
-                quests = (
-                    self._refitted(larger, quests, efforts) if len(larger) > len(rows) else quests
-                )
+                found = any(quest.belief() is Belief.FOUND for quest in quests.values())
+                if len(larger) > len(rows) * (1 if found else 1.5):
+                    quests = self._refitted(larger, quests, efforts[:2])
                 break
             if not len(mistakes := np.setdiff1d(self._mistakes(quests), rows)):
                 break
@@ -116,7 +116,9 @@ class Proposer:
             both = train = Scorer(labels == 1, labels == 0)
             if not training.all():
                 train = Scorer(both.positive & training, both.negative & training)
-            quests[target] = Quest(Climber(expander, self.starts.get(target, ())), train, both)
+            quests[target] = Quest(
+                Climber(expander, self.starts.get(target, ())), train, both, len(self.targets)
+            )
         return quests
 
     def _sample(self, examples: Examples, rows: np.ndarray) -> Sample:

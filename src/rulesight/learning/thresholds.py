@@ -1,7 +1,8 @@
 """Hands the search's thresholds to the valuation functions, and finds those of given rules."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from rulesight.search.budget import Clock
 from rulesight.search.columns import Thresholded
 from rulesight.search.cutoffs import best_range, widest_best_run
 from rulesight.search.facts import Facts
-from rulesight.search.ladders import roundest
+from rulesight.search.ladders import round_numbers
 from rulesight.search.lexicon import Lexicon, Limits
 from rulesight.search.searching import Quest
 from rulesight.search.tables import TooManyBindings
@@ -22,7 +23,7 @@ from rulesight.valuation.functions import Logistic
 STEEPEST_SLOPE = 5000.0
 EDGE_MARGIN = 8.0  # examples at the edges of the gap get a truth within e**-8 of 0 or 1
 TRIED_VALUES, ZOOMS = 9, 4
-SWEPT_SCENES = 1000
+SWEPT_SCENES, SWEPT_PAIRS = 2000, 30_000_000
 
 
 def adopt(quest: Quest, thresholds: Mapping[str, float]) -> None:
@@ -58,29 +59,40 @@ def sweep(reasoner: Reasoner, examples: Examples, rng: np.random.Generator, cloc
     grounding = reasoner.grounding
     needed = reasoner.program.needs(reasoner.targets) & grounding.learnable.keys()
     names = sorted(needed & grounding.logistics.keys())
-    examples = examples[examples.sample(SWEPT_SCENES, 4 * tuning.SAMPLE_PAIRS, rng)]
-    few = examples.scenes[examples.sample(SWEPT_SCENES, tuning.SAMPLE_PAIRS / 4, rng)]
-    facts = Facts(few, Lexicon(reasoner.program, grounding, Limits(), pinned=names))
-
-    def errors_at(function: Logistic, threshold: float) -> float:
-        function.move_threshold(threshold)
-        return examples.balanced_error(reasoner.truths(examples.scenes))
-
+    few = examples[examples.sample(SWEPT_SCENES // 4, tuning.SAMPLE_PAIRS, rng)]
+    many = examples[examples.sample(SWEPT_SCENES, SWEPT_PAIRS, rng)]
+    facts = Facts(few.scenes, Lexicon(reasoner.program, grounding, Limits(), pinned=names))
     for name in names * min(len(names), 2):
         function, column = grounding.logistics[name], facts.lexicon.column(name, ())
         assert isinstance(column, Thresholded)
-        start, extent = function.threshold, facts.extent(column.cutoff)
+        extent = facts.extent(column.cutoff)
         grid = np.unique([*extent, *facts.rungs(column.cutoff)])
-        best, low, high = errors_at(function, start), start, start
-        for _ in range(0 if clock.over or len(grid) < 2 else ZOOMS):
-            errors = np.array([errors_at(function, one) for one in grid.tolist()])
-            first, last = widest_best_run(errors, grid)
-            if errors[first] <= best:
-                best, low, high = errors[first], grid[first], grid[last]
-            if last - first >= TRIED_VALUES // 2 or clock.over:
-                break
-            around = grid[max(first - 1, 0)], grid[min(last + 1, len(grid) - 1)]
-            grid = np.union1d(np.linspace(*around, TRIED_VALUES), [low, high])
-        threshold = roundest(float(low), float(high))
-        threshold = threshold if errors_at(function, threshold) <= best else float(low)
+        if len(grid) < 2 or clock.over:
+            continue
+        for part in (few, many)[: 1 + (len(many) > len(few))]:
+            error_at = partial(_error_at, reasoner, part, function)
+            low, high, grid = _zoom(error_at, grid, clock)
+        error = error_at(low)
+        threshold = next((one for one in round_numbers(low, high) if error_at(one) <= error), low)
         _set(function, threshold, low, high, np.ptp(extent))
+
+
+def _error_at(
+    reasoner: Reasoner, examples: Examples, function: Logistic, threshold: float
+) -> float:
+    function.move_threshold(threshold)
+    return examples.balanced_error(reasoner.truths(examples.scenes))
+
+
+def _zoom(
+    error_at: Callable[[float], float], grid: np.ndarray, clock: Clock
+) -> tuple[float, float, np.ndarray]:
+    """The ends of the best range, and a finer grid around it."""
+    for _ in range(ZOOMS):
+        first, last = widest_best_run(np.array([*map(error_at, grid.tolist())]), grid)
+        low, high = float(grid[first]), float(grid[last])
+        around = grid[max(first - 1, 0)], grid[min(last + 1, len(grid) - 1)]
+        grid = np.union1d(np.linspace(*around, TRIED_VALUES), [low, high])
+        if last - first >= TRIED_VALUES // 2 or clock.over:
+            break
+    return low, high, grid

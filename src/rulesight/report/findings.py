@@ -24,6 +24,20 @@ NO_RULE = (
     "Check the labels, look at what 'rulesight detect' sees, add examples, raise --max-variables, "
     "or add a predicate of your own with --plugin."
 )
+TOO_FEW = (
+    "No rule was found: there are too few examples to tell a rule from chance. Some programs fit "
+    "them all, but programs as long would fit almost any labels. Add examples."
+)
+TENTATIVE = (
+    "Too few examples to rule out chance: this is only the likeliest program that fits all {}. "
+    "Add examples before you rely on it."
+)
+MISFIT = (
+    "The program misses many training labels. Either those labels are wrong, or the true rule "
+    "needs a concept that the language lacks, and the program only comes near it. Look at the "
+    "examples that it contradicts; if their labels are right, add a predicate with --plugin."
+)
+CROWDED = "The scenes are too crowded to search relations, so only single objects were tried."
 EDITED = (
     "The program was edited after learning, so the figures that were measured then are left out. "
     "'rulesight evaluate' measures it again."
@@ -79,6 +93,14 @@ class Findings:
                 said.positives, said.negatives = measured.positives, measured.negatives
         self.rivals = [self._rival(rival) for rival in self.summary.rivals]
 
+    @property
+    def in_one_sentence(self) -> list[str]:
+        """For each target of several clauses, all of them together."""
+        english = English(self.run, self.run.files.clauses)
+        targets = [*english.targets]
+        said = ((self._label(target, targets), english.whole(target)) for target in targets)
+        return [f"In all: {label} if {whole}." for label, whole in said if whole]
+
     def _label(self, target: str, targets: Sequence[str]) -> str:
         classes = {predicate: name for name, predicate in self.run.record.targets.items()}
         return quote(classes.get(target, target)) if len(targets) > 1 else "true"
@@ -127,13 +149,15 @@ class Findings:
         if stopped := self.summary.stopped:
             notices.append(f"Learning stopped early ({stopped}): this is the best program so far.")
         if self.program and self.summary.accuracy.get("train", 1) < POOR_FIT:
-            notices.append(
-                "The program misses many training labels. Either those are wrong, or the language "
-                "lacks a predicate that the true rule needs: add one with --plugin."
-            )
+            notices.append(MISFIT)
+        if self.summary.tentative:
+            seen = sum(count for split, count in self.summary.examples.items() if split != "test")
+            notices.append(TENTATIVE.format(seen))
+        notices += [CROWDED] if self.summary.pairs_left_out else []
         given, classes = {said.label for said in self.program}, self.run.record.targets
         if not given - {None}:
-            notices.append(NO_RULE if self.learned else "The program has no clause for a target.")
+            no_rule = TOO_FEW if self.summary.candidates else NO_RULE
+            notices.append(no_rule if self.learned else "The program has no clause for a target.")
         elif len(classes) > 1:
             notices += [
                 f"There is no rule for the class {quote(name)}."
@@ -157,6 +181,7 @@ class Findings:
                 asdict(said) | {"program": program(said.program), "clauses": stored.clauses}
                 for said, stored in zip(self.rivals, self.summary.rivals, strict=True)
             ],
+            "in_one_sentence": self.in_one_sentence,
             "thresholds": self.run.thresholds,
             "fallback": self.run.record.fallback,
             "edited": self.edited,

@@ -50,6 +50,7 @@ class Gallery:
         return {
             "classes": class_names(predictions),
             "binary": predictions.binary,
+            "without_rule": np.flatnonzero(predictions.without_rule).tolist(),
             "examples": examples,
             "texts": [*self._texts],
             "kinds": [*self._kinds],

@@ -7,6 +7,7 @@ from rulesight.report.findings import SPLIT_TITLES, Findings, SaidClause
 from rulesight.runs.run_folder import Run
 
 MOST_SUSPECTS = 20
+CONTRADICTED = "Suspect labels, or else cases that the program lacks a concept for"
 
 
 def overview(run: Run, brief: bool = False) -> str:
@@ -14,9 +15,10 @@ def overview(run: Run, brief: bool = False) -> str:
     summary = findings.summary
     parameters = [f"{name}: {meaning}" for name, meaning in summary.parameters.items()]
     sections: list[Iterable[str]] = [
-        [*_program(findings.program, brief), *findings.thresholds],
+        [*_program(findings.program, brief), *findings.thresholds, *findings.in_one_sentence],
         [*parameters, *_accuracy(summary, run.record.arity)],
         findings.notices,
+        _candidates(summary),
     ]
     if brief:
         sections.append(_pointers(summary))
@@ -45,6 +47,15 @@ def _accuracy(summary: Summary, arity: int) -> Iterator[str]:
         if repeated := summary.repeated.get(split):
             count += f", of which {repeated} repeat training examples"
         yield f"{SPLIT_TITLES.get(split, split)} accuracy {accuracy:.3f} on {count}"
+    if summary.estimate is not None and "test" not in summary.accuracy:
+        yield f"estimated accuracy on new data {summary.estimate:.2f}, by cross-validation"
+
+
+def _candidates(summary: Summary) -> Iterator[str]:
+    if summary.candidates:
+        yield "The best candidates:"
+    for number, row in enumerate(summary.candidates, start=1):
+        yield f"    {number}. " + "\n       ".join(row.clauses)
 
 
 def _several(count: int, noun: str) -> str:
@@ -61,7 +72,7 @@ def _pointers(summary: Summary) -> Iterator[str]:
         first = [one.input for one in summary.suspects[:2]]
         more = summary.contradicted - len(first)
         names = ", ".join(first) + f" and {more} more" * (more > 0)
-        yield f"Suspect labels, which the program contradicts: {names}"
+        yield f"{CONTRADICTED}: {names}"
 
 
 def _sizes(summary: Summary) -> Iterator[str]:
@@ -89,7 +100,7 @@ def _rivals(findings: Findings) -> Iterator[str]:
 
 def _suspects(summary: Summary) -> Iterator[str]:
     if summary.suspects:
-        yield "Suspect labels, which the program contradicts (training and validation data):"
+        yield f"{CONTRADICTED} (training and validation data):"
     for one in summary.suspects[:MOST_SUSPECTS]:
         label = str(one.label).lower() if isinstance(one.label, bool) else one.label
         yield f"    {one.input}: labelled {label}, probability {one.probability:.3f}"

@@ -192,6 +192,13 @@ class Climber:
             self._filled[key] = self._placed(rest, place, [*tests, *map(Test, starts)], scorer)
         return self._filled[key]
 
+    def purest_literal(self, scorer: Scorer, effort: tuning.Effort) -> Hypothesis:
+        first, pure = Place(0, 0), scorer.demanding_purity
+        beam = self._beam(EMPTY, first, pure, effort, pure.baseline)
+        beam.search(self.starts or [Pattern(self.sample.arity)], absent=False, steps=1)
+        tests = [offer.test for offer in beam.offers()]
+        return self.best([EMPTY, *self._placed(EMPTY, first, tests, pure)], pure)
+
     def mend(
         self, current: Hypothesis, place: Place, scorer: Scorer, effort: tuning.Effort, bound: float
     ) -> list[Hypothesis]:

@@ -42,6 +42,7 @@ class Costs:
         count = len(keys - {BOX, None}) + len(self._own & {*lexicon.offered})
         self._key = tuning.KEY + math.log2(max(count, 2))
         self._few_values = {one.name: len(one.values) for one in schema.attributes if one.values}
+        self._narrow = {dial.name for dial in lexicon.dials.values() if dial.within[1] < math.inf}
         self._known: dict[Node, float] = {}
 
     def __call__(self, node: Node) -> float:
@@ -118,9 +119,13 @@ class Costs:
     def _quantity(self, quantity: Quantity) -> float:
         if not quantity.geometric:
             return self._key + 1
-        return tuning.BOXES + tuning.RARE * quantity.rare + 0.5 * quantity.specialised
+        return (
+            tuning.BOXES + tuning.RARE * quantity.rare + tuning.SPECIALISED * quantity.specialised
+        )
 
     def _cutoff(self, name: str) -> float:
+        if name in self._narrow:
+            return tuning.NARROW_CUTOFF
         return min(tuning.CUTOFF, math.log2(max(self._few_values.get(name, math.inf) - 1, 2)))
 
     def _written_out(self, column: Thresholded) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from rulesight.search import tuning
 from rulesight.search.columns import Cutoff, Fact
 from rulesight.search.hypotheses import Hypothesis
-from rulesight.search.ladders import roundest
+from rulesight.search.ladders import round_numbers
 from rulesight.search.sample import Sample
 from rulesight.search.scoring import Scorer
 from rulesight.search.tables import TooManyBindings
@@ -38,12 +38,14 @@ def polished(
             low, high = best_range(hypothesis, cutoff, sample, scorer, _ZOOMS)
             for cut in () if cutoff.pinned else sample.facts.lexicon.cuts_of(cutoff.name):
                 high = min(high, cut.apt[1]) if low < cut.apt[1] else high  # so that it has a name
-            fitting = (one for one in preferred.get(cutoff.name, ()) if low <= one <= high)
-            moved = hypothesis.moved({cutoff: next(fitting, roundest(low, high))})
-            if scorer.score(sample.verdicts(moved), 0) <= scorer.score(
-                sample.verdicts(hypothesis), 0
-            ):
-                hypothesis = moved
+            fitting = [one for one in preferred.get(cutoff.name, ()) if low <= one <= high]
+            tried = (
+                hypothesis.moved({cutoff: one}) for one in (*fitting, *round_numbers(low, high))
+            )
+            bits = scorer.score(sample.verdicts(hypothesis), 0)
+            hypothesis = next(
+                (one for one in tried if scorer.score(sample.verdicts(one), 0) <= bits), hypothesis
+            )
     return hypothesis
 
 

@@ -14,6 +14,7 @@ from rulesight.search.bits import pack, plain, to_sets, to_words, unpack
 from rulesight.search.budget import Clock
 from rulesight.search.columns import (
     ANYTHING,
+    Applied,
     Closure,
     Column,
     Equals,
@@ -28,6 +29,7 @@ from rulesight.search.columns import (
     Next,
     Odd,
     Opposite,
+    Pattern,
     Reaches,
     Thresholded,
     both,
@@ -181,9 +183,9 @@ class Derivation:
         return banks
 
     def _closures(self, relations: Bank) -> Bank:
-        relations = self._affordable(relations, self.pairs * self.facts.objects.longest * 4)
+        relations = self._affordable(relations, self.pairs * self.facts.objects.longest * 12)
         sets = to_sets(self.facts.pairs.closure(relations.words), len(relations))
-        closures = relations.derived(self.pairs, sets, tuning.OPERATOR, Closure)
+        closures = relations.derived(self.pairs, sets, tuning.OPERATOR, _closure)
         return self._distinct(2, [closures], known=relations)
 
     @cached_property
@@ -251,7 +253,9 @@ class Derivation:
                 )
             helpers += self._comparisons(counts, tuning.COMPARED_COUNTS * depth // 3)
             helpers += [self._busiest(counts)] if len(counts.levels) >= self._longest else []
-        every = self._distinct(1, helpers, most=tuning.EFFORTS[depth].breadth)
+        every = self._distinct(
+            1, helpers, most=min(tuning.EFFORTS[depth].breadth, tuning.BANK_BITS // self.objects)
+        )
         possible = np.ones(self.objects, dtype=bool)
         return [every, every.negations(possible)] if self.limits.negation else [every]
 
@@ -270,7 +274,7 @@ class Derivation:
     def _having(self, relations: Bank, kinds: Bank) -> Bank:
         if not len(kinds):
             return kinds
-        relations = self._affordable(relations, 3 * self.pairs * len(kinds))
+        relations = self._affordable(relations, (3 * self.pairs + 100 * self.objects) * len(kinds))
         words = [self.facts.pairs.of_first.any(one) for one in self._towards(relations, kinds)]
         sets = _by_kind(np.array(words), len(relations))
         cost = tuning.OPERATOR + tuning.VARIABLE
@@ -315,7 +319,7 @@ class Derivation:
             links = self._links if depth else self._likenesses
             if depth > 1:
                 links = self._distinct(2, [links, self._conjunctions(self._likenesses, links)])
-            links = self._affordable(links, self.pairs * runs.longest * 4)
+            links = self._affordable(links, self.pairs * runs.longest * 12)
             leaders = to_sets(self.facts.pairs.group_leaders(links.words), len(links))
             groups = links.derived(self.objects, leaders, tuning.OPERATOR, Groups)
             members = Bank.join(self.objects, [members, groups])
@@ -390,7 +394,7 @@ class Derivation:
         return relations.derived(self.pairs, sets, 0, converse)
 
     def _conjunctions(self, first: Bank, second: Bank) -> Bank:
-        second = self._affordable(second, 4 * len(first) * first.items)
+        second = self._affordable(second, 24 * len(first) * first.items)
         sets = first.sets[:, :, None] & second.sets[:, None]
         return first.paired(second, first.items, sets, 0, both)
 
@@ -409,6 +413,13 @@ def _is_negation(column: Column) -> bool:
     if isinstance(column, Exists) and len(column.pattern.literals) == 1:
         column = column.pattern.literals[0].column
     return isinstance(column, Negated)
+
+
+def _closure(relation: Column) -> Column:
+    match relation:
+        case Exists(Pattern(2, (Applied(forward, (1, 0)),))):
+            return converse(Closure(forward))
+    return Closure(relation)
 
 
 def _members(kind: Column) -> HowMany:

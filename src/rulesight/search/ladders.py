@@ -1,7 +1,7 @@
 """Where cutoffs are first tried, and how a tuned one is rounded."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -55,13 +55,15 @@ def at_each_rung(column: Column, rungs: Callable[[Cutoff], np.ndarray]) -> list[
     return found if column.cutoffs else [column]
 
 
-def roundest(low: float, high: float) -> float:
-    """The number with the fewest digits in the middle of this range."""
-    middle, room = (low + high) / 2, 0.3 * (high - low)
-    if not room > 0:
-        return middle
-    for digits in range(-math.ceil(math.log10(abs(middle) + room)), 18):
+def round_numbers(low: float, high: float) -> Iterator[float]:
+    """Those that might stand for this range, roundest first: any far rounder one near it, then the
+    roundest in its middle."""
+    middle, width = (low + high) / 2, high - low
+    for digits in range(-math.ceil(math.log10(abs(middle) + width)), 18) if width > 0 else ():
+        room = width * (1 if 10.0**-digits > 20 * width else 0.3)
         for rounded in (round(middle, digits), round(round(2 * middle, digits) / 2, digits + 1)):
             if abs(rounded - middle) <= room:
-                return rounded + 0.0
-    return middle
+                yield rounded + 0.0
+                if abs(rounded - middle) <= 0.3 * width:
+                    return
+    yield middle

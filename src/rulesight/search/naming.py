@@ -55,7 +55,7 @@ def _words(column: Column, lexicon: Lexicon, swapped: bool = False) -> list[str]
             )
             return words + (_words(kind, lexicon) if kind != ANYTHING else ["pair"] * overall)
         case Next(relation):
-            return ["next", _words(relation, lexicon, swapped)[0]]
+            return ["just", *_words(relation, lexicon, swapped)]
         case Opposite():
             return ["opposite"]
         case Closure(Fact(predicate)) | Closure(Exists(Pattern(_, (Applied(Fact(predicate)),)))):

@@ -1,6 +1,7 @@
 """Each target's search: one loop that raises the effort while the score improves."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum
@@ -22,11 +23,13 @@ class Belief(Enum):
 @dataclass
 class Quest:
     """The search for one target. ``train`` scores the training examples, and ``both`` the
-    validation examples as well."""
+    validation examples as well. Each of the task's ``targets`` is another chance of a fluke.
+    """
 
     climber: Climber
     train: Scorer
     both: Scorer
+    targets: int = 1
     best: Hypothesis = EMPTY
     effort: tuning.Effort = tuning.EFFORTS[0]
     done: bool = field(default=False, init=False)
@@ -34,6 +37,10 @@ class Quest:
     @property
     def exact(self) -> bool:
         return bool(self.best.rules) and not self.climber.errors(self.best, self.train)
+
+    @property
+    def has_few_examples(self) -> bool:
+        return self.targets * self.both.baseline < tuning.FEW_BITS
 
     @property
     def well_founded(self) -> bool:
@@ -47,20 +54,28 @@ class Quest:
         climber, scorer, before = self.climber, self.train, self.best
         self.effort, bound = effort, climber.score(before, scorer)
         self._consider(*climber.fill(EMPTY, Place(0, 0), scorer, effort, bound))
-        fresh = self.best if self.best != before else EMPTY
+        fresh = self.best != before
         self._consider(climber.climb(self.best, scorer, effort))
-        if not (self.exact and self.well_founded) and not climber.expander.budget.exhausted:
-            if fresh == EMPTY and not self.well_founded:
+        if not self._is_settled and not climber.expander.budget.exhausted:
+            if not (fresh or self.well_founded):
                 self._consider(climber.climb(EMPTY, scorer, effort))
             pure = climber.climb(EMPTY, scorer.demanding_purity, effort)
             self._consider(climber.climb(pure, scorer, effort))
+            if self.exact and not self._is_settled:  # it may be an "or" in disguise
+                self._consider(
+                    climber.climb(climber.purest_literal(scorer, effort), scorer, effort)
+                )
         improved = climber.score(self.best, scorer) < bound - tuning.NEAR
         if self.exact and self.well_founded:
-            # A derived column might say in one test what a plain program needs several for.
-            self.done = len(self.best.tests) == 1 or effort.depth > 0
-        elif effort.depth and not improved:
+            self.done = self._is_settled or effort.depth > 0
+        elif effort.depth and not (improved and self.belief() is Belief.FOUND):
             few = scorer.baseline < tuning.FEW_BITS
             self.done = few or self.well_founded or effort.depth > 1
+
+    @property
+    def _is_settled(self) -> bool:
+        short = self.climber.costs(self.best) <= tuning.SHORT_TEST
+        return self.exact and short and self.well_founded
 
     def _consider(self, *others: Hypothesis) -> None:
         self.best = self.climber.best([self.best, *others], self.train)
@@ -85,6 +100,7 @@ class Quest:
         """The bits that the best program saves, at its full price."""
         climber, scorer = self.climber, self.both
         cost = climber.costs(self.best) - min(map(climber.costs, climber.starts), default=0)
+        cost += math.log2(self.targets)
         return scorer.baseline - scorer.score(climber.sample.verdicts(self.best), 0) - cost
 
     def belief(self) -> Belief:
@@ -95,8 +111,7 @@ class Quest:
         cost = self.both.baseline - self.evidence()
         fits = not self.climber.errors(self.best, self.both)
         likely = cost <= max(tuning.LIKELY_PROGRAM, self.both.baseline)
-        rare = min(self.both.totals) <= 0.1 * sum(self.both.totals) and len(self.best.tests) == 1
-        return Belief.TENTATIVE if fits and (likely or rare) else Belief.NONE
+        return Belief.TENTATIVE if fits and likely and self.has_few_examples else Belief.NONE
 
 
 def search(quests: Sequence[Quest], efforts: Sequence[tuning.Effort] = tuning.EFFORTS) -> None:

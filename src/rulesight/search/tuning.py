@@ -10,6 +10,7 @@ BOXES = 4.8  # a dozen everyday predicates share half of the prior
 RARE = 2.0  # the others are a quarter as likely
 OWN_PREDICATE = -0.5  # between equals, the user's own predicate wins
 CUTOFF = 3.0  # one of about eight distinguishable places; less where a number has fewer values
+SPECIALISED, NARROW_CUTOFF = 0.9, 2.0  # "touching" is rarer than "near", but leaves less to choose
 WRITTEN_OUT = 1.0  # between equals, a named predicate wins over a comparison
 ABSOLUTE = 2.5  # where figures lie and how large they are drawn is often an accident of the data
 VARIABLE = 2.0
@@ -31,6 +32,7 @@ FULL_PRICE_FROM, PRICE_DOUBLES_AT, HIGHEST_PRICE = 40.0, 700.0, 1.6
 BELIEF = 4.0
 LIKELY_PROGRAM = 30.0  # the longest exact fit that is still offered when examples are too few
 FEW_BITS = 100.0  # of labels: too few to vouch for a rule that only the widest search would find
+SHORT_TEST = 22.0  # a longer one might be a clumsy way to say what a derived column says
 AMPLE = 30.0  # a part that saves this much is no accident, so the search may stop at it
 
 
@@ -97,4 +99,5 @@ MOST_LITERALS = 5000
 MOST_ROWS = 4_000_000
 MOST_WIDE_TUPLES = 600_000
 TWO_NEW_VARIABLES_ROWS = 400_000
+BANK_BITS = 2**28
 CACHED_BYTES = 2**27

@@ -95,7 +95,6 @@ class Writer:
 
     def clauses(self, hypothesis: Hypothesis, target: str, arity: int = 0) -> list[Clause]:
         """The target's clauses. The helpers that they need gather in ``helpers``."""
-        self._name_cutoffs([hypothesis])
         subjects = _objects(1, arity)
         if [len(test.pattern.literals) for test in hypothesis.tests] == [1] and arity == 2:
             (test,), (only,) = hypothesis.tests, hypothesis.tests[0].pattern.literals
@@ -105,7 +104,8 @@ class Writer:
         return [Clause(head, (*self._rule(rule, subjects),)) for rule in hypothesis.rules]
 
     def program(self, hypothesis: Hypothesis, target: str, arity: int = 0) -> list[Clause]:
-        """The target's clauses, and then their helpers."""
+        """A program of its own: the target's clauses, and then their helpers."""
+        self._name_cutoffs([hypothesis])
         clauses = self.clauses(hypothesis, target, arity)
         return [*clauses, *needed_helpers(clauses, self.helpers)]
 

@@ -5,11 +5,12 @@ const byId = (id) => document.getElementById(id);
 const all = (selector) => [...document.querySelectorAll(selector)];
 const plain = (text) => text.normalize("NFKC").toLowerCase().replaceAll("\\", "/").replace(/\s/g, "");
 const data = JSON.parse(byId("data").textContent);
+const withoutRule = new Set(data.without_rule);
 const examples = data.examples.map(
   ([name, split, given, predicted, probability, objects, relations, lines, clear, blamed], index) => ({
     name, split: data.texts[split], given, predicted, probability, objects, relations, lines, clear,
     blamed, thumbnail: data.thumbnails[index], wrong: given >= 0 && given !== predicted,
-    plainName: plain(name),
+    plainName: plain(name), withoutRule: withoutRule.has(index),
   }));
 // The controls and the list are both drawn from the view, which each history entry keeps.
 const EVERYTHING = { errors: false, split: "", label: "", name: "", first: 0 };
@@ -81,7 +82,7 @@ function card(example) {
   const listing = objects.map(([kind], index) => `obj${index}: ${data.kinds[kind][0]}`);
   const text = element("div", "text",
     element("p", "", "Predicted ", element("b", "", data.classes[predicted]),
-      ` · ${label}${split ? ` · ${split}` : ""}`),
+      `${example.withoutRule ? ", as no rule applies" : ""} · ${label}${split ? ` · ${split}` : ""}`),
     element("p", "faint", `Probability ${probability.toFixed(3)} that the label is ${chanceOf}`),
     element("p", "faint name", name), proof(example),
     element("details", "faint", element("summary", "", `${objects.length} object${objects.length === 1 ? "" : "s"}`),
