@@ -9,6 +9,7 @@ import numpy as np
 from torch import Tensor
 
 from rulesight.learning.contexts import contexts
+from rulesight.learning.given import tune
 from rulesight.learning.proposals import Quests
 from rulesight.learning.training import FROM_AFAR, History
 from rulesight.logic.language import IN
@@ -95,6 +96,6 @@ def _train(induction: Induction, predicates: list[str]) -> Weighted:
         if trials:
             _, clause = min(trials, key=lambda trial: trial[0])
             trainer.history = History()
-            induction.tune(induction.reasoner([clause]), STEPS)
+            tune(trainer, induction.reasoner([clause]), STEPS)
             chosen = {clause: 1.0}
     return chosen

@@ -11,23 +11,22 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from rulesight.errors import RulesightError
 from rulesight.learning import knowledge
 from rulesight.learning.alternation import alternate, unswept_predicates
 from rulesight.learning.comparing import Comparer, estimate
 from rulesight.learning.examples import Examples
+from rulesight.learning.given import train_given
 from rulesight.learning.imitation import imitate
 from rulesight.learning.objectives import Satisfaction, cross_entropy
 from rulesight.learning.proposals import Proposer, Quests, believed
 from rulesight.learning.settings import Settings
 from rulesight.learning.summary import Summary
 from rulesight.learning.task import Task, X, read_forbidden
-from rulesight.learning.thresholds import adopt, sweep
-from rulesight.learning.training import CLOSING_IN, FINE, FROM_AFAR, History, Trainer
+from rulesight.learning.thresholds import adopt
+from rulesight.learning.training import FINE, History, Trainer
 from rulesight.logic.formulas import read_axioms
 from rulesight.logic.syntax import Clause, Not, atom, atoms, leaves
 from rulesight.reasoning.reasoner import Reasoner
-from rulesight.scenes.scenes import Scenes
 from rulesight.search import tuning
 from rulesight.search.budget import Clock
 from rulesight.search.climbing import EMPTY
@@ -39,7 +38,7 @@ from rulesight.search.starts import read_pattern
 from rulesight.search.writing import Writer, needed_helpers
 from rulesight.valuation.grounding import Grounding
 
-STEPS_AFTER_SEARCH, STEPS_ALONE = 16, 200
+STEPS_AFTER_SEARCH = 16
 HEAD_START = 2.0  # in logits, for the clause that the search put in a slot
 RUNNERS_UP, MOST_RIVALS = 4, 9
 CHECKED_SCENES, CHECKED_PAIRS, AXIOM_PROBES = 2000, 2_000_000, 200
@@ -94,7 +93,7 @@ class Induction:
         settings = self.settings
         if settings.rules or settings.concept or not settings.search or settings.candidates:
             with self.timed("train"):
-                chosen = self._train_given()
+                chosen = train_given(self)
         elif unswept := unswept_predicates(self.task.background, self.grounding):
             chosen = alternate(self, unswept)
         else:
@@ -139,39 +138,6 @@ class Induction:
     def errors(self, clauses: Iterable[Clause], validation: bool = False) -> int:
         examples = self.val if validation else self.checked
         return int(examples.wrong(self.reasoner(clauses).truths(examples.scenes)).sum())
-
-    def _train_given(self) -> Weighted:
-        """Weighs the user's candidates, unless they are a fixed program, and tunes predicates."""
-        settings, given = self.settings, tuple(dict.fromkeys(self.task.given))
-        if not given:
-            raise RulesightError(
-                f"With the search off, {self.targets[0]}(X) needs clauses. Put them in the "
-                "language folder's clauses.txt, or in the setting 'candidates'."
-            )
-        chosen, steps = dict.fromkeys(given, 1.0), settings.steps or STEPS_ALONE
-        if not (settings.rules or settings.concept):
-            self._centre_levels(self.task.train.scenes)
-            mixture = self.reasoner((), given, settings.slots * len(self.targets))
-            self.trainer.train(mixture, steps, FROM_AFAR)
-            self.trainer.weigh(mixture)
-            chosen = mixture.chosen()
-        program = self.reasoner(chosen)
-        sweep(program, self.task.train, self.rng, self.clock)
-        if self.axioms or self.trainer.changing(program).keys() - self.grounding.logistics.keys():
-            self.tune(program, steps)
-            if not self.axioms:
-                sweep(program, self.task.train, self.rng, self.clock)
-        return chosen
-
-    def _centre_levels(self, scenes: Scenes) -> None:
-        """A threshold on a number has no natural start but the middle of the data."""
-        for name, function in self.grounding.logistics.items():
-            if function.description.start is None and name in self.grounding.learnable:
-                column = scenes.schema.columns[function.description.quantity.reads]
-                numbers = scenes.vectors[scenes.vectors[:, column + 1] > 0, column]
-                if len(numbers):
-                    start = function.threshold if name in self.trusted else np.median(numbers)
-                    function.set_threshold(float(start), float(numbers.std()))
 
     def search_and_choose(self, quick: bool = False) -> Weighted:
         with self.timed("search"):
@@ -304,8 +270,3 @@ class Induction:
                 )
         if chosen and comparers and not len(self.task.val) and not self.clock.over:
             summary.estimate = estimate(comparers, self.settings.seed)
-
-    def tune(self, program: Reasoner, steps: int) -> None:
-        self.trainer.train(program, steps, FROM_AFAR)
-        self.trainer.train(program, -(-steps // 2), CLOSING_IN)
-        self.trainer.converge(program)

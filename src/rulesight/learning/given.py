@@ -1,0 +1,61 @@
+"""Learning with the search off: the user's clauses are weighed, and their predicates trained."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rulesight.errors import RulesightError
+from rulesight.learning.thresholds import sweep
+from rulesight.learning.training import CLOSING_IN, FROM_AFAR, Trainer
+from rulesight.reasoning.reasoner import Reasoner
+from rulesight.scenes.scenes import Scenes
+from rulesight.valuation.grounding import Grounding
+
+if TYPE_CHECKING:
+    from rulesight.learning.induction import Induction, Weighted
+
+STEPS = 200
+
+
+def train_given(induction: Induction) -> Weighted:
+    """Weighs the user's candidates, unless they are a fixed program, and tunes predicates."""
+    settings, task, trainer = induction.settings, induction.task, induction.trainer
+    if not (given := tuple(dict.fromkeys(task.given))):
+        raise RulesightError(
+            f"With the search off, {induction.targets[0]}(X) needs clauses. Put them in the "
+            "language folder's clauses.txt, or in the setting 'candidates'."
+        )
+    chosen, steps = dict.fromkeys(given, 1.0), settings.steps or STEPS
+    if not (settings.rules or settings.concept):
+        _centre_levels(induction.grounding, task.train.scenes, induction.trusted)
+        mixture = induction.reasoner((), given, settings.slots * len(induction.targets))
+        trainer.train(mixture, steps, FROM_AFAR)
+        trainer.weigh(mixture)
+        chosen = mixture.chosen()
+    program = induction.reasoner(chosen)
+    sweep(program, task.train, induction.rng, induction.clock)
+    if induction.axioms or trainer.changing(program).keys() - program.grounding.logistics.keys():
+        tune(trainer, program, steps)
+        if not induction.axioms:
+            sweep(program, task.train, induction.rng, induction.clock)
+    return chosen
+
+
+def tune(trainer: Trainer, program: Reasoner, steps: int) -> None:
+    trainer.train(program, steps, FROM_AFAR)
+    trainer.train(program, -(-steps // 2), CLOSING_IN)
+    trainer.converge(program)
+
+
+def _centre_levels(grounding: Grounding, scenes: Scenes, trusted: Collection[str]) -> None:
+    """A threshold on a number has no natural start but the middle of the data."""
+    for name, function in grounding.logistics.items():
+        if function.description.start is None and name in grounding.learnable:
+            column = scenes.schema.columns[function.description.quantity.reads]
+            numbers = scenes.vectors[scenes.vectors[:, column + 1] > 0, column]
+            if len(numbers):
+                start = function.threshold if name in trusted else np.median(numbers)
+                function.set_threshold(float(start), float(numbers.std()))
