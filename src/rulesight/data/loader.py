@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rulesight.data.attributes import BOX_OVERHANG
+from rulesight.data.cropping import with_crops
 from rulesight.data.detecting import LabelledImage, detect_scenes
 from rulesight.data.folders import list_images
 from rulesight.data.scene_keys import without_identifiers
@@ -103,7 +104,7 @@ class Loader:
             if are_images and only_test_images:
                 same = [one for one in same if one.split == TEST and one.label] or same
             parts += [self._detect(same)] if are_images else same
-        return parts
+        return [*map(with_crops, parts)]
 
     def _items(self, data: Any, test_apart: bool) -> Iterator[Scenes | LabelledImage]:
         if isinstance(data, Scenes):

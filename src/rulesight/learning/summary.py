@@ -80,6 +80,9 @@ class Summary:
     A ``tentative`` program fits, but too few examples to rule out chance; ``candidates`` fit too,
     but are too long even for that. ``estimate`` is the accuracy to expect on new data, where no
     split measures it. ``pairs_left_out`` says that the scenes were too crowded to search relations.
+
+    ``held_out`` is the accuracy on labels that the networks never trained on. ``overfitted`` says
+    that they fit their own labels much better, by memorising them.
     """
 
     program: list[ClauseSummary] = field(default_factory=list)
@@ -101,3 +104,5 @@ class Summary:
     candidates: list[SizeRow] = field(default_factory=list)
     estimate: float | None = None
     pairs_left_out: bool = False
+    held_out: float | None = None
+    overfitted: bool = False

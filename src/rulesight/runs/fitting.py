@@ -24,7 +24,7 @@ from rulesight.logic.syntax import Clause, Threshold
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.runs.measuring import choose_fallback, measure
 from rulesight.runs.model import Model, mentioned_values
-from rulesight.runs.parameters import dump_parameters, load_parameters
+from rulesight.runs.parameters import concept_records, dump_parameters, load_parameters
 from rulesight.runs.record import DetectorRecord, Record, task_line
 from rulesight.runs.run_folder import Run
 from rulesight.scenes.contents import scenes_lacking
@@ -111,6 +111,7 @@ def _as_run(
         schema=asdict(grounding.schema),
         language={name: text for name, text in grounding.files.texts.items() if name != CLAUSES},
         plugins=[k for k, f in grounding.functions.items() if isinstance(f, Custom) and k in used],
+        concepts=concept_records(grounding, used),
         summary=summary,
         arity=reasoner.arity,
         thresholds=thresholds,

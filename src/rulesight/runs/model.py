@@ -17,7 +17,7 @@ from rulesight.logic.checks import check_defined, infer_signatures
 from rulesight.logic.syntax import Clause, Constant, Threshold, atoms
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.runs.new_data import check_keys, check_kinds, check_values, clashing, shared_part
-from rulesight.runs.parameters import load_parameters, use_thresholds
+from rulesight.runs.parameters import add_concepts, load_parameters, use_thresholds
 from rulesight.runs.predictions import Predictions
 from rulesight.runs.run_folder import Run
 from rulesight.runs.without_data import no_target
@@ -90,6 +90,7 @@ class Model:
                 grounding = Grounding(
                     schema, self.run.files, copy.deepcopy(self.predicates), device
                 )
+                add_concepts(grounding, self.run)
             load_parameters(grounding, self.run)
             use_thresholds(grounding, self.run)
             targets, arity = [*self.run.record.targets.values()] or None, self._arity(grounding)

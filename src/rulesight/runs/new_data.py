@@ -19,14 +19,15 @@ def keys_read(reasoner: Reasoner) -> set[str]:
     program, grounding = reasoner.program, reasoner.grounding
     predicates, quantities = predicates_of(grounding.schema), quantities_of(grounding.schema)
     neural = program.needs(reasoner.targets) & grounding.functions.keys()
-    built_in = [predicates[name] for name in neural if not isinstance(grounding[name], Custom)]
+    built_in = [predicates[name] for name in neural if name in grounding.descriptions]
     measured = {quantities[name].reads for name in program.measures(reasoner.targets)}
     return {one.reads for one in built_in if one.reads} | measured
 
 
 def uses_plugins(reasoner: Reasoner) -> bool:
+    """Whether the targets need a function of the user's that reads object vectors."""
     needed, functions = reasoner.program.needs(reasoner.targets), reasoner.grounding.functions
-    return any(isinstance(functions.get(name), Custom) for name in needed)
+    return any(isinstance(one := functions.get(name), Custom) and not one.pixels for name in needed)
 
 
 def shared_part(data: Schema, learned: Schema) -> Schema:

@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from rulesight.errors import Location, RulesightError
 from rulesight.learning.summary import Summary
@@ -24,6 +24,14 @@ class DetectorRecord:
 
 
 @dataclass
+class ConceptRecord:
+    """Concepts with the same ``encoder`` share that network."""
+
+    arity: Literal[1, 2]
+    encoder: int = 0
+
+
+@dataclass
 class Record:
     """The content of ``run.json``."""
 
@@ -32,6 +40,7 @@ class Record:
     language: dict[str, str] = field(default_factory=dict)  # the language files' texts
     knowledge_base: str | None = None
     plugins: list[str] = field(default_factory=list)  # predicates that need the user's code
+    concepts: dict[str, ConceptRecord] = field(default_factory=dict)  # the invented predicates
     detector: DetectorRecord | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     summary: Summary | None = None

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from rulesight.errors import RulesightError
+from rulesight.scenes.cutouts import NO_PICTURES, Cutouts
 from rulesight.scenes.labels import TEST, TRAIN
 from rulesight.scenes.schema import BOX, KANDINSKY, OBJECTNESS, Attribute, Columns, Schema
 
@@ -52,6 +53,7 @@ class Scenes:
 
     A relation is an (n, 2) array of rows of ``vectors``. A label or a split is a string or None,
     and an image is a path, an array or None. ``scene_vectors`` is (scenes, schema.scene_width).
+    ``cutouts`` lead to the objects' crops, and are shared by all slices and joins.
     """
 
     schema: Schema
@@ -63,6 +65,7 @@ class Scenes:
     images: np.ndarray
     scene_vectors: np.ndarray
     relations: Mapping[str, np.ndarray] = field(default_factory=dict)
+    cutouts: Cutouts | None = None
 
     def __post_init__(self) -> None:
         check_counts(self.counts, self.names)
@@ -111,7 +114,11 @@ class Scenes:
             key: np.concatenate([getattr(part, key) for part in parts])
             for key in ("vectors", "counts", *_PER_SCENE)
         }
-        return cls(schema, relations=relations, **joined)
+        cutouts = None
+        if any(part.cutouts for part in parts):
+            own = [part.cutouts or Cutouts.of(None, len(part.vectors)) for part in parts]
+            cutouts = Cutouts.join(own)
+        return cls(schema, relations=relations, cutouts=cutouts, **joined)
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -124,6 +131,17 @@ class Scenes:
     @cached_property
     def labelled(self) -> np.ndarray:
         return np.array([label is not None for label in self.labels], dtype=bool)
+
+    @property
+    def has_pictures(self) -> bool:
+        """Whether every object has a box, in an image that exists."""
+        return self.cutouts is not None and self.cutouts.complete
+
+    def crops(self, side: int) -> np.ndarray:
+        """(objects, 3, side, side) uint8 RGB, in the order of ``vectors``."""
+        if self.cutouts is None and len(self.vectors):
+            raise RulesightError(NO_PICTURES.format(f"{self.names[0]} has"))
+        return (self.cutouts or Cutouts.of(None, 0)).crops(side)
 
     def objects(self, scene: int) -> np.ndarray:
         return self.vectors[self.starts[scene] :][: self.counts[scene]]
@@ -170,7 +188,8 @@ class Scenes:
             for name, pairs in self.relations.items():
                 pairs = moved[pairs]
                 relations[name] = pairs[(pairs >= 0).all(1)]
-        return replace(self, vectors=self.vectors.take(rows, 0), relations=relations, **changes)
+        vectors, cutouts = self.vectors.take(rows, 0), self.cutouts and self.cutouts[rows]
+        return replace(self, vectors=vectors, relations=relations, cutouts=cutouts, **changes)
 
     def conform(self, schema: Schema) -> Scenes:
         """In another schema's layout. Attributes go by name; what it lacks is left out."""

@@ -50,9 +50,8 @@ def probes(
         corners = rng.random(sizes.shape) * (1 - sizes)
         vectors[:, BOX] = np.hstack([corners, corners + sizes]) * sizes.any(1, keepdims=True)
     blank = Scenes.of(vectors, made.counts, made.schema)
-    return replace(
-        blank, relations=made.relations, scene_vectors=rng.permutation(made.scene_vectors)
-    )
+    whole = rng.permutation(made.scene_vectors)
+    return replace(blank, relations=made.relations, scene_vectors=whole, cutouts=made.cutouts)
 
 
 def find_rivals(quest: Quest, rng: np.random.Generator) -> list[Rival]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,8 +12,10 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from rulesight.errors import RulesightError
+from rulesight.scenes.cutouts import NO_PICTURES
 from rulesight.scenes.scenes import Scenes, spans
 from rulesight.scenes.schema import BOX, OBJECTNESS, Schema
+from rulesight.valuation.crops import Crops, Distortion
 from rulesight.valuation.numbers import split
 
 BATCH_CELLS = 2**18
@@ -34,9 +36,13 @@ class Batch:
     relations: Mapping[str, Tensor] = field(default_factory=dict)
     remainders: Tensor | None = None
     scene_vectors: Tensor | None = None
+    crops: Crops | None = None
 
     @classmethod
-    def of(cls, scenes: Scenes, device: torch.device | str = "cpu") -> Batch:
+    def of(
+        cls, scenes: Scenes, device: torch.device | str = "cpu", distort: Distortion | None = None
+    ) -> Batch:
+        """``distort`` changes the crops for training, anew each time that they are read."""
         most = int(scenes.counts.max(initial=1))
         mask = np.arange(most) < scenes.counts[:, None]
         cells = spans(np.arange(len(scenes)) * most, scenes.counts)
@@ -56,7 +62,9 @@ class Batch:
         if scenes.schema.scene_attributes:
             whole = torch.as_tensor(np.concatenate(split(scenes.scene_vectors), -1), device=device)
         padded, real = (torch.as_tensor(one, device=device) for one in (vectors, mask))
-        return cls(padded, real, relations, remainders, whole)
+        objects = scenes.starts[:, None] + np.arange(most)
+        crops = Crops(scenes.cutouts, objects, distort) if scenes.cutouts else None
+        return cls(padded, real, relations, remainders, whole, crops)
 
     @classmethod
     def padded(cls, vectors: Tensor, mask: Tensor | None, schema: Schema) -> Batch:
@@ -84,10 +92,17 @@ class Batch:
         for start in range(0, max(scenes, 1), size):
             rows = slice(start, start + size)
             relations = {name: related[rows] for name, related in self.relations.items()}
-            exact = (
+            remainders, whole = (
                 one if one is None else one[rows] for one in (self.remainders, self.scene_vectors)
             )
-            yield Batch(self.vectors[rows], self.mask[rows], relations, *exact)
+            crops = self.crops and replace(self.crops, objects=self.crops.objects[rows])
+            yield Batch(self.vectors[rows], self.mask[rows], relations, remainders, whole, crops)
+
+    def pixels(self, cells: Tensor, side: int) -> Tensor:
+        """The crops of real objects, by their indexes in the flattened (scenes, objects)."""
+        if self.crops is None:
+            raise RulesightError(NO_PICTURES.format("this data has"))
+        return self.crops.of_cells(cells, side).to(self.vectors.dtype)
 
     @cached_property
     def exact(self) -> Tensor:

@@ -7,7 +7,7 @@ import inspect
 import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,6 +20,7 @@ from rulesight.scenes.schema import Columns
 
 _MARK = "__neural_predicate__"
 _ROUNDING = 1e-5
+MAX_SIDE = 512
 _TORCH = str(Path(torch.__file__).parent) + os.sep
 Marked = TypeVar("Marked")
 
@@ -28,20 +29,30 @@ Marked = TypeVar("Marked")
 class Mark:
     name: str
     types: tuple[str, ...]
+    pixels: int | None = None
 
 
-def neural_predicate(name: str, *types: str) -> Callable[[Marked], Marked]:
+def neural_predicate(
+    name: str, *types: str, pixels: int | None = None
+) -> Callable[[Marked], Marked]:
     """Marks a function, a module class or a module as the valuation function of ``name``.
 
     It gets one (B, D) tensor per object, one (B, k) one-hot tensor per constant and None for the
     image, and returns (B,) truths. Without ``types`` they come from ``neural_preds.txt``, or else
     every argument is an object. A parameter called ``columns`` receives the vector's layout.
+
+    With ``pixels``, each object comes as its crop: (B, 3, pixels, pixels), RGB from 0 to 1.
     """
     if not all(isinstance(word, str) and word for word in (name, *types)):
         raise RulesightError('Name the predicate: @neural_predicate("near", "object", "object").')
+    if pixels is not None and not (type(pixels) is int and 1 <= pixels <= MAX_SIDE):
+        raise RulesightError(
+            f"pixels is the side of each crop of '{name}': a whole number from 1 to {MAX_SIDE}, "
+            f"not {pixels!r}."
+        )
 
     def mark(target: Marked) -> Marked:
-        setattr(target, _MARK, Mark(name, types))
+        setattr(target, _MARK, Mark(name, types, pixels))
         return target
 
     return mark
@@ -69,7 +80,8 @@ class Custom(nn.Module):
 
     def __init__(self, target: Any, columns: Columns, device: torch.device) -> None:
         super().__init__()
-        self.name = mark_of(target).name
+        self.name, self.pixels = mark_of(target).name, mark_of(target).pixels
+        self._vectorises = True
         if isinstance(target, type):
             options = _asked_for(target, columns=columns, device=device)
             target = self._guarded(target, **options)
@@ -101,6 +113,26 @@ class Custom(nn.Module):
             raise self._error(f"must take {count} arguments, one per type, not {self.arity}.")
 
     def forward(self, *arguments: Tensor | None) -> Tensor:
+        return self._in_range(self._call(*arguments), arguments)
+
+    def for_each_choice(
+        self, arguments: Callable[[Sequence[Tensor]], list[Any]], one_hots: Sequence[Tensor]
+    ) -> Tensor:
+        """(choices, B), from (choices, B, k) ``one_hots`` for each constant argument.
+
+        Under ``vmap``, what does not depend on the constants is computed once: the network of
+        ``digit(crop, value)`` runs once and not ten times. Some code, such as ``if value[0, 3]``,
+        cannot run there, and is called for one choice after another.
+        """
+        if self._vectorises:
+            try:
+                mapped = torch.vmap(lambda *own: self._call(*arguments(own)), randomness="same")
+                return self._in_range(mapped(*one_hots).flatten(), ()).view(len(one_hots[0]), -1)
+            except RulesightError:
+                self._vectorises = False
+        return torch.stack([self(*arguments(own)) for own in zip(*one_hots, strict=True)])
+
+    def _call(self, *arguments: Tensor | None) -> Tensor:
         first = next(argument for argument in arguments if argument is not None)
         truths = self._guarded(self.function, *arguments, **self._options)
         shape = getattr(truths, "shape", None)
@@ -109,13 +141,14 @@ class Custom(nn.Module):
         ):
             found = f"shape {tuple(truths.shape)}" if isinstance(truths, Tensor) else type(truths)
             raise self._error(f"returned {found} for {len(first)} rows. Return a tensor of (B,).")
-        truths = truths.reshape(-1).to(first.dtype)
+        return truths.reshape(-1).to(first.dtype)
+
+    def _in_range(self, truths: Tensor, arguments: Sequence[Tensor | None]) -> Tensor:
         outside = ~((truths - 0.5).abs() <= 0.5 + _ROUNDING)
         if outside.any():
             row = int(outside.nonzero()[0])
-            same = [
-                one for one in arguments if one is not None and torch.equal(one[row], first[row])
-            ]
+            given = [one[row] for one in arguments if one is not None]
+            same = [one for one in given if torch.equal(one, given[0])]
             case = " for an object paired with itself" if len(same) > 1 else ""
             raise self._error(f"returned {truths[row]:.3g}{case}. Return truths from 0 to 1.")
         return truths.clamp(0, 1)

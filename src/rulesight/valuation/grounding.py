@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import reduce
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -19,6 +20,9 @@ from rulesight.logic.language_files import LanguageFiles
 from rulesight.logic.syntax import Atom, Constant, Threshold
 from rulesight.scenes.schema import KANDINSKY, Schema
 from rulesight.valuation.batch import Batch
+from rulesight.valuation.concepts import SIDE, WIDTH, Concept, Encoder
+from rulesight.valuation.crops import in_calls
+from rulesight.valuation.custom import Custom
 from rulesight.valuation.descriptions import Description, quantities_of
 from rulesight.valuation.functions import Builtin, HasValue, Logistic, Measure, Relationship
 from rulesight.valuation.registry import assemble
@@ -86,6 +90,44 @@ class Grounding(nn.Module):
         functions = self.functions.items()
         return {name: one.description for name, one in functions if isinstance(one, Builtin)}
 
+    @property
+    def concepts(self) -> dict[str, Concept]:
+        """The invented predicates."""
+        return {name: one for name, one in self.functions.items() if isinstance(one, Concept)}
+
+    @property
+    def crop_sides(self) -> dict[str, int]:
+        """The predicates that look at pixels, each with the side of its crops."""
+        own = {k: one.pixels for k, one in self.functions.items() if isinstance(one, Custom)}
+        return {k: side for k, side in own.items() if side} | dict.fromkeys(self.concepts, SIDE)
+
+    def add_concepts(self, arities: Mapping[str, int], encoder: Encoder | None = None) -> None:
+        """Adds untrained concepts of one or two objects. A ``Program`` that was made before does
+        not know them. By default they share the encoder of the concepts that are not frozen."""
+        encoders = (one.encoder for one in self.concepts.values())
+        trainable = (one for one in encoders if next(one.parameters()).requires_grad)
+        encoder = encoder or next(trainable, None) or Encoder()
+        signatures = dict(self.language.signatures)
+        for name, arity in arities.items():
+            signature = Signature(name, (OBJECT,) * arity, True)
+            taken = name in self.functions or name in self.language.quantities
+            if taken or signatures.setdefault(name, signature) != signature:
+                raise RulesightError(
+                    f"The concept '{name}' has the name of another predicate. Give it a new one "
+                    f"with: rulesight rename RUN {name} NEW"
+                )
+            self.functions[name] = Concept(encoder, arity).to(self.device).train(self.training)
+            self.add_module(module_name(name), self.functions[name])
+        unregistered = self.language.unregistered - arities.keys()
+        self.language = replace(self.language, signatures=signatures, unregistered=unregistered)
+
+    def remove_concepts(self, names: Iterable[str]) -> None:
+        signatures = dict(self.language.signatures)
+        for name in [*names]:
+            del self.functions[name], signatures[name]
+            delattr(self, module_name(name))
+        self.language = replace(self.language, signatures=signatures)
+
     def set_thresholds(self, thresholds: Mapping[str, float]) -> None:
         self.use_thresholds([Threshold(*pair) for pair in thresholds.items()], keep_slopes=False)
 
@@ -126,6 +168,7 @@ class Valuation:
         self._blocks: dict[str, Tensor] = {}
         self._distinct: dict[str, Tensor] = {}
         self._measured: dict[str, Tensor] = {}
+        self._embeddings: dict[Encoder, Tensor] = {}
 
     def block(self, predicate: str) -> Tensor:
         if predicate not in self._blocks:
@@ -157,6 +200,16 @@ class Valuation:
             return measured * math.prod(batch.placed[scene, one] for one in objects)
         return measured
 
+    def embeddings(self, encoder: Encoder) -> Tensor:
+        """(scenes, objects, WIDTH), computed once for all concepts that share the encoder."""
+        if encoder not in self._embeddings:
+            mask, blank = self.batch.mask, self.batch.vectors.new_zeros(0, WIDTH)
+            parts = in_calls(mask.flatten().nonzero()[:, 0], SIDE**2)
+            real = torch.cat([blank, *(encoder(self.batch.pixels(one, SIDE)) for one in parts)])
+            padded = blank.new_zeros(*mask.shape, WIDTH)
+            self._embeddings[encoder] = padded.masked_scatter(mask[..., None], real)
+        return self._embeddings[encoder]
+
     def _scene_vectors(self) -> Tensor:
         if self.batch.scene_vectors is not None:
             return self.batch.scene_vectors
@@ -180,6 +233,8 @@ class Valuation:
         for predicate in predicates:
             self._blocks.pop(predicate, None)
             self._distinct.pop(predicate, None)
+            if isinstance(concept := self.grounding.functions.get(predicate), Concept):
+                self._embeddings.pop(concept.encoder, None)
 
     def shape(self, signature: Signature) -> tuple[int, ...]:
         scenes, objects = self.batch.mask.shape
@@ -210,12 +265,17 @@ class Valuation:
             return self.block(predicate)[scene, objects[0], objects[1]]
         if not objects:
             return self.block(predicate)[..., scene]
-        built_in = isinstance(function, Builtin)
-        vectors = (self.batch.exact if built_in else self.batch.vectors).flatten(0, 1)
+        vectors = self.batch.exact if isinstance(function, Builtin) else self.batch.vectors
+        if isinstance(function, Concept):
+            vectors = self.embeddings(function.encoder)
+        vectors = vectors.flatten(0, 1)
         sizes = [len(self.language.domains[type_]) for type_ in signature.constant_types]
         choices = torch.tensor([*itertools.product(*map(range, sizes))], device=vectors.device)
         cells = torch.stack(list(objects)) + scene * self.batch.mask.shape[1]
         parts = [vectors[:0, 0].expand(len(choices), 0)]  # in the graph even with no rows
+        if isinstance(function, Custom) and function.pixels:
+            parts += self._look(function, function.pixels, cells, choices)
+            return torch.cat(parts, 1).view(*sizes, len(scene))
         for part in cells.split(CALL_ROWS // len(choices) + 1, dim=1) if len(scene) else ():
             z = [vectors.index_select(0, one.repeat(len(choices))) for one in part]
             a = [
@@ -228,6 +288,23 @@ class Valuation:
         if getattr(function, "geometric", False) and through is None:
             truths = truths * self.batch.placed.flatten()[cells].all(0)
         return truths.view(*sizes, len(scene))
+
+    def _look(
+        self, function: Custom, side: int, cells: Tensor, choices: Tensor
+    ) -> Iterator[Tensor]:
+        """A pixel predicate's (choices of constants, rows) truths, a few rows at a time."""
+        signature = self.language.signatures[function.name]
+        sizes = [len(self.language.domains[type_]) for type_ in signature.constant_types]
+        one_hots = [self.one_hots(size)[choices[:, i], None] for i, size in enumerate(sizes)]
+        for part in in_calls(cells, side**2 * len(cells)):
+            arguments = partial(
+                _arguments, signature, [self.batch.pixels(one, side) for one in part]
+            )
+            if one_hots:
+                repeated = [one.repeat(1, part.shape[1], 1) for one in one_hots]
+                yield function.for_each_choice(arguments, repeated)
+            else:
+                yield function(*arguments(()))[None]
 
     def one_hots(self, size: int) -> Tensor:
         return torch.eye(size, dtype=self.batch.vectors.dtype, device=self.batch.vectors.device)

@@ -1,0 +1,82 @@
+"""The predicates that rulesight invents: small heads on one network that looks at crops."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import layer_norm, normalize
+
+SIDE, WIDTH = 24, 64
+_FAINT = 0.1  # a crop of less contrast than this is not amplified
+_PAIR_WIDTH = 32
+_COSINE_LOGITS = 10  # a cosine spans too little to be a logit itself
+
+
+class Encoder(nn.Module):
+    """(B, 3, SIDE, SIDE) crops -> (B, WIDTH). It acts the same in training and in use."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Conv2d(3, 16, 4, stride=2, padding=1),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(16, 32, 3, stride=2, padding=1),
+            nn.ReLU(inplace=True),
+            nn.Conv2d(32, 64, 3, stride=2, padding=1),
+            nn.ReLU(inplace=True),
+            nn.Flatten(),
+            nn.Linear(64 * (SIDE // 8) ** 2, WIDTH),
+        )
+        self.tint = nn.Linear(3, WIDTH, bias=False)
+        for layer in self.layers:
+            if isinstance(layer, nn.Conv2d | nn.Linear) and layer.bias is not None:
+                nn.init.kaiming_normal_(layer.weight)
+                nn.init.zeros_(layer.bias)
+
+    def forward(self, crops: Tensor) -> Tensor:
+        # The convolutions see the pattern at one contrast, and the mean colour goes past them.
+        colour = crops.mean((2, 3), keepdim=True)
+        pattern = crops - colour
+        contrast = pattern.square().mean((1, 2, 3), keepdim=True).sqrt().clamp(min=_FAINT)
+        pattern = (pattern / contrast).contiguous(memory_format=torch.channels_last)
+        return layer_norm(self.layers(pattern) + self.tint(colour.flatten(1) - 0.5), (WIDTH,))
+
+
+class Concept(nn.Module):
+    """A predicate of one object or of a pair. It is called on the objects' embeddings.
+
+    Concepts share their ``encoder``, which is among the parameters of each.
+    """
+
+    def __init__(self, encoder: Encoder, arity: int) -> None:
+        super().__init__()
+        self.encoder, self.arity = encoder, arity
+        self.head = nn.Linear(WIDTH, 1) if arity == 1 else _PairHead()
+
+    def logits(self, *embeddings: Tensor) -> Tensor:
+        """``arity`` times (..., WIDTH) -> (...)."""
+        return self.head(*embeddings)[..., 0]
+
+    def forward(self, *embeddings: Tensor) -> Tensor:
+        return torch.sigmoid(self.logits(*embeddings))
+
+
+class _PairHead(nn.Module):
+    """The sum of a likeness, which is symmetric, and of a term in which the order matters.
+
+    The second starts at 0, so that a new pair concept means "looks the same".
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.view = nn.Linear(WIDTH, _PAIR_WIDTH)
+        self.likeness = nn.Linear(1, 1)
+        self.first, self.second = nn.Linear(WIDTH, _PAIR_WIDTH), nn.Linear(WIDTH, _PAIR_WIDTH)
+        self.ordered = nn.Linear(_PAIR_WIDTH, 1, bias=False)
+        nn.init.ones_(self.likeness.weight)
+        nn.init.constant_(self.likeness.bias, -0.7)
+        nn.init.zeros_(self.ordered.weight)
+
+    def forward(self, one: Tensor, other: Tensor) -> Tensor:
+        views = [normalize(self.view(embedding), dim=-1) for embedding in (one, other)]
+        cosine = (views[0] * views[1]).sum(-1, keepdim=True)
+        ordered = self.ordered(torch.relu(self.first(one) + self.second(other)))
+        return _COSINE_LOGITS * self.likeness(cosine) + ordered
