@@ -1,177 +1,139 @@
-"""The detector's accuracy and speed: python benchmarks/detector.py PUBLIC_DATA_FOLDER
-
-The unseen figures are drawn here with Pillow, by code that shares nothing with training's.
-"""
+"""The detector's accuracy and speed: python benchmarks/detector.py PUBLIC_DATA_FOLDER"""
 
 import argparse
-import io
+import itertools
 import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw
+import unseen_figures
+from classic_figures import COLORS, FAMILIES, SHAPES, Family, drawn_figures, scatter
+from PIL import ImageColor
+from unseen_figures import Figure
 
 from rulesight.kandinsky.drawing import draw, encode_png
-from rulesight.perception import Detector, load_detector
+from rulesight.perception import load_detector
+from rulesight.perception.sighting import box_overlaps
 
-COLORS = ("red", "yellow", "blue")
-SHAPES = ("square", "circle", "triangle")
-PALETTES = [
-    ("red", "yellow", "blue"),
-    ("firebrick", "gold", "royalblue"),
-    ("crimson", "#f0e442", "#0072b2"),
-    ("#d62728", "#e6c619", "#16738f"),
-]
+FIGURES_OF_A_STYLE = 400
+SEED = 1  # The figures of seed 0 were looked at while the detector was made.
+ELVIS_BACKGROUND = (211, 211, 211)
 
 
-@dataclass(frozen=True)
-class Figure:
-    image: Path | np.ndarray
-    boxes: np.ndarray
-    labels: np.ndarray
-
-
-@dataclass(frozen=True)
-class Family:
-    counts: tuple[int, int]
-    sizes: tuple[float, float]
-    sides: tuple[int, int] = (600, 600)
-    touching: bool = False
-    rough: bool = False
-    """With outlines or JPEG artefacts, and not square."""
-
-
-FAMILIES = {
-    "2 to 9 objects of 2.7% to 54%": (400, Family((2, 9), (0.027, 0.54), (300, 640))),
-    "the same, rough": (400, Family((2, 9), (0.027, 0.54), (300, 640), rough=True)),
-    "40 to 120 objects of 1.3% to 4%": (40, Family((40, 120), (0.0134, 0.04))),
-    "120 objects of 8 px": (20, Family((120, 120), (0.0134, 0.0134))),
-    "100 touching circles of one colour": (40, Family((100, 100), (0.0134, 0.07), touching=True)),
-}
-
-
-def public_figures(public: Path) -> list[Figure]:
-    figures = []
-    for path in sorted((public / "objects").glob("*.json")):
-        for scene in json.loads(path.read_text())["scenes"]:
-            objects = scene["objects"]
-            labels = [(COLORS.index(one["color"]), SHAPES.index(one["shape"])) for one in objects]
-            boxes = np.array([one["box"] for one in objects])
-            figures.append(Figure(path.parent / scene["image_filename"], boxes, np.array(labels)))
-    return figures
-
-
-def scatter(family: Family, height: float, rng: np.random.Generator) -> np.ndarray:
-    """Square boxes that do not overlap, or whose inscribed circles touch."""
-    count = rng.integers(*family.counts, endpoint=True)
-    centres, radii = np.zeros((0, 2)), np.zeros(0)
-    for _ in range(50 * count):
-        radius = np.exp(rng.uniform(*np.log(family.sizes))) / 2
-        centre = rng.uniform(0, (1, height))
-        if family.touching and len(radii):
-            other, angle = rng.integers(len(radii)), rng.uniform(0, 2 * np.pi)
-            centre = centres[other] + (radii[other] + radius) * np.r_[np.cos(angle), np.sin(angle)]
-        apart = np.linalg.norm(centres - centre, 2 if family.touching else np.inf, axis=1)
-        inside = (centre > radius).all() and (centre + radius < (1, height)).all()
-        if inside and (apart > radii + radius - 1e-9).all():
-            centres, radii = np.vstack([centres, centre]), np.r_[radii, radius]
-        if len(radii) == count:
-            break
-    return np.hstack([centres - radii[:, None], centres + radii[:, None]])
-
-
-def drawn_figure(family: Family, rng: np.random.Generator) -> Figure:
-    width = int(rng.integers(*family.sides, endpoint=True))
-    height = int(width * rng.uniform(0.6, 1)) if family.rough else width
-    boxes = scatter(family, height / width, rng)
-    labels = rng.integers(3, size=(len(boxes), 2))
-    if family.touching:
-        labels[:] = rng.integers(3), SHAPES.index("circle")
-    fine = int(rng.choice([1, 3]))
-    outlined = family.rough and rng.random() < 0.5
-    image = Image.new("RGB", (width * fine, height * fine), (int(rng.integers(150, 256)),) * 3)
-    pen, palette = ImageDraw.Draw(image), PALETTES[rng.integers(len(PALETTES))]
-    corners = np.rint(boxes * width * fine) - (0, 0, 1, 1)
-    for (x1, y1, x2, y2), (color, shape) in zip(corners.tolist(), labels, strict=True):
-        style = (palette[color], "black" if outlined else None, fine)
-        if SHAPES[shape] == "triangle":
-            pen.polygon([(x1, y2), (x2, y2), ((x1 + x2) / 2, y1)], *style)
-        else:
-            (pen.ellipse if SHAPES[shape] == "circle" else pen.rectangle)((x1, y1, x2, y2), *style)
-    image = image.resize((width, height), Image.Resampling.LANCZOS)
-    if family.rough and not outlined:
-        image.save(jpeg := io.BytesIO(), "JPEG", quality=int(rng.integers(50, 90)))
-        image = Image.open(jpeg)
-    return Figure(np.asarray(image), boxes, labels)
-
-
-def drawn_figures(family: Family, count: int, seed: int = 0) -> list[Figure]:
-    rng = np.random.default_rng(seed)
-    return [drawn_figure(family, rng) for _ in range(count)]
-
-
-def score(detector: Detector, figures: Sequence[Figure]) -> dict[str, float]:
-    """An object is right when a box within a quarter of its size has its colour and shape."""
-    detections = detector.detect([figure.image for figure in figures])
-    perfect, extras, least, centre_errors, size_errors = 0, 0, [], [], []
-    for figure, vectors in zip(figures, detections.vectors, strict=True):
-        right = 0
-        for box, label in zip(figure.boxes, figure.labels, strict=True) if len(vectors) else ():
-            found = vectors[np.abs(vectors[:, :4] - box).max(axis=1).argmin()]
-            error, size = found[:4] - box, box[2] - box[0]
-            chances = found[[4 + label[0], 7 + label[1], 10]]
-            if np.abs(error).max() < size / 4 and chances.min() > 0.5:
-                right += 1
-                least.append(chances.min())
-                centre_errors.append(np.hypot(*(error[:2] + error[2:]) / 2))
-                size_errors.append(np.abs(error[2:] - error[:2]).mean() / size)
-        extras += len(vectors) - right
-        perfect += right == len(vectors) == len(figure.boxes)
-    objects = sum(len(figure.boxes) for figure in figures)
-    figures_of_merit = {
-        "figures": perfect / len(figures),
-        "objects": len(least) / objects,
-        "extras": extras / objects,
-        "over 0.99": np.sum(np.array(least) >= 0.99) / objects,
-        "over 0.999": np.sum(np.array(least) >= 0.999) / objects,
-        "centre": np.mean(centre_errors),
-        "size": np.mean(size_errors),
-        "unfamiliar": detections.unfamiliar.mean(),
-    }
-    return {name: round(float(value), 5) for name, value in figures_of_merit.items()}
-
-
-def accuracy_rows(public: Path) -> list[tuple[str, str, str]]:
-    detector = load_detector()
-    result = score(detector, public_figures(public))
-    rows = [
-        ("Public figures with every object right", f"{result['figures']:.2%}", "99.5%"),
-        (
-            "Public objects that score 0.99; 0.999",
-            f"{result['over 0.99']:.2%}; {result['over 0.999']:.2%}",
-            "every clear object 0.99",
-        ),
-        (
-            "Mean error of a public box's centre; of its size",
-            f"{result['centre']:.4f} of the side; {result['size']:.1%}",
-            "",
-        ),
+def listed_figures(paths):
+    """The figures of scenes files that name their images."""
+    return [
+        Figure(
+            path.parent / scene["image_filename"],
+            np.array([one["box"] for one in scene["objects"]]),
+            *([one[key] for one in scene["objects"]] for key in ("color", "shape")),
+        )
+        for path in sorted(paths)
+        for scene in json.loads(path.read_text())["scenes"]
     ]
+
+
+def matches(boxes, vectors, least_overlap):
+    """For the true objects that were found, the row of each; the best overlaps pair first."""
+    overlaps, pairs = box_overlaps(boxes, vectors[:, :4]), {}
+    for true, found in sorted(np.argwhere(overlaps > least_overlap), key=lambda at: -overlaps[*at]):
+        if true not in pairs and found not in pairs.values():
+            pairs[true] = found
+    return pairs
+
+
+def names_of(vector, vocabulary):
+    """A colour and a shape, each None if no name has a probability over a half."""
+    parts = np.split(vector[4:-1], [len(vocabulary["color"])])
+    return tuple(
+        names[part.argmax()] if part.max() > 0.5 else None
+        for names, part in zip(vocabulary.values(), parts, strict=True)
+    )
+
+
+def score(detector, figures):
+    """An object is right when a box with an IoU over a half has its colour and shape."""
+    detections, counts = detector.detect([figure.image for figure in figures]), Counter()
+    errors = []
+    for figure, vectors, flagged in zip(
+        figures, detections.vectors, detections.unfamiliar, strict=True
+    ):
+        pairs = matches(figure.boxes, vectors, 0.5)
+        right = sum(
+            names_of(vectors[row], detector.vocabulary) == (figure.colors[i], figure.shapes[i])
+            for i, row in pairs.items()
+        )
+        perfect = right == len(vectors) == len(figure.boxes)
+        counts.update(right=right, true=len(figure.boxes), extra=len(vectors) - right)
+        counts.update(perfect=int(perfect), silent=int(not perfect and not flagged))
+        counts.update(alarms=int(perfect and flagged))
+        errors += [np.abs(vectors[row, :4] - figure.boxes[i]).mean() for i, row in pairs.items()]
+    by_figure = {key: counts[key] / len(figures) for key in ("perfect", "silent", "alarms")}
+    by_object = {key: counts[key] / counts["true"] for key in ("right", "extra")}
+    return by_figure | by_object | {"box": np.mean(errors)}
+
+
+def classic_rows(detector, public):
+    result = score(detector, listed_figures((public / "objects").glob("*.json")))
+    measured = "{perfect:.2%} right, {alarms:.2%} flagged; box edges off by {box:.4f} of the side"
+    yield "Public Kandinsky figures", measured.format(**result), "100%"
     for name, (count, family) in FAMILIES.items():
-        result = score(detector, drawn_figures(family, count))
-        measured = "{objects:.2%} of objects, {figures:.1%} of figures, {extras:.2%} wrong or extra"
-        rows.append((f"Unseen figures: {name}", measured.format(**result), "99% of objects"))
-    return rows
+        result = score(detector, drawn_figures(family, count, SEED))
+        measured = "{right:.2%} of objects, {perfect:.1%} of figures, {extra:.2%} wrong or extra"
+        yield f"Classic: {name}", measured.format(**result), "99% of objects"
+
+
+def style_rows(detector):
+    for name in unseen_figures.STYLES | unseen_figures.HELD_BACK:
+        result = score(detector, unseen_figures.figures(name, FIGURES_OF_A_STYLE, SEED))
+        kind = "Held back" if name in unseen_figures.HELD_BACK else "Style"
+        measured = "{perfect:.1%}; {silent:.1%}; {alarms:.1%}".format(**result)
+        yield f"{kind}: {name}", measured, "95%; 1%; 2%"
+
+
+def alike(detections, vocabulary, index, attribute, one, other):
+    """What same_color_pair or same_shape_pair says of two rows."""
+    if (looks := detections.looks[index].get(attribute)) is not None:
+        return np.linalg.norm(looks[one] - looks[other]) < 1
+    names = [names_of(detections.vectors[index][row], vocabulary) for row in (one, other)]
+    return len({pair[attribute == "shape"] for pair in names}) == 1
+
+
+def elvis_rows(detector, public):
+    """An object stands out if it differs from the background by 30 levels in some channel."""
+    figures = listed_figures((public / "elvis").glob("*/scenes.json"))
+    detections = detector.detect([figure.image for figure in figures])
+    found, verdicts = [], {key: [] for key in itertools.product(("color", "shape"), (True, False))}
+    for index, figure in enumerate(figures):
+        pairs = matches(figure.boxes.clip(0, 1), detections.vectors[index], 0.3)
+        shades = np.array([ImageColor.getrgb(name) for name in figure.colors])
+        visible = np.flatnonzero(np.abs(shades - ELVIS_BACKGROUND).max(axis=1) >= 30)
+        found += [one in pairs for one in visible]
+        shapes = [shape.replace("plus", "cross") for shape in figure.shapes]
+        for one, other in itertools.pairwise(one for one in visible if one in pairs):
+            truths = (shades[one] == shades[other]).all(), shapes[one] == shapes[other]
+            for name, truth in zip(("color", "shape"), truths, strict=True):
+                said = alike(detections, detector.vocabulary, index, name, pairs[one], pairs[other])
+                verdicts[name, truth].append(said == truth)
+    measured = f"{np.mean(found):.1%}; {detections.unfamiliar.mean():.0%} of figures flagged"
+    yield "ELVIS: objects that stand out and are found", measured, "97%"
+    for name in ("color", "shape"):
+        measured = f"{np.mean(verdicts[name, True]):.1%}; {np.mean(verdicts[name, False]):.1%}"
+        yield f"ELVIS: `same_{name}_pair` right on like pairs; on unlike ones", measured, ""
+
+
+def accuracy_rows(public):
+    detector = load_detector()
+    return [*classic_rows(detector, public), *style_rows(detector), *elvis_rows(detector, public)]
 
 
 def seconds_of(code: str, *arguments: object) -> tuple[float, str]:
@@ -223,7 +185,7 @@ def speed_rows(folder: Path, count: int) -> list[tuple[str, str, str]]:
         (
             f"Detecting {count:,} PNGs of 640 px",
             f"{count / cold:.0f} a second, {decoding / cold:.2f} of decoding alone",
-            "0.7 of decoding",
+            "0.6 of decoding",
         ),
         ("Peak memory for a tenth of them; for all", f"{tenth_peak:.0f}; {peak:.0f} MB", "flat"),
         ("The same folder again", f"{warm:.2f} s", "1 s"),
@@ -246,7 +208,7 @@ def measure(public: Path, count: int = 10_000) -> list[tuple[str, str, str]]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("public", type=Path, help="the folder with kandinsky/ and objects/")
+    parser.add_argument("public", type=Path, help="the folder with kandinsky/, objects/ and elvis/")
     parser.add_argument("--images", type=int, default=10_000, help="how many PNGs to time")
     options = parser.parse_args()
     for row in measure(options.public, options.images):
