@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from rulesight.cli.data import Colors, Seed, Shapes
-from rulesight.cli.options import Device, Json, given, output, split_names
+from rulesight.cli.options import Device, Json, output, split_names
 from rulesight.errors import RulesightError
 
 
@@ -15,28 +15,35 @@ def train_detector(
     data: Annotated[Path | None, Option(help="The YAML file of a YOLO-format data set.")] = None,
     colors: Colors = None,
     shapes: Shapes = None,
-    steps: Annotated[int | None, Option(help="Batches of 16 images.")] = None,
+    steps: Annotated[int | None, Option(help="Batches of images to train on.")] = None,
     seed: Seed = 0,
     device: Device = None,
     as_json: Json = False,
 ) -> None:
-    """Train the YOLO, on drawn figures or on your own labelled images."""
+    """Train the YOLO, on drawn figures or on your own labelled images.
+
+    If it is interrupted, the same command goes on from where it was.
+    """
     with output(as_json) as emit:
         if data and (colors or shapes):
             raise RulesightError(
                 "--colors and --shapes are for drawn figures. Leave out them or --data."
             )
         from rulesight.devices import pick_device
-        from rulesight.kandinsky.training_figures import training_figures
+        from rulesight.kandinsky.drawing import COLORS, SHAPES
+        from rulesight.kandinsky.training_figures import TrainingFigures
         from rulesight.perception.training import train_detector as train
         from rulesight.perception.yolo_data import read_yolo_data
-        from rulesight.scenes.schema import STANDARD_VALUES
 
+        device = pick_device(device or "auto", heavy=True)
         if data:
             examples, vocabulary = read_yolo_data(data, seed)
+            figures = train(examples, vocabulary, out, steps, seed, device)
         else:
-            chosen = given(color=split_names(colors), shape=split_names(shapes))
-            vocabulary = STANDARD_VALUES | {name: tuple(values) for name, values in chosen.items()}
-            examples = training_figures(vocabulary["color"], vocabulary["shape"], seed)
-        figures = train(examples, vocabulary, out, steps, seed, pick_device(device or "auto", True))
+            vocabulary = {
+                "color": tuple(split_names(colors) or COLORS),
+                "shape": tuple(split_names(shapes) or SHAPES),
+            }
+            draw = TrainingFigures(vocabulary["color"], vocabulary["shape"])
+            figures = train(draw, vocabulary, out, steps, seed, device)
         emit(figures, f"Saved the detector in {out}. Use it with --detector {out}")

@@ -5,21 +5,23 @@ from __future__ import annotations
 import itertools
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from rulesight.errors import RulesightError, RulesightWarning, abridge
-from rulesight.scenes.labels import TRAIN, truth_of
+from rulesight.scenes.labels import TEST, TRAIN, truth_of
 from rulesight.scenes.scenes import Scenes
-from rulesight.scenes.schema import Schema
+from rulesight.scenes.schema import KANDINSKY, STANDARD_VALUES, Attribute, Schema
+from rulesight.valuation.descriptions import LOOK
 
 if TYPE_CHECKING:
-    from rulesight.perception import Detector
+    from rulesight.perception import Detections, Detector
 
-UNFAMILIAR_SHARE = 0.1
+FOREIGN_SHARE = 0.1
+STRAY_SHARE, FEWEST_WITH_A_STRAY = 0.01, 10
 
 
 class LabelledImage(NamedTuple):
@@ -28,14 +30,19 @@ class LabelledImage(NamedTuple):
     split: str | None = None
 
 
-def detect_scenes(detector: Detector, images: Sequence[LabelledImage], strict: bool) -> Scenes:
-    """With ``strict``, images that the detector does not know are an error when they are common."""
+def detect_scenes(
+    detector: Detector, images: Sequence[LabelledImage], strict: bool, expected: Schema = KANDINSKY
+) -> Scenes:
+    """With ``strict``, images that the detector is not meant for are an error when they are common.
+
+    ``expected`` is the schema of the model that the scenes are for, if there is one.
+    """
     pixels, labels, splits = zip(*images, strict=True)
     found = detector.detect(pixels)
     names = [str(one) if isinstance(one, Path) else f"image {i}" for i, one in enumerate(pixels)]
-    _report_unfamiliar(detector, [*itertools.compress(names, found.unfamiliar)], len(names), strict)
+    _report_unfamiliar(found, names, strict)
     _report_repeats(images, names, found.digests)
-    return Scenes.of(
+    scenes = Scenes.of(
         np.concatenate(found.vectors),
         [len(vectors) for vectors in found.vectors],
         Schema.from_vocabulary(detector.vocabulary),
@@ -44,20 +51,89 @@ def detect_scenes(detector: Detector, images: Sequence[LabelledImage], strict: b
         names=names,
         images=pixels,
     )
+    if not detector.drawn:
+        return scenes
+    strays = _strays(scenes) & all(_is_classic(one) for one in expected.attributes)
+    return _with_looks(_with_shown_names(scenes, strays), found.looks, strays)
 
 
-def _report_unfamiliar(detector: Detector, names: list[str], total: int, strict: bool) -> None:
-    if not names:
-        return
-    known = "; ".join(", ".join(values) for values in detector.vocabulary.values())
-    message = (
-        f"{len(names)} of {total} images show things that the detector does not know (it knows "
-        f"{known}): {abridge(names, 3)}. Train one that does with 'rulesight train-detector', "
-        "and pass it as --detector."
-    )
-    if strict and len(names) > UNFAMILIAR_SHARE * total:
-        raise RulesightError(f"{message} To learn regardless, set allow_unfamiliar.")
-    warnings.warn(message, RulesightWarning, 2)
+def _is_classic(attribute: Attribute) -> bool:
+    return attribute.values == STANDARD_VALUES.get(attribute.name)
+
+
+def _classic_columns(schema: Schema, name: str) -> list[int]:
+    keys = (f"{name}.{value}" for value in STANDARD_VALUES[name])
+    return [schema.columns[key] for key in keys if key in schema.columns]
+
+
+def _strays(scenes: Scenes) -> np.ndarray:
+    """The few scenes with other colours or shapes among many of the classic ones."""
+    classic = np.ones(len(scenes.vectors), bool)
+    for name in STANDARD_VALUES:
+        classic &= scenes.vectors[:, _classic_columns(scenes.schema, name)].any(axis=1)
+    strays = np.zeros(len(scenes), bool)
+    strays[np.repeat(np.arange(len(scenes)), scenes.counts)[~classic]] = True
+    # Test scenes have no say in how the others are read.
+    test = scenes.in_split(TEST)
+    return strays & np.where(test, _are_few(strays), _are_few(strays[~test]))
+
+
+def _are_few(strays: np.ndarray) -> bool:
+    return len(strays) >= FEWEST_WITH_A_STRAY and strays.sum() <= max(1, STRAY_SHARE * len(strays))
+
+
+def _with_shown_names(scenes: Scenes, strays: np.ndarray) -> Scenes:
+    """With columns for just the names that occur. Those of stray scenes must be classic."""
+    if strays.any():
+        message = (
+            f"Among figures of the classic three colours and shapes, a few show another: "
+            f"{abridge(scenes.names[strays], 3)}. There it matches no name."
+        )
+        warnings.warn(message, RulesightWarning, 2)
+    in_stray, attributes = np.repeat(strays, scenes.counts), []
+    for attribute in scenes.schema.attributes:
+        columns = scenes.schema.columns[attribute.name]
+        others = np.setdiff1d(np.r_[columns], _classic_columns(scenes.schema, attribute.name))
+        scenes.vectors[np.ix_(in_stray, others)] = 0
+        shown = itertools.compress(attribute.values, scenes.vectors[:, columns].sum(axis=0))
+        attributes.append(Attribute(attribute.name).including(shown))
+    return scenes.conform(Schema.of(attributes))
+
+
+def _with_looks(
+    scenes: Scenes, looks: Sequence[Mapping[str, np.ndarray]], strays: np.ndarray
+) -> Scenes:
+    given = [
+        (f"{name}{LOOK}", start, numbers)
+        for own, start in itertools.compress(zip(looks, scenes.starts, strict=True), ~strays)
+        for name, numbers in own.items()
+    ]
+    added = {Attribute(name, "list of numbers", size=rows.shape[1]) for name, _, rows in given}
+    scenes = scenes.conform(Schema.of([*scenes.schema.attributes, *added]))
+    for name, start, numbers in given:
+        rows = scenes.vectors[start : start + len(numbers)]
+        rows[:, scenes.schema.columns[name]] = numbers
+        rows[:, scenes.schema.columns[f"{name}.known"]] = 1
+    return scenes
+
+
+def _report_unfamiliar(found: Detections, names: list[str], strict: bool) -> None:
+    foreign = [*itertools.compress(names, found.foreign)]
+    if foreign:
+        message = (
+            f"{len(foreign)} of {len(names)} images show things that the detector does not know: "
+            f"{abridge(foreign, 3)}. Train one that does with 'rulesight train-detector', "
+            "and pass it as --detector."
+        )
+        if strict and len(foreign) > FOREIGN_SHARE * len(names):
+            raise RulesightError(f"{message} To learn regardless, set allow_unfamiliar.")
+        warnings.warn(message, RulesightWarning, 2)
+    if unclear := [*itertools.compress(names, found.unfamiliar & ~found.foreign)]:
+        message = (
+            f"{len(unclear)} of {len(names)} images are not fully understood by the detector, so "
+            f"an object in them may be missed or misread: {abridge(unclear, 3)}."
+        )
+        warnings.warn(message, RulesightWarning, 2)
 
 
 def _report_repeats(images: Sequence[LabelledImage], names: list[str], digests: list[str]) -> None:

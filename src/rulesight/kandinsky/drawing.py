@@ -6,47 +6,52 @@ from collections.abc import Sequence
 import numpy as np
 
 from rulesight.errors import RulesightError, suggest
+from rulesight.kandinsky.forms import around, heart_curve
 from rulesight.perception.images import blank_image
 from rulesight.perception.opencv import cv2
+from rulesight.perception.palette import COLORS, Rgb
 
-Rgb = tuple[int, int, int]
-
-# The lowest and highest hue (in degrees), saturation and value that go by each name.
+# The lowest and highest hue (in degrees), saturation and value that are drawn for each name.
 _SHADES = {
-    "red": ((-14, 0.6, 0.55), (12, 1.0, 1.0)),
-    "yellow": ((44, 0.5, 0.75), (63, 1.0, 1.0)),
-    "blue": ((188, 0.5, 0.45), (246, 1.0, 1.0)),
-    "green": ((90, 0.5, 0.4), (150, 1.0, 1.0)),
-    "purple": ((272, 0.5, 0.45), (302, 1.0, 0.9)),
-    "orange": ((25, 0.8, 0.9), (33, 1.0, 1.0)),
-    "pink": ((315, 0.3, 0.95), (335, 0.55, 1.0)),
-    "black": ((0, 0.0, 0.0), (360, 0.15, 0.2)),
+    "red": ((-12, 0.7, 0.7), (10, 1.0, 1.0)),
+    "yellow": ((47, 0.55, 0.85), (62, 1.0, 1.0)),
+    "blue": ((204, 0.55, 0.5), (244, 1.0, 1.0)),
+    "green": ((95, 0.55, 0.45), (145, 1.0, 1.0)),
+    "cyan": ((175, 0.6, 0.8), (183, 1.0, 1.0)),
+    "magenta": ((297, 0.75, 0.82), (310, 1.0, 1.0)),
+    "purple": ((268, 0.55, 0.45), (286, 1.0, 0.75)),
+    "orange": ((24, 0.8, 0.92), (36, 1.0, 1.0)),
+    "pink": ((325, 0.3, 0.95), (345, 0.44, 1.0)),
+    "brown": ((21, 0.6, 0.4), (32, 0.9, 0.62)),
+    "black": ((0, 0.0, 0.14), (360, 0.15, 0.0)),
+    "grey": ((0, 0.04, 0.4), (360, 0.0, 0.58)),
+    "white": ((0, 0.02, 0.97), (360, 0.0, 1.0)),
 }
 
 
-def fill_unit_box(corners: np.ndarray) -> np.ndarray:
+def _fill_unit_box(corners: np.ndarray) -> np.ndarray:
     """A polygon, moved and stretched so that its bounding box is the unit square."""
     return (corners - corners.min(axis=0)) / np.ptp(corners, axis=0)
 
 
-def _around_a_centre(radii: Sequence[float]) -> np.ndarray:
-    angles = np.linspace(0, 2 * np.pi, len(radii), endpoint=False)
-    return fill_unit_box(np.stack([np.sin(angles), -np.cos(angles)], 1) * np.c_[radii])
-
-
+_SQUARE = np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]])
 _CROSS_X = [1, 2, 2, 3, 3, 2, 2, 1, 1, 0, 0, 1]
 POLYGONS = {
-    "square": np.array([[0.0, 0.0], [1.0, 0.0], [1.0, 1.0], [0.0, 1.0]]),
-    "circle": _around_a_centre([1] * 48),
-    "triangle": _around_a_centre([1] * 3),
-    "diamond": _around_a_centre([1] * 4),
-    "pentagon": _around_a_centre([1] * 5),
-    "star": _around_a_centre([1, 0.45] * 5),
+    "square": _SQUARE,
+    "circle": _fill_unit_box(around([1] * 48)),
+    "triangle": _fill_unit_box(around([1] * 3)),
+    "rectangle": _SQUARE,
+    "ellipse": _fill_unit_box(around([1] * 48)),
+    "diamond": _fill_unit_box(around([1] * 4)),
+    "pentagon": _fill_unit_box(around([1] * 5)),
+    "hexagon": _fill_unit_box(around([1] * 6)),
+    "star": _fill_unit_box(around([1, 0.45] * 5)),
     "cross": np.stack([_CROSS_X, np.roll(_CROSS_X, 3)], 1) / 3,
+    "heart": _fill_unit_box(heart_curve()),
 }
-
-COLORS = tuple(_SHADES)
 SHAPES = tuple(POLYGONS)
+HEIGHTS = {"rectangle": 0.55, "ellipse": 0.55}
+"""The height, for a width of 1, of the shapes that a square box would turn into others."""
 
 _SUBPIXEL_BITS = 4
 # OpenCV paints this many pixels beyond a polygon's edge.
@@ -66,7 +71,9 @@ def draw(
     """
     check_drawable(colors, shapes)
     size = size or int(rng.integers(200, 641))
-    image = blank_image(size, size, random_background(rng))
+    # White and grey objects need a background between the two.
+    greys = (185, 215) if {"white", "grey"} & {*colors} else (140, 255)
+    image = blank_image(size, size, _random_background(*greys, rng))
     palette = {color: random_shade(color, rng) for color in dict.fromkeys(colors)}
     smooth = rng.random() < 0.7
     for box, color, shape in zip(boxes, colors, shapes, strict=True):
@@ -82,7 +89,7 @@ def check_drawable(colors: Sequence[str], shapes: Sequence[str]) -> None:
                 raise RulesightError(f"Cannot draw the {kind} '{name}'. {suggest(name, known)}")
 
 
-def random_background(rng: np.random.Generator, darkest: int = 140, lightest: int = 255) -> Rgb:
+def _random_background(darkest: int, lightest: int, rng: np.random.Generator) -> Rgb:
     """A grey, sometimes with a tint."""
     tint = rng.uniform(-12, 12, 3) * (rng.random() < 0.3)
     red, green, blue = np.clip(rng.uniform(darkest, lightest) + tint, 0, 255).round()

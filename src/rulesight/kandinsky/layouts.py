@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from rulesight.kandinsky.drawing import HEIGHTS
 from rulesight.scenes.schema import Schema
 from rulesight.valuation.batch import Batch
 
@@ -120,11 +121,16 @@ class Layouts:
     def vectors(self, schema: Schema, blur: float = 0) -> np.ndarray:
         """(figures, places, width). ``blur`` is the probability left to each wrong value."""
         centre, half = self.objects[..., :SIDE], self.objects[..., SIDE, None] / 2
-        parts = [centre - half, centre + half]
+        reach, parts = half, []
         for i, attribute in enumerate(schema.attributes):
+            values = self.objects[..., VALUES][..., i].astype(int)
             chances = np.eye(attribute.width, dtype=np.float32) * (1 - 2 * blur) + blur
-            parts.append(chances[self.objects[..., VALUES][..., i].astype(int)])
-        return np.concatenate([*parts, np.ones_like(half)], axis=-1) * self.mask[..., None]
+            parts.append(chances[values])
+            if attribute.name == "shape":
+                extents = [(1, HEIGHTS.get(shape, 1)) for shape in attribute.values]
+                reach = half * np.array(extents, np.float32)[values]
+        columns = [centre - reach, centre + reach, *parts, np.ones_like(half)]
+        return np.concatenate(columns, axis=-1) * self.mask[..., None]
 
     def batch(self, schema: Schema, blur: float = 0) -> Batch:
         return Batch(torch.from_numpy(self.vectors(schema, blur)), torch.from_numpy(self.mask))

@@ -1,233 +1,320 @@
-"""An endless stream of labelled figures, far more varied than any one data set."""
+"""Labelled figures to train a detector on, far more varied than any one data set."""
 
-import itertools
-from collections.abc import Iterator, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 
-from rulesight.kandinsky.drawing import (
-    COLORS,
-    POLYGONS,
-    SHAPES,
-    Rgb,
-    check_drawable,
-    fill_unit_box,
-    paint,
-    random_background,
-    random_shade,
-)
-from rulesight.perception.examples import INPUT_SIDE, OTHER, Example
-from rulesight.perception.images import blank_image
-from rulesight.perception.opencv import cv2
+from rulesight.kandinsky import backdrops
+from rulesight.kandinsky.canvas import Canvas, Paints
+from rulesight.kandinsky.drawing import COLORS, SHAPES, check_drawable, random_shade
+from rulesight.kandinsky.forms import SIGNS, Form, named_form, nameless_form, pick
+from rulesight.kandinsky.sprites import PENS, Sprite, make_sprite
+from rulesight.perception.examples import INPUT_SIDE, OTHER, Drawing, Example, Finish, Outline
+from rulesight.perception.palette import Rgb, color_name, contrast
 
-# Each kind of figure: its share, its range of sizes in the network's pixels, its most objects.
+# Each kind of figure: its share, its objects' least and greatest size as fractions of the side,
+# and the most objects.
 _KINDS = np.array(
     [
-        (0.28, 4.5, 16, 30),
-        (0.13, 8.0, 30, 36),
-        (0.18, 10.0, 45, 12),
-        (0.10, 3.5, 80, 12),
-        (0.08, 12.0, 110, 6),
-        (0.06, 35.0, 115, 3),
-        (0.10, 3.3, 9, 36),
-        (0.07, 1.3, 5, 60),
+        (0.25, 0.025, 0.13, 16),
+        (0.25, 0.06, 0.28, 12),
+        (0.20, 0.12, 0.45, 7),
+        (0.10, 0.025, 0.6, 10),
+        (0.07, 0.3, 0.95, 3),
+        (0.08, 0.02, 0.07, 40),
+        (0.05, 0.011, 0.035, 40),
     ]
 )
-_SMALLEST_DRAWN = 5.0  # Below this many pixels of the image itself, a shape is none.
-_SMALLEST_STRANGER = 9 / INPUT_SIDE
-_ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
-_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
+_LAYOUTS = ("apart", "touching", "heap", "rows", "overlapping", "nested")
+_LAYOUT_SHARES = (0.12, 0.06, 0.05, 0.13, 0.37, 0.27)
+_MOST_HIDDEN = 0.42
+# The pixels across that a shape needs, to differ from the others. Any that is not listed needs 10.
+_LEGIBLE = {"square": 4.5, "circle": 4.5, "triangle": 4.5, "cross": 7, "star": 8, "diamond": 8}
+_LEGIBLE |= {
+    "rectangle": 12,
+    "ellipse": 12,
+    "pentagon": 11,
+    "hexagon": 12,
+    "heptagon": 26,
+    "octagon": 26,
+    "gear": 18,
+}
+_CLASSIC_SHAPES = SHAPES[:3]
 
 
-def training_figures(colors: Sequence[str], shapes: Sequence[str], seed: int) -> Iterator[Example]:
-    """Figures whose labels index ``colors`` and ``shapes``, in that order.
+@dataclass(frozen=True)
+class TrainingFigures:
+    """Draws a figure whose labels index ``colors`` and ``shapes``; all else is `OTHER`."""
 
-    A few hold other colours and shapes, or are no figures at all, so that a detector learns to
-    say when it is out of its depth.
-    """
-    check_drawable(colors, shapes)
-    rng = np.random.default_rng(seed)
-    return (
-        _foreign_image(rng) if rng.random() < 0.025 else _figure(colors, shapes, rng)
-        for _ in itertools.count()
-    )
+    colors: Sequence[str]
+    shapes: Sequence[str]
 
+    def __post_init__(self) -> None:
+        check_drawable(self.colors, self.shapes)
 
-def _figure(colors: Sequence[str], shapes: Sequence[str], rng: np.random.Generator) -> Example:
-    sizes = _random_sizes(rng)
-    resolution = _log_uniform(rng, 56, 200) if rng.random() < 0.4 else rng.uniform(256, 640)
-    side = int(max(resolution, _SMALLEST_DRAWN / sizes.min()))
-    strangers = (rng.random() < 0.25) * (sizes > _SMALLEST_STRANGER)
-    sameness = rng.random()
-    object_colors = _random_names(colors, COLORS, strangers * 0.25, sameness < 0.3, rng)
-    object_shapes = _random_names(shapes, SHAPES, strangers * 0.15, sameness < 0.15, rng)
-    polygons, extents = _random_forms(object_shapes, sizes, rng)
-    placed, boxes = _arrange(polygons, extents, rng)
-
-    dark = rng.random() < 0.06 and "black" not in object_colors
-    background = random_background(rng, 0, 140) if dark else random_background(rng)
-    image = blank_image(side, side, background)
-    palette = {color: _visible_shade(color, background, rng) for color in sorted({*object_colors})}
-    smooth, mixed_shades = rng.random(2) < (0.5, 0.2)
-    outline = rng.uniform(0.002, 0.014) * side * (rng.random() < 0.15)
-    ink = random_background(rng, 0, 90)
-
-    def paint_outlined(polygon: np.ndarray, box: np.ndarray, shade: Rgb) -> None:
-        if outline:
-            paint(image, polygon, box, ink, smooth)
-            box = box + min(outline, (box[2] - box[0]) / 9) * np.array([1, 1, -1, -1])
-        paint(image, polygon, box, shade, smooth)
-
-    if rng.random() < 0.08:
-        # Part of a shape too large to name, as a closer look at a figure meets them.
-        size = _log_uniform(rng, 1.15, 3)
-        corner = rng.uniform(0.2 - size, 0.8, 2)
-        giant = np.r_[corner, corner + size] * side
-        paint_outlined(polygons[0], giant, palette[object_colors[0]])
-        clear = _on_background(image, boxes, background)
-        placed, boxes = list(itertools.compress(placed, clear)), boxes[clear]
-    for index, box in zip(placed, boxes * side, strict=True):
-        color = object_colors[index]
-        shade = _visible_shade(color, background, rng) if mixed_shades else palette[color]
-        paint_outlined(polygons[index], box, shade)
-
-    labels = [
-        (_label(object_colors[index], colors), _label(object_shapes[index], shapes))
-        for index in placed
-    ]
-    image = _degrade(image, sizes.min() * side, rng)
-    return Example(image, boxes, np.array(labels, int).reshape(-1, 2))
+    def __call__(self, rng: Generator) -> Example:
+        if rng.random() < 0.01:
+            image = backdrops.texture(INPUT_SIDE, rng)
+            blank = np.zeros(image.shape[:2], np.uint8)
+            return Example(
+                image, np.zeros((0, 4)), np.zeros((0, 2), int), Drawing([], blank, blank)
+            )
+        painter = _Painter(rng)
+        painter.fill()
+        canvas = painter.canvas
+        boxes = np.array([placed.box for placed in canvas.placed]).reshape(-1, 4)
+        labels = [
+            (_label(color_name(color), self.colors), _label(form.name, self.shapes))
+            for form, color in painter.painted
+        ]
+        outlines = [
+            Outline(
+                [contour + placed.corner for contour in placed.sprite.contours],
+                placed.sprite.line_width,
+                placed.sprite.finish,
+                zlib.crc32(form.name.encode()),
+            )
+            for placed, (form, _) in zip(canvas.placed, painter.painted, strict=True)
+        ]
+        smallest = (boxes[:, 2:] - boxes[:, :2]).max(axis=1).min(initial=100)
+        return Example(
+            backdrops.degraded(canvas.image, max(smallest, 4), rng),
+            boxes / max(canvas.image.shape),
+            np.array(labels, int).reshape(-1, 2),
+            Drawing(outlines, canvas.ink, painter.backdrop.furniture),
+        )
 
 
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
-    return low * (high / low) ** rng.random()
-
-
-def _label(name: str, vocabulary: Sequence[str]) -> int:
+def _label(name: str | None, vocabulary: Sequence[str]) -> int:
     return vocabulary.index(name) if name in vocabulary else OTHER
 
 
-def _random_sizes(rng: np.random.Generator) -> np.ndarray:
-    """Fractions of the side, the largest first, since those are hardest to place."""
-    _, low, high, most = rng.choice(_KINDS, p=_KINDS[:, 0])
-    count = rng.integers(most // 3, most + 1) if rng.random() < 0.9 else rng.integers(1, 4)
-    spread = np.full(count, rng.random()) if rng.random() < 0.2 else np.sort(rng.random(count))
-    return high * (low / high) ** spread / INPUT_SIDE
+def _log_uniform(low: float, high: float, rng: Generator) -> float:
+    return low * (high / low) ** rng.random()
 
 
-def _random_names(
-    known: Sequence[str],
-    drawable: Sequence[str],
-    strange: np.ndarray,
-    alike: bool,
-    rng: np.random.Generator,
-) -> list[str]:
-    """A name for each object, which is an unknown one with that object's chance in ``strange``."""
-    others = [name for name in drawable if name not in known] or known
-    usual = [known[int(rng.integers(len(known)))]] if alike else known
-    pools = [others if rng.random() < chance else usual for chance in strange]
-    return [pool[int(rng.integers(len(pool)))] for pool in pools]
+def _random_color(rng: Generator) -> Rgb:
+    kind = rng.random()
+    if kind < 0.7:
+        return random_shade(pick(COLORS, rng), rng)
+    red, green, blue = backdrops.random_color(rng)
+    return (red, green, blue) if kind < 0.9 else (255 - red // 4, 255 - green // 4, 255 - blue // 4)
 
 
-def _random_forms(
-    shapes: Sequence[str], sizes: np.ndarray, rng: np.random.Generator
-) -> tuple[list[np.ndarray], np.ndarray]:
-    """Each object's polygon in the unit square, and its width and height."""
-    stretched, turned, equilateral = rng.random(3) < (0.15, 0.1, 0.55)
-    heights = np.exp(rng.uniform(-0.22, 0.22, len(shapes)) * stretched)
-    polygons = [POLYGONS[shape] for shape in shapes]
-    for index in np.flatnonzero(np.array(shapes) == "triangle"):
-        heights[index] *= np.sqrt(0.75) if equilateral else 1
-        if turned:
-            angle = rng.choice([np.pi, np.pi / 2, -np.pi / 2, rng.uniform(0, 2 * np.pi)])
-            turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-            corners = polygons[index] * (1, heights[index]) @ turn
-            polygons[index] = fill_unit_box(corners)
-            heights[index] = np.ptp(corners[:, 1]) / np.ptp(corners[:, 0])
-    return polygons, np.minimum(np.stack([sizes, sizes * heights], 1), 0.95)
+class _Painter:
+    """Chooses one figure's manner, and then its objects."""
 
+    def __init__(self, rng: Generator) -> None:
+        self.rng = rng
+        _, low, high, most = _KINDS[rng.choice(len(_KINDS), p=_KINDS[:, 0])]
+        side = _log_uniform(64, 224, rng) if rng.random() < 0.25 else _log_uniform(200, 640, rng)
+        self.side = int(max(side, _LEGIBLE["square"] / low))
+        shorter = int(self.side * rng.uniform(0.55, 1)) if rng.random() < 0.2 else self.side
+        height, width = (shorter, self.side) if rng.random() < 0.8 else (self.side, shorter)
+        self.backdrop = backdrops.random_backdrop(height, width, rng)
+        self.canvas = Canvas(self.backdrop.image, self.backdrop.color)
+        self.painted: list[tuple[Form, Rgb]] = []
 
-def _arrange(
-    polygons: Sequence[np.ndarray], extents: np.ndarray, rng: np.random.Generator
-) -> tuple[list[int], np.ndarray]:
-    """The objects that found room, and their boxes. Many touch, and some overlap a little."""
-    touching = rng.choice([0.0, 0.4, 1.0], p=[0.4, 0.3, 0.3])
-    solid = rng.uniform(0.8, 1) if rng.random() < 0.12 else 1.0
-    widest_gap = rng.choice([0.0, 0.3])
-    overhang = 0.12 * (rng.random() < 0.1)
-    # How far each object reaches from its centre in each direction, and in the opposite one.
-    corners = [(polygon - 0.5) * extent for polygon, extent in zip(polygons, extents, strict=True)]
-    reach = np.array([(points @ _DIRECTIONS).max(axis=0) for points in corners]) * solid
-    back = np.roll(reach, len(_ANGLES) // 2, axis=1)
-    placed: list[int] = []
-    centres = np.zeros_like(extents)
-    for index, extent in enumerate(extents):
-        margin = extent * (0.5 - overhang)
-        tries = rng.uniform(margin, 1 - margin, (8, 2))
-        if placed and rng.random() < touching:
-            neighbour = placed[-1] if rng.random() < 0.5 else placed[rng.integers(len(placed))]
-            gap = widest_gap * rng.random() * extent[0]
-            tries[:6] = centres[neighbour] + _contacts(reach[neighbour] + back[index] + gap, rng)
-        fronts = centres[placed] @ _DIRECTIONS + reach[placed]
-        clearance = (tries @ _DIRECTIONS - back[index])[:, None] - fronts
-        free = (clearance.max(axis=2) > -1e-9).all(axis=1)
-        free &= (np.abs(tries - 0.5) <= 0.5 - margin).all(axis=1)
-        if free.any():
-            centres[index] = tries[free.argmax()]
-            placed.append(index)
-    return placed, np.hstack([centres - extents / 2, centres + extents / 2])[placed]
+        self.room = min(self.backdrop.room[2:] - self.backdrop.room[:2])
+        self.sizes = np.minimum([low * self.side, high * self.side], 0.95 * self.room)
+        if rng.random() < 0.2:
+            self.sizes[:] = self._size()
+        self.count = int(rng.integers(max(1, most // 4), most + 1))
+        self.layout = _LAYOUTS[rng.choice(len(_LAYOUTS), p=_LAYOUT_SHARES)]
+        self.most_hidden = _MOST_HIDDEN if rng.random() < 0.82 else 0.62
+        self.may_be_cut = rng.random() < 0.25 and self.room == min(height, width)
 
+        self.pen = pick(PENS, rng)
+        self.tilted_share = rng.choice([0, 0.5, 1], p=[0.5, 0.15, 0.35])
+        self.nameless_share = rng.choice([0, 0.3, 0.9], p=[0.5, 0.35, 0.15])
+        self.hollow_share = rng.choice([0, 0.4, 1], p=[0.76, 0.08, 0.16])
+        self.marked_share = rng.choice([0, 0.5, 1], p=[0.84, 0.1, 0.06])
+        self.edged = rng.random() < 0.18
+        self.line_width = _log_uniform(0.9, max(2.5, self.side / 55), rng)
+        self.line_color = pick(("black", "black", "black", "white", "grey", "darker", "any"), rng)
+        self.opacity = rng.uniform(0.55, 0.9) if rng.random() < 0.04 else 1.0
+        self.faintest = 14 if rng.random() < 0.25 else 35
+        self.shapes = _CLASSIC_SHAPES if rng.random() < 0.2 else SHAPES
+        if rng.random() < 0.12:
+            self.shapes = (pick(self.shapes, rng),)
+        self.palette = [_random_color(rng) for _ in range(rng.choice([1, 2, 3, 12, 12]))]
+        self.shade_spread = rng.choice([0, 0.4], p=[0.85, 0.15])
+        if self.layout in ("overlapping", "nested") and rng.random() < 0.4:
+            self.nameless_share = self.marked_share = 0
 
-def _contacts(joint_reach: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Six offsets between two objects' centres at which the objects just touch."""
-    angles = rng.uniform(0, 2 * np.pi, 6)
-    rays = np.stack([np.cos(angles), np.sin(angles)], 1)
-    return rays * (joint_reach / np.maximum(rays @ _DIRECTIONS, 1e-6)).min(axis=1, keepdims=True)
+    def fill(self) -> None:
+        rng = self.rng
+        if self.layout == "heap":
+            self._add_heap()
+            return
+        if self.layout == "rows":
+            while (remaining := self.count) > 0:
+                self.count -= self._add_row(min(remaining, int(rng.integers(2, 9))))
+        elif self.layout == "nested":
+            for _ in range(1 + self.count // 5):
+                size = _log_uniform(min(self.sizes[1], 0.2 * self.room), 0.97 * self.room, rng)
+                if self._add(size, self._anywhere(size), may_be_marked=False):
+                    self._add_nested(len(self.painted))
+        if self.layout == "nested":
+            self.count //= 5
+        for _ in range(self.count):
+            size = self._size()
+            if self.layout in ("touching", "overlapping") and self.painted and rng.random() < 0.8:
+                overlap = self.layout == "overlapping"
+                self._add(size, self._beside(size, overlap), self.most_hidden if overlap else 0.02)
+            else:
+                self._add(size, self._anywhere(size))
 
+    def _size(self) -> float:
+        return _log_uniform(self.sizes[0], self.sizes[1], self.rng)
 
-def _visible_shade(color: str, background: Rgb, rng: np.random.Generator) -> Rgb:
-    while True:
-        shade = random_shade(color, rng)
-        if max(abs(ours - theirs) for ours, theirs in zip(shade, background, strict=True)) > 60:
-            return shade
+    def _add_heap(self) -> None:
+        """Touching circles, mostly of one colour, between which only the gaps show."""
+        rng = self.rng
+        self.shapes, self.nameless_share, self.marked_share = ("circle",), 0, 0
+        self.palette = self.palette[: 1 if rng.random() < 0.8 else 3]
+        self.edged, self.hollow_share, self.shade_spread, self.faintest = False, 0, 0, 14
+        largest = max(12, _log_uniform(0.03, 0.2, rng) * self.side)
+        smallest = max(6, largest / rng.choice([1, 2, 5, 5]))
+        centres, radii = next(self._anywhere(largest))[None], np.array([largest / 2])
+        self._add(largest, centres)
+        for _ in range(rng.integers(10, 60)):
+            radius, angles = _log_uniform(smallest, largest, rng) / 2, rng.uniform(0, 7, 40)
+            beside = rng.integers(len(radii), size=len(angles))
+            rays = np.column_stack([np.cos(angles), np.sin(angles)])
+            spots = centres[beside] + (radii[beside, None] + radius) * rays
+            gaps = np.linalg.norm(spots[:, None] - centres, axis=2) - radii - radius
+            spots = spots[(gaps > -0.01).all(axis=1)]
+            for spot in spots[np.linalg.norm(spots - centres[0], axis=1).argsort()[:1]]:
+                if self._fits(spot, 2 * radius) and self._add(2 * radius, [spot], _MOST_HIDDEN):
+                    centres, radii = np.vstack([centres, spot]), np.append(radii, radius)
 
+    def _add_row(self, length: int) -> int:
+        rng = self.rng
+        angle = rng.choice([0, 0, np.pi / 2, np.pi / 2, np.pi / 4, -np.pi / 4, rng.uniform(0, 7)])
+        direction = np.array([np.cos(angle), np.sin(angle)])
+        direction /= np.abs(direction).max()
+        sizes = [self._size() for _ in range(length)]
+        gap = rng.choice([0, rng.uniform(0, 3), rng.uniform(-0.3, 0.6) * min(sizes)])
+        centre = next(self._anywhere(sizes[0])) - direction * sum(sizes) * rng.uniform(0, 0.5)
+        for size in sizes:
+            centre = centre + direction * (size + gap) / 2
+            if self._fits(centre, size):
+                self._add(size, [centre], _MOST_HIDDEN)
+            centre = centre + direction * (size + gap) / 2
+        return length
 
-def _on_background(image: np.ndarray, boxes: np.ndarray, background: Rgb) -> np.ndarray:
-    """Whether the middle and the corners of each box are still unpainted."""
-    x1, y1, x2, y2 = (boxes * len(image)).clip(0, len(image) - 1).astype(int).T
-    probes = image[[y1, y1, y2, y2, (y1 + y2) // 2], [x1, x2, x1, x2, (x1 + x2) // 2]]
-    return (probes == background).all(axis=(0, 2))
+    def _add_nested(self, parent: int) -> None:
+        """One object in the middle of another, or several smaller ones anywhere in it."""
+        rng, host = self.rng, self.canvas.placed[parent - 1]
+        box = host.box
+        extent, several = box[2:] - box[:2], rng.random() < 0.25
+        middle = np.concatenate(host.sprite.contours).mean(axis=0) + host.corner
+        for attempt in range(rng.integers(2, 10) if several else 4):
+            share = (
+                _log_uniform(0.04, 0.35, rng) if several else rng.uniform(0.25, 0.8) * 0.85**attempt
+            )
+            size = share * np.sqrt(extent.prod())
+            spread = (extent - size) / 2 * (1 if several else rng.choice([0, 0.5]))
+            centres = (middle + spread * rng.uniform(-1, 1, 2) for _ in range(3))
+            added = size > 5 and self._add(size, centres, 0.1, parent, may_be_sign=several)
+            if added and not several:
+                if self.canvas.placed[-1].sprite.finish != Finish.MARKED and rng.random() < 0.65:
+                    self._add_nested(len(self.painted))
+                return
 
+    def _fits(self, centre: np.ndarray, size: float) -> bool:
+        (left, top, right, bottom), (x, y) = self.backdrop.room.tolist(), centre.tolist()
+        margin = 0 if self.may_be_cut else size / 2
+        return left + margin <= x <= right - margin and top + margin <= y <= bottom - margin
 
-def _degrade(image: np.ndarray, smallest: float, rng: np.random.Generator) -> np.ndarray:
-    """Blur, noise and JPEG's artefacts, each now and then."""
-    if rng.random() < 0.1:
-        image = cv2.GaussianBlur(image, (5, 5), rng.uniform(0.3, min(1.2, smallest / 10)))
-    if rng.random() < 0.06:
-        noise = rng.integers(0, rng.integers(4, 30), image.shape, np.uint8)
-        image = cv2.addWeighted(image, 1, noise, 1, -float(noise[0].mean()))
-    if rng.random() < (0.35 if len(image) < 200 else 0.1):
-        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35 if smallest > 9 else 65, 96))]
-        jpeg = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), quality)[1]
-        image = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_COLOR))[..., ::-1].copy()
-    return image
+    def _anywhere(self, size: float) -> Iterator[np.ndarray]:
+        low, high = self.backdrop.room[:2], self.backdrop.room[2:]
+        for _ in range(5):
+            centre = low + size / 2 + self.rng.random(2) * (high - low - size)
+            if self.may_be_cut and self.rng.random() < 0.35:
+                axis, inset = self.rng.integers(2), self.rng.uniform(-0.03, 0.5) * size
+                centre[axis] = inset if self.rng.random() < 0.5 else high[axis] - inset
+            yield centre
 
+    def _beside(self, size: float, overlap: bool) -> Iterator[np.ndarray]:
+        """Further and further from an earlier object."""
+        box = self.canvas.placed[self.rng.integers(len(self.painted))].box
+        reach = (size + (box[2:] - box[:2]).mean()) / 2
+        for _ in range(2):
+            angle = self.rng.uniform(0, 2 * np.pi)
+            nearest = self.rng.uniform(0.3, 0.7) if overlap else self.rng.choice([0.7, 0.9, 1])
+            for distance in (nearest + 0.1 * np.arange(5)) * reach:
+                centre = (box[:2] + box[2:]) / 2 + distance * np.array(
+                    [np.cos(angle), np.sin(angle)]
+                )
+                if self._fits(centre, size):
+                    yield centre
 
-def _foreign_image(rng: np.random.Generator) -> Example:
-    """Shading, texture and edges at every scale, as photographs have."""
-    shape = (INPUT_SIDE, INPUT_SIDE)
-    saturation, roughness = rng.random(), rng.uniform(0.5, 0.95)
+    def _add(
+        self,
+        size: float,
+        centres: Iterable[np.ndarray],
+        most_hidden: float = 0,
+        parent: int = 0,
+        may_be_marked: bool = True,
+        may_be_sign: bool = True,
+    ) -> bool:
+        """Paints a new object at the first of these centres that has room for it."""
+        form = self._form(size, may_be_sign)
+        sprite = self._sprite(form, size, may_be_marked)
+        paints = self._paints(self.canvas.ground_of(parent), sprite)
+        if any(self.canvas.place(sprite, one, paints, most_hidden, parent) for one in centres):
+            self.painted.append((form, paints.body))
+            return True
+        return False
 
-    def cloud() -> np.ndarray:
-        total = np.zeros((*shape, 3), np.float32) + rng.uniform(40, 210)
-        for octave in range(6):
-            grid = rng.normal(size=(2 + 2 ** (octave + 1),) * 2 + (4,)).astype(np.float32)
-            layer = cv2.resize(grid[..., :1] + saturation * grid[..., 1:], shape)
-            total += layer * 35 * roughness**octave
-        return total
+    def _form(self, size: float, may_be_sign: bool) -> Form:
+        rng = self.rng
+        tilted = rng.random() < self.tilted_share and size > 9
+        if rng.random() < self.nameless_share:
+            form = nameless_form(tilted, rng)
+        else:
+            form = named_form(pick(self.shapes, rng), tilted, rng)
+        # A lone sign in the middle of an object would be its mark.
+        if size < _LEGIBLE.get(form.name, 10) or (form.name in SIGNS and not may_be_sign):
+            return named_form(pick(_CLASSIC_SHAPES, rng), False, rng)
+        return form
 
-    image = cloud()
-    for _ in range(rng.integers(3)):
-        image = np.where(cloud()[..., :1] > 125, cloud(), image)
-    pixels = image.clip(0, 255).astype(np.uint8)
-    return Example(pixels, np.zeros((0, 4)), np.zeros((0, 2), int), foreign=True)
+    def _sprite(self, form: Form, size: float, may_be_marked: bool) -> Sprite:
+        rng, finish = self.rng, Finish.FILLED
+        roomy = form.name not in SIGNS | {"star", "cross"}
+        line_width = min(self.line_width, size / (9 if roomy else 18))
+        if size > 13 and form.name not in SIGNS and rng.random() < self.hollow_share:
+            finish = Finish.HOLLOW
+            if form.name in ("circle", "square") and rng.random() < 0.1:
+                line_width = size * rng.uniform(0.08, 0.24)
+        elif size > 18 and roomy and may_be_marked and rng.random() < self.marked_share:
+            finish = Finish.MARKED
+        if finish != Finish.HOLLOW and not (self.edged and size > (8 if roomy else 16)):
+            line_width = 0
+        return make_sprite(form, size, finish, line_width, self.pen, rng)
+
+    def _paints(self, ground: Rgb, sprite: Sprite) -> Paints:
+        rng = self.rng
+        faintest = 50 if sprite.finish == Finish.HOLLOW else self.faintest
+        body = self.palette[int(rng.integers(len(self.palette)))]
+        paler, darker = self.shade_spread * rng.random(2) ** 2
+        red, green, blue = (int((one + paler * (max(body) - one)) * (1 - darker)) for one in body)
+        body = red, green, blue
+        while contrast(body, ground) * self.opacity < faintest:
+            body = _random_color(rng)
+        line = self._second_color(self.line_color, body)
+        marks = body
+        while sprite.marks is not None and contrast(marks, body) < 50:
+            kind = pick(("black", "white", "darker", "any", "ground"), rng)
+            marks = ground if kind == "ground" else self._second_color(kind, body)
+        return Paints(body, line, marks, self.opacity)
+
+    def _second_color(self, kind: str, body: Rgb) -> Rgb:
+        if kind == "darker":
+            return body[0] // 2, body[1] // 2, body[2] // 2
+        return _random_color(self.rng) if kind == "any" else random_shade(kind, self.rng)

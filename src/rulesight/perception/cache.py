@@ -1,5 +1,6 @@
 """Detections on disk, by detector and image content. SQLite's transactions keep them whole."""
 
+import json
 import sqlite3
 import warnings
 import zlib
@@ -13,7 +14,7 @@ from rulesight.errors import RulesightWarning
 from rulesight.perception.sighting import Sighting
 
 # Raise this with any change to the code that alters what a detector finds in an image.
-_PIPELINE_VERSION = 2
+_PIPELINE_VERSION = 3
 _KEYS_PER_QUERY = 500
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS sightings (digest TEXT PRIMARY KEY, content BLOB, checksum INTEGER)
@@ -38,16 +39,14 @@ class DetectionCache:
                 query = f"SELECT * FROM sightings WHERE digest IN ({','.join('?' * len(keys))})"
                 for digest, content, checksum in database.execute(query, keys):
                     if isinstance(content, bytes) and checksum == _checksum(str(digest), content):
-                        vectors = np.frombuffer(content, "<f4", offset=1).copy()
-                        vectors = vectors.reshape(-1, self._vector_length)
-                        found[digest] = Sighting(vectors, bool(content[0]))
+                        found[digest] = _decode(content, self._vector_length)
         return found
 
     def put(self, sightings: Mapping[str, Sighting]) -> None:
         """Stores all of these, or none."""
         rows = []
-        for digest, (vectors, unfamiliar) in sightings.items():
-            content = bytes([unfamiliar]) + vectors.astype("<f4").tobytes()
+        for digest, sighting in sightings.items():
+            content = _encode(sighting)
             rows.append((digest, content, _checksum(digest, content)))
         with self._surviving_faults(), closing(self._connect()) as database, database:
             database.executemany("INSERT OR REPLACE INTO sightings VALUES (?, ?, ?)", rows)
@@ -74,6 +73,25 @@ class DetectionCache:
                 self._warned = True
                 message = f"Detections are not being cached in {self.path.parent}: {error}."
                 warnings.warn(message, RulesightWarning, stacklevel=2)
+
+
+def _encode(sighting: Sighting) -> bytes:
+    """A line of JSON, and then a row of numbers for each object: its vector and its looks."""
+    lengths = {name: looks.shape[1] for name, looks in sighting.looks.items()}
+    heading = json.dumps([bool(sighting.unfamiliar), bool(sighting.foreign), lengths])
+    rows = np.hstack([sighting.vectors, *sighting.looks.values()])
+    return f"{heading}\n".encode() + rows.astype("<f4").tobytes()
+
+
+def _decode(content: bytes, vector_length: int) -> Sighting:
+    heading, _, numbers = content.partition(b"\n")
+    unfamiliar, foreign, lengths = json.loads(heading)
+    rows = np.frombuffer(numbers, "<f4").reshape(-1, vector_length + sum(lengths.values()))
+    looks, start = {}, vector_length
+    for name, length in lengths.items():
+        looks[name] = rows[:, start : start + length]
+        start += length
+    return Sighting(rows[:, :vector_length].copy(), unfamiliar, foreign, looks)
 
 
 def _is_damage(error: Exception) -> bool:

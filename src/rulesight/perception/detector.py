@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -33,7 +33,12 @@ class Detections:
     vectors: list[np.ndarray]
     """(objects, 4 + attribute values + 1) float32: box, probabilities, objectness."""
     unfamiliar: np.ndarray
-    """Whether the image holds things outside the detector's vocabulary."""
+    """Whether the objects leave part of the image unexplained, or one of them is in doubt."""
+    foreign: np.ndarray
+    """Whether the image is of a kind that the detector is not meant for, such as a photograph."""
+    looks: list[Mapping[str, np.ndarray]]
+    """By attribute, where names do not tell which objects are alike: a row for each object.
+    Objects are alike if their rows are less than 1 apart."""
     digests: list[str]
     """A hash of the image's content."""
 
@@ -44,6 +49,8 @@ class Detector:
     def __init__(self, source: SavedDetector | CheckpointConfig, device: str) -> None:
         self.vocabulary: Vocabulary = source.vocabulary
         self.fingerprint: str = source.fingerprint
+        self.drawn = isinstance(source, SavedDetector) and source.drawn
+        """Whether it is for flat figures, in which a name that fits nothing is exactly 0."""
         self._source = source
         self._device = device
 
@@ -65,9 +72,12 @@ class Detector:
             advance(len(images) - len(missing))
             if missing:
                 known |= self._detect_new(list(missing.items()), cache, advance)
+        sightings = [known[digest] for digest in digests]
         return Detections(
-            [known[digest].vectors for digest in digests],
-            np.array([known[digest].unfamiliar for digest in digests], bool),
+            [sighting.vectors for sighting in sightings],
+            np.array([sighting.unfamiliar for sighting in sightings], bool),
+            np.array([sighting.foreign for sighting in sightings], bool),
+            [sighting.looks for sighting in sightings],
             digests,
         )
 
@@ -102,11 +112,14 @@ class Detector:
     @functools.cached_property
     def _network(self) -> Network:
         from rulesight.perception.checkpoint import CheckpointNetwork
+        from rulesight.perception.first_format.network import FirstFormatNetwork
         from rulesight.perception.network import TrainedNetwork
 
-        if isinstance(self._source, SavedDetector):
-            return TrainedNetwork(self._source, self._device)
-        return CheckpointNetwork(self._source, self._device)
+        if not isinstance(self._source, SavedDetector):
+            return CheckpointNetwork(self._source, self._device)
+        if self._source.format_version == 1:
+            return FirstFormatNetwork(self._source, self._device)
+        return TrainedNetwork(self._source, self._device)
 
 
 def load_detector(path: Path | None = None, device: str = "cpu") -> Detector:
@@ -143,14 +156,18 @@ def _decode(image: Path | np.ndarray, digest: str) -> np.ndarray:
     return decode_image(content, image)
 
 
+def core_count() -> int:
+    """The cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 @contextmanager
 def _workers(jobs: int) -> Iterator[ThreadPoolExecutor]:
     """Threads that each decode and detect whole batches, in place of the libraries' own."""
     import torch
 
     torch_threads, opencv_threads = torch.get_num_threads(), cv2.getNumThreads()
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    threads = min(jobs, cores or 1, _MOST_THREADS)
+    threads = min(jobs, core_count(), _MOST_THREADS)
     pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
     cv2.setNumThreads(1)
     try:

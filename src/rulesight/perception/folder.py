@@ -10,7 +10,7 @@ from rulesight.errors import RulesightError
 from rulesight.files import read_text, replacing
 from rulesight.perception.examples import Vocabulary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CONFIG = "detector.json"
 WEIGHTS = "weights.safetensors"
 SHIPPED = Path(__file__).with_name("shipped")
@@ -26,15 +26,19 @@ class SavedDetector:
     weights: bytes
     """In safetensors' format."""
     fingerprint: str
+    format_version: int
+    drawn: bool
+    """Whether it was trained on drawn figures, and so can check itself against the pixels."""
 
 
 def read_folder(folder: Path) -> SavedDetector:
     """Reads a folder that training wrote."""
     config = _read_config(folder)
-    if config.get("format_version") != FORMAT_VERSION:
+    version = config.get("format_version", 0)
+    if version not in range(1, FORMAT_VERSION + 1):
         raise RulesightError(
-            f"{folder / CONFIG} has format version {config.get('format_version')}, and this "
-            f"release reads version {FORMAT_VERSION}. Upgrade rulesight, or train it again."
+            f"{folder / CONFIG} has format version {version}, and this release reads "
+            f"up to version {FORMAT_VERSION}. Upgrade rulesight, or train it again."
         )
     try:
         weights = (folder / WEIGHTS).read_bytes()
@@ -46,7 +50,9 @@ def read_folder(folder: Path) -> SavedDetector:
         )
     vocabulary = check_vocabulary(config.get("vocabulary"), str(folder / CONFIG))
     fingerprint = hashlib.sha256(json.dumps(config).encode()).hexdigest()
-    return SavedDetector(folder, vocabulary, weights, fingerprint)
+    return SavedDetector(
+        folder, vocabulary, weights, fingerprint, version, bool(config.get("drawn"))
+    )
 
 
 def check_vocabulary(vocabulary: object, source: str) -> Vocabulary:
@@ -75,7 +81,7 @@ def claim_folder(folder: Path) -> None:
 
 
 def write_folder(
-    folder: Path, vocabulary: Vocabulary, weights: bytes, training: dict[str, Any]
+    folder: Path, vocabulary: Vocabulary, weights: bytes, training: dict[str, Any], drawn: bool
 ) -> None:
     """Saves a detector. Both files are whole before either replaces an earlier one."""
     claim_folder(folder)
@@ -83,6 +89,7 @@ def write_folder(
         "kind": _KIND,
         "format_version": FORMAT_VERSION,
         "vocabulary": vocabulary,
+        "drawn": drawn,
         "weights_sha256": hashlib.sha256(weights).hexdigest(),
         "training": training,
     }

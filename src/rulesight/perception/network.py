@@ -1,120 +1,127 @@
-"""Runs a detector that `train_detector` made: one quick look, and closer ones where needed."""
+"""Runs a detector that `train_detector` made.
+
+The YOLO proposes boxes, the reader describes what each holds, and the pixels are checked.
+Wherever something stays unexplained, the same is done again at twice the scale.
+"""
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-import safetensors.torch
 import torch
 
-from rulesight.errors import RulesightError
-from rulesight.perception import looks, yolo
+from rulesight.perception import finder, yolo
+from rulesight.perception.describing import describe
 from rulesight.perception.examples import INPUT_SIDE
-from rulesight.perception.folder import WEIGHTS, SavedDetector
-from rulesight.perception.images import fit_square, scale_image
-from rulesight.perception.looks import Look
-from rulesight.perception.outputs import (
-    FOREIGN,
-    OBJECTNESS,
-    STRANGER,
-    attribute_channels,
-    channel_count,
-)
+from rulesight.perception.folder import SavedDetector
+from rulesight.perception.images import scale_image
+from rulesight.perception.pyramid import Pyramid
+from rulesight.perception.reader import Crops, crop
 from rulesight.perception.sighting import Sighting, distinct_boxes
+from rulesight.perception.survey import CLOSEST, Survey
+from rulesight.perception.things import Thing, things_of
+from rulesight.perception.weights import Networks, load_weights
 
-_HINT = 0.05  # Objectness that is worth a closer look.
-_CLEAR = 0.995  # A probability that is not.
-_STRANGE = 0.9
-_FOREIGN_SHARE = 0.1  # Of an image's cells.
+_HINT = -3.0  # The logit of objectness at which a box is worth reading.
+_SAME_BOX = 0.62  # IoU.
+_ROUGH = 0.09  # A box that is off by this share of its window is read again.
+_CROPS_AT_ONCE = 128
+
+Proposals = tuple[np.ndarray, np.ndarray]
+"""Boxes in an image's pixels, and the YOLO's logits for them."""
 
 
 class TrainedNetwork:
-    """The YOLO in a detector's folder."""
+    """The two networks in a detector's folder."""
 
     def __init__(self, saved: SavedDetector, device: str) -> None:
-        with torch.random.fork_rng(devices=[]):
-            model = yolo.build_model(channel_count(saved.vocabulary))
-        try:
-            model.load_state_dict(safetensors.torch.load(saved.weights))
-        except (RuntimeError, safetensors.SafetensorError):
-            raise RulesightError(
-                f"{saved.folder / WEIGHTS} does not fit its vocabulary. Train it again."
-            ) from None
-        self._model = yolo.for_detection(model, device)
+        networks = Networks(saved.vocabulary)
+        load_weights(networks, saved)
+        self._finder = yolo.for_detection(networks.finder, device)
+        self._reader = yolo.to_device(networks.reader.fuse(), device)
         self._device = device
-        self._attributes = attribute_channels(saved.vocabulary)
+        self._vocabulary, self._drawn = saved.vocabulary, saved.drawn
 
+    @torch.inference_mode()
     def __call__(self, images: Iterable[np.ndarray]) -> list[Sighting]:
-        originals, squares = [], []
+        surveys, views = [], []
         for image in images:
-            large = max(image.shape[:2]) > looks.SIDES[-1]
-            originals.append(scale_image(image, looks.SIDES[-1]) if large else image)
-            squares.append(fit_square(originals[-1], INPUT_SIDE))
-        settled = self._settle(originals, self._look(squares))
-        return [_sighting(look, image) for look, image in zip(settled, originals, strict=True)]
+            large = max(image.shape[:2]) > 2 * CLOSEST
+            survey = Survey(scale_image(image, 2 * CLOSEST) if large else image, self._drawn)
+            views.append(survey.pyramid.view((0, 0, survey.pyramid.side), INPUT_SIDE))
+            surveys.append(survey)
+        looking, proposals = surveys, self._first_look(surveys, views)
+        while looking:
+            found = zip(looking, self._read(looking, proposals), strict=True)
+            looking = [survey for survey, things in found if survey.add(things)]
+            proposals = [self._closer_look(survey) for survey in looking]
+        return [describe(survey, self._vocabulary, self._drawn) for survey in surveys]
 
-    def _settle(self, images: Sequence[np.ndarray], first_looks: Sequence[Look]) -> list[Look]:
-        """Tries close-ups of the unsettled objects, all in one batch, before larger looks."""
-        open_objects = [looks.unsettled(look) for look in first_looks]
-        windows = list(map(looks.close_up_windows, first_looks, open_objects, images))
-        crops = [
-            fit_square(window.of(image), looks.CLOSE_UP_SIDE)
-            for image, own_windows in zip(images, windows, strict=True)
-            for window in own_windows
-        ]
-        close_ups = iter(self._look(crops) if crops else ())
-        settled = []
-        for image, look, wanting, own in zip(
-            images, first_looks, open_objects, windows, strict=True
+    def _first_look(self, surveys: Sequence[Survey], views: list[np.ndarray]) -> list[Proposals]:
+        grid = finder.find(self._finder, yolo.to_tensor(np.stack(views), self._device))
+        proposals = []
+        for survey, furniture, (boxes, logits) in zip(
+            surveys, grid.furniture.cpu().numpy(), _proposals(grid), strict=True
         ):
-            answer = None if wanting.any() or look.foreign else look
-            if own:
-                seen = [(window, next(close_ups)) for window in own]
-                answer = looks.with_close_ups(look, wanting, seen, max(image.shape[:2]))
-            settled.append(answer or self._look_closer(image, look))
-        return settled
+            # Without a line across much of the image, specks are tiny objects and not lettering.
+            if np.count_nonzero(furniture > 1) > len(furniture) / 2:
+                survey.furniture = (furniture > -2.5) * np.uint8(255)
+            proposals.append((boxes * (survey.pyramid.side / INPUT_SIDE), logits))
+        return proposals
 
-    def _look_closer(self, image: np.ndarray, look: Look) -> Look:
-        while side := looks.closer_side(look, max(image.shape[:2])):
-            look = looks.with_closer_look(look, self._look([fit_square(image, side)])[0])
-        return looks.without_artefacts(look)
+    def _closer_look(self, survey: Survey) -> Proposals:
+        window, pixels = survey.window()
+        view = survey.pyramid.view(window, pixels)
+        grid = finder.find(self._finder, yolo.to_tensor(view[None], self._device))
+        ((boxes, logits),) = _proposals(grid)
+        boxes = boxes * (window[2] / pixels) + window[:2] * 2
+        wanted = survey.concerns(boxes)
+        return boxes[wanted], logits[wanted]
 
-    def _look(self, squares: Sequence[np.ndarray]) -> list[Look]:
-        with torch.inference_mode():
-            outputs = self._model(yolo.to_tensor(np.stack(squares), self._device))
-            scores = outputs["scores"]
-            chances = scores.sigmoid()
-            for channels in self._attributes:
-                chances[:, channels] = scores[:, channels].softmax(dim=1)
-        grids = outputs["boxes"], scores[:, OBJECTNESS], chances
-        return [
-            self._read(edges, logits, cell_chances, len(squares[0]))
-            for edges, logits, cell_chances in zip(
-                *(grid.cpu().numpy() for grid in grids), strict=True
-            )
-        ]
+    def _read(self, surveys: Sequence[Survey], proposals: list[Proposals]) -> list[list[Thing]]:
+        """The objects in each image's proposals. All images share the reader's batches."""
+        found: list[list[Thing]] = [[] for _ in surveys]
+        owners = np.repeat(np.arange(len(surveys)), [len(boxes) for boxes, _ in proposals])
+        boxes, hints = map(np.concatenate, zip(*proposals, strict=True))
+        for start in range(0, len(owners), _CROPS_AT_ONCE):
+            part = slice(start, start + _CROPS_AT_ONCE)
+            own = [surveys[owner].pyramid for owner in owners[part]]
+            things = self._things(own, boxes[part], hints[part])
+            for owner, thing in zip(owners[part], things, strict=True):
+                if thing.objectness > 0.5:
+                    found[owner].append(thing)
+        return found
 
-    def _read(self, edges: np.ndarray, logits: np.ndarray, chances: np.ndarray, side: int) -> Look:
-        """One image's objects, from arrays whose last axis runs over its cells."""
-        foreign = bool(np.count_nonzero(chances[FOREIGN] > 0.5) > _FOREIGN_SHARE * len(logits))
-        hints = np.flatnonzero(chances[OBJECTNESS] > _HINT)
-        grid = side // yolo.STRIDE
-        centres = np.array([hints % grid, hints // grid], np.float32) + 0.5
-        boxes = np.vstack([centres - edges[:2, hints], centres + edges[2:, hints]]).T / grid
-        # Odds still rank the cells whose probabilities have all rounded to 1.
-        kept = distinct_boxes(boxes, np.exp(logits[hints].clip(max=80)), looks.SAME_OBJECT)
-        chances = chances[:, hints[kept]]
-        values = [chances[channels] for channels in self._attributes]
-        vectors = np.vstack([boxes[kept].T, *values, chances[OBJECTNESS]]).T
-        strangeness = chances[STRANGER]
-        described = np.min([value.max(axis=0) for value in values], axis=0) * (1 - strangeness)
-        doubtful = np.minimum(chances[OBJECTNESS], np.maximum(described, strangeness)) < _CLEAR
-        return Look(side, foreign, vectors, strangeness, doubtful)
+    def _things(self, pyramids: list[Pyramid], boxes: np.ndarray, hints: np.ndarray) -> list[Thing]:
+        """One for each box, in the image beside it."""
+        crops = crop(pyramids, boxes)
+        things = self._read_crops(pyramids, crops, hints)
+        better = np.array([thing.box for thing in things])
+        rough = np.abs(better - crops.boxes).max(axis=1) > _ROUGH * crops.windows[:, 2]
+        if len(again := np.flatnonzero(rough)):
+            pyramids = [pyramids[index] for index in again]
+            second = self._read_crops(pyramids, crop(pyramids, better[again]), hints[again])
+            for index, thing in zip(again, second, strict=True):
+                things[index] = thing
+        return things
+
+    def _read_crops(self, pyramids: list[Pyramid], crops: Crops, hints: np.ndarray) -> list[Thing]:
+        reading = self._reader(*(torch.from_numpy(array).to(self._device) for array in crops))
+        images = [pyramid.image for pyramid in pyramids]
+        return things_of(reading, crops, hints, images, self._drawn)
 
 
-def _sighting(look: Look, image: np.ndarray) -> Sighting:
-    """The likely objects, within the image's edges, from top to bottom."""
-    found = look.only(look.vectors[:, -1] > 0.5)
-    vectors = found.vectors[np.argsort(found.centres[:, 1])]
-    height, width = np.array(image.shape[:2]) / max(image.shape[:2])
-    vectors[:, :4] = vectors[:, :4].clip(0, (width, height, width, height))
-    return Sighting(vectors, look.foreign or bool((found.strangeness > _STRANGE).any()))
+def _proposals(grid: finder.Grid) -> list[Proposals]:
+    """For each view, in its pixels."""
+    logits, codes = grid.objectness.cpu().numpy(), grid.codes.cpu().numpy()
+    hinted = np.unravel_index(np.flatnonzero(logits > _HINT), logits.shape)
+    views, sizes, rows, columns = hinted
+    centres = (torch.from_numpy(np.column_stack([columns, rows])) + 0.5) * finder.STRIDE
+    boxes = finder.decode(torch.from_numpy(codes[hinted]), centres, finder.SIZES[sizes, None])
+    ends = views.searchsorted(np.arange(1, len(logits)))
+    proposals = []
+    for own, hints in zip(
+        np.split(boxes.numpy(), ends), np.split(logits[hinted], ends), strict=True
+    ):
+        kept = distinct_boxes(own, hints - _HINT, _SAME_BOX)
+        proposals.append((own[kept], hints[kept]))
+    return proposals

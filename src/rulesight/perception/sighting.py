@@ -1,6 +1,6 @@
 """What a network sees in one image, and the interface of such a network."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -9,10 +9,15 @@ from rulesight.perception.opencv import cv2
 
 
 class Sighting(NamedTuple):
-    """One image's object vectors, and whether it holds things outside the vocabulary."""
+    """One image's objects."""
 
     vectors: np.ndarray
-    unfamiliar: bool
+    unfamiliar: bool = False
+    """Whether the objects leave part of the image unexplained, or one of them is in doubt."""
+    foreign: bool = False
+    """Whether the image is of a kind that the detector is not meant for."""
+    looks: Mapping[str, np.ndarray] = {}
+    """For the attributes whose names do not tell which objects are alike, (objects, numbers)."""
 
 
 class Network(Protocol):
@@ -26,3 +31,12 @@ def distinct_boxes(boxes: np.ndarray, scores: np.ndarray, overlap: float) -> np.
     rectangles = np.hstack([boxes[:, :2], boxes[:, 2:] - boxes[:, :2]]).astype(np.float64)
     kept = cv2.dnn.NMSBoxes(rectangles.tolist(), scores.tolist(), 0, overlap)
     return np.asarray(kept, int).reshape(-1)
+
+
+def box_overlaps(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(boxes, others): the area of each pair's intersection over that of its union."""
+    x1, y1, x2, y2 = boxes.T[..., None]
+    left, top, right, bottom = others.T
+    across = np.maximum(np.minimum(x2, right) - np.maximum(x1, left), 0)
+    shared = across * np.maximum(np.minimum(y2, bottom) - np.maximum(y1, top), 0)
+    return shared / ((x2 - x1) * (y2 - y1) + (right - left) * (bottom - top) - shared + 1e-9)

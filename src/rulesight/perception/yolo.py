@@ -8,36 +8,15 @@ import torch
 from rulesight.errors import RulesightError
 from rulesight.perception.library import import_tasks
 
-STRIDE = 8
-SCORE_LAYER = ".cv3.0.2."  # In the names of the parameters that have a row for each score.
 
-# Rows are ultralytics' [inputs, repeats, module, arguments]. They are code, not part of a saved
-# detector, so that opening one builds nothing of its author's choosing.
-_BACKBONE = [
-    [-1, 1, "Conv", [16, 3, 2]],
-    [-1, 1, "Conv", [32, 3, 2]],
-    [-1, 1, "Conv", [48, 3, 2]],
-    [-1, 1, "Conv", [48, 3, 1]],  # 3: stride 8
-    [-1, 1, "Conv", [64, 3, 2]],
-    [-1, 1, "Conv", [64, 3, 1]],  # 5: stride 16
-    [-1, 1, "Conv", [64, 3, 2]],
-    [-1, 1, "Conv", [64, 3, 1]],
-]
-_HEAD = [
-    [-1, 1, "nn.Upsample", [None, 2, "nearest"]],
-    [[-1, 5], 1, "Concat", [1]],
-    [-1, 1, "Conv", [48, 1, 1]],
-    [-1, 1, "nn.Upsample", [None, 2, "nearest"]],
-    [[-1, 3], 1, "Concat", [1]],
-    [-1, 1, "Conv", [32, 1, 1]],
-    [[-1], 1, "Detect", ["nc"]],
-]
+def build_model(backbone: list[Any], head: list[Any], scores: int, boxes: int = 1) -> Any:
+    """An untrained `DetectionModel` with so many scores and boxes for each cell of its grid.
 
-
-def build_model(channels: int) -> Any:
-    """An untrained `DetectionModel` with a box and ``channels`` scores for each cell."""
-    layout = {"backbone": _BACKBONE, "head": _HEAD, "activation": "nn.ReLU(True)", "reg_max": 1}
-    return import_tasks().DetectionModel({"nc": channels, **layout}, verbose=False)
+    Layers are ultralytics' [inputs, repeats, module, arguments]. They are code, not part of a
+    saved detector, so that opening one builds nothing of its author's choosing.
+    """
+    layout = {"backbone": backbone, "head": head, "activation": "nn.ReLU(True)", "reg_max": boxes}
+    return import_tasks().DetectionModel({"nc": scores, **layout}, verbose=False)
 
 
 def for_detection(model: Any, device: str) -> Any:

@@ -1,8 +1,29 @@
-"""What the scores of one cell of the network's grid mean."""
+"""The network's layers, and what the scores of one cell of its grid mean."""
 
 import itertools
 
 from rulesight.perception.examples import Vocabulary
+
+STRIDE = 8
+BACKBONE = [
+    [-1, 1, "Conv", [16, 3, 2]],
+    [-1, 1, "Conv", [32, 3, 2]],
+    [-1, 1, "Conv", [48, 3, 2]],
+    [-1, 1, "Conv", [48, 3, 1]],  # 3: stride 8
+    [-1, 1, "Conv", [64, 3, 2]],
+    [-1, 1, "Conv", [64, 3, 1]],  # 5: stride 16
+    [-1, 1, "Conv", [64, 3, 2]],
+    [-1, 1, "Conv", [64, 3, 1]],
+]
+HEAD = [
+    [-1, 1, "nn.Upsample", [None, 2, "nearest"]],
+    [[-1, 5], 1, "Concat", [1]],
+    [-1, 1, "Conv", [48, 1, 1]],
+    [-1, 1, "nn.Upsample", [None, 2, "nearest"]],
+    [[-1, 3], 1, "Concat", [1]],
+    [-1, 1, "Conv", [32, 1, 1]],
+    [[-1], 1, "Detect", ["nc"]],
+]
 
 OBJECTNESS = 0
 """An object's centre lies in this cell."""

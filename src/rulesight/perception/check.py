@@ -1,0 +1,103 @@
+"""Checks what was found against the pixels.
+
+Every edge in a flat figure is some object's outline, or furniture such as an axis. So the found
+objects are painted over the image. An edge that stays uncovered was missed or misread.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rulesight.perception.examples import INPUT_SIDE
+from rulesight.perception.opencv import cv2
+from rulesight.perception.palette import Rgb
+from rulesight.perception.pyramid import Pyramid
+from rulesight.perception.things import SAME_PAINT, Thing
+
+_FAINTEST = 16  # Levels across an edge.
+_FAINTEST_SHADING = 3
+_MOST_NOISE = 48
+_ECHO = 0.35  # The share of an edge's strength that compression may scatter around it.
+_ECHO_REACH = 14  # The image's own pixels.
+_SPECK = 8  # Pixels of edge.
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+_NOWHERE = np.zeros((0, 4))
+
+
+class Unexplained(NamedTuple):
+    """Places are boxes in the image's pixels."""
+
+    edges: np.ndarray = _NOWHERE
+    share: float = 0
+    """Of all the image's edges."""
+    patches: np.ndarray = _NOWHERE
+    """Flat colour under an outline, that is neither the object's nor the ground's. It may be a
+    thick line, or a small object whose edges the outline hides."""
+
+
+def unexplained(
+    pyramid: Pyramid, things: Sequence[Thing], furniture: np.ndarray | None, side: int
+) -> Unexplained:
+    """At a resolution of ``side`` or more. ``furniture`` is a mask of the square around it all."""
+    image, factor = pyramid.reduced(pyramid.side / side)
+    strength = _edge_strength(image)
+    outlines, colored = _paint(image, factor, things)
+    colored |= _near(image, pyramid.background)
+    odd = (outlines > colored) & (strength < _FAINTEST)
+    patches = _places(odd, 0)[0] * factor if odd.any() else _NOWHERE
+
+    if furniture is not None:
+        enlarged = cv2.resize(furniture, (max(image.shape[:2]),) * 2)
+        outlines = np.maximum(
+            outlines, (enlarged[: len(image), : image.shape[1]] > 0) * np.uint8(255)
+        )
+    uncovered = cv2.subtract(strength, outlines)
+    if uncovered.max() < _FAINTEST:
+        return Unexplained(patches=patches)
+    noise = min(_MOST_NOISE, 3 * np.quantile(strength[::3, ::3], 0.3))
+    nearby = cv2.dilate(strength, np.ones((2 * max(2, _ECHO_REACH // factor) + 1,) * 2, np.uint8))
+    edges = strength >= np.maximum(_FAINTEST + noise, _ECHO * nearby)
+    boxes, pixels = _places(edges & (uncovered > 0), _SPECK)
+    return Unexplained(boxes * factor, pixels / max(1, edges.sum()), patches)
+
+
+def shaded_share(pyramid: Pyramid) -> float:
+    """Of the image, where colour changes gently. A flat figure has only plains and edges."""
+    strength = _edge_strength(pyramid.reduced(pyramid.side / INPUT_SIDE)[0])
+    return float(np.mean((strength >= _FAINTEST_SHADING) & (strength < _MOST_NOISE)))
+
+
+def _edge_strength(image: np.ndarray) -> np.ndarray:
+    red, green, blue = cv2.split(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _NEIGHBOURS))
+    return cv2.max(cv2.max(red, green), blue)
+
+
+def _paint(image: np.ndarray, factor: int, things: Sequence[Thing]) -> tuple[np.ndarray, ...]:
+    """Masks of what is within a pixel of an outline, and of what has the colour that it should."""
+    outlines, colored = np.zeros((2, *image.shape[:2]), np.uint8)
+    for thing in things:
+        left, top, side = (round(length / factor) for length in thing.window.tolist())
+        there = np.s_[max(top, 0) : max(top + side, 0), max(left, 0) : max(left + side, 0)]
+        if not (part := image[there]).size:
+            continue
+        own = np.s_[max(-top, 0) : len(image) - top, max(-left, 0) : image.shape[1] - left]
+        method = cv2.INTER_AREA if side < len(thing.outline) / 2 else cv2.INTER_LINEAR
+        outline = cv2.resize(thing.outline, (side, side), interpolation=method)[own]
+        np.maximum(outlines[there], outline, out=outlines[there])
+        colored[there] |= 255 if thing.marked else _near(part, thing.paint)
+        colored[there] |= _near(part, thing.ground)
+    return cv2.dilate(cv2.threshold(outlines, 31, 255, cv2.THRESH_BINARY)[1], _NEIGHBOURS), colored
+
+
+def _near(image: np.ndarray, color: Rgb) -> np.ndarray:
+    low, high = ([level + offset for level in color] for offset in (-SAME_PAINT, SAME_PAINT))
+    return cv2.inRange(image, tuple(low), tuple(high))
+
+
+def _places(mask: np.ndarray, speck: int) -> tuple[np.ndarray, int]:
+    """The boxes of a mask's connected parts that are larger than a speck, and their pixels."""
+    parts = np.asarray(cv2.connectedComponentsWithStats(mask.view(np.uint8))[2][1:], float)
+    parts = parts[parts[:, cv2.CC_STAT_AREA] > speck]
+    boxes = np.hstack([parts[:, :2], parts[:, :2] + parts[:, 2:4]])
+    return boxes, int(parts[:, cv2.CC_STAT_AREA].sum())

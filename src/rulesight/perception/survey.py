@@ -1,0 +1,100 @@
+"""What is known of one image so far: its objects, and the places that call for a closer look."""
+
+import math
+
+import numpy as np
+
+from rulesight.perception import check
+from rulesight.perception.examples import INPUT_SIDE
+from rulesight.perception.pyramid import Pyramid
+from rulesight.perception.sighting import box_overlaps
+from rulesight.perception.things import SURE, Thing, distinct_by_box, distinct_by_ink
+
+CLOSEST = 1024
+"""A look has a side: the pixels that the whole image's longer side would have in it."""
+
+_MOST_ENLARGED = 2.3  # Enlarging adds no detail, but it gives touching objects a cell each.
+_COMFORTABLE = 24  # A look's pixels. A closer look at a larger object shows nothing new.
+_SEPARABLE = 12
+_TINY = 3
+_NEAR = 3
+_LAST_FOR_PATCHES = 512
+_MARGIN = 32  # Around what a closer look is for; also the YOLO's coarsest stride.
+_FOREIGN_SHARE = 0.6  # Of an image's edges.
+_FOREIGN_SHADING = 0.4  # Of its pixels.
+_FOREIGN_PLACES = 5
+
+
+class Survey:
+    """Only a ``drawn`` figure can be checked against its pixels."""
+
+    def __init__(self, image: np.ndarray, drawn: bool) -> None:
+        self.pyramid = Pyramid(image)
+        self.side = INPUT_SIDE
+        self.things: list[Thing] = []
+        self.furniture: np.ndarray | None = None
+        self.open_places = np.array([[0.0, 0, self.pyramid.width, self.pyramid.height]])
+        self._drawn = drawn
+        self._unexplained = check.Unexplained()
+
+    def window(self) -> tuple[tuple[float, float, float], int]:
+        """The square to look at next, and its pixels in the look."""
+        scale = self.side / self.pyramid.side
+        low = self.open_places[:, :2].min(axis=0) * scale
+        high = self.open_places[:, 2:].max(axis=0) * scale
+        pixels = min(self.side, (math.ceil(max(high - low) / _MARGIN) + 2) * _MARGIN)
+        left, top = ((low + high - pixels) / 2).clip(0, self.side - pixels) / scale
+        return (left, top, pixels / scale), pixels
+
+    def concerns(self, boxes: np.ndarray) -> np.ndarray:
+        """Which boxes touch an open place. What is settled, a closer look may not disturb."""
+        return box_overlaps(boxes, self.open_places).sum(axis=1) > 0
+
+    def add(self, things: list[Thing]) -> bool:
+        """Takes in a look's objects, and says whether to take another, twice as close."""
+        if self._drawn:
+            self.things = distinct_by_ink(self.things + things, self.pyramid.background)
+            self._unexplained = check.unexplained(
+                self.pyramid, self.things, self.furniture, self.side
+            )
+        else:
+            self.things = distinct_by_box(self.things + things)
+        places = [self._unexplained.edges, self._unsettled()]
+        if self._drawn:
+            places += [thing.box[None] for thing in self.things if thing.may_be_crowd]
+        if self.side < _LAST_FOR_PATCHES:
+            places.append(self._unexplained.patches)
+        self.open_places = np.vstack(places)
+        if not self._drawn and len(self.open_places):  # Unchecked, anything may have been missed.
+            self.open_places = np.array([[0.0, 0, self.pyramid.width, self.pyramid.height]])
+        self.side *= 2
+        closest = min(CLOSEST, max(2 * INPUT_SIDE, _MOST_ENLARGED * self.pyramid.side))
+        hopeless = (
+            self.foreign and self.side > 4 * INPUT_SIDE and len(self.things) < _FOREIGN_PLACES
+        )
+        return len(self.open_places) > 0 and self.side <= closest and not hopeless
+
+    @property
+    def unfamiliar(self) -> bool:
+        doubts = (thing.certainty < SURE for thing in self.things)
+        return len(self._unexplained.edges) > 0 or any(doubts)
+
+    @property
+    def foreign(self) -> bool:
+        places, share, _ = self._unexplained
+        if len(places) < _FOREIGN_PLACES and self.things:
+            return False
+        return share > _FOREIGN_SHARE or (
+            len(places) > 0 and check.shaded_share(self.pyramid) > _FOREIGN_SHADING
+        )
+
+    def _unsettled(self) -> np.ndarray:
+        """Boxes around the small objects that are in doubt or crowded, and their neighbourhoods."""
+        boxes = np.array([thing.box for thing in self.things]).reshape(-1, 4)
+        pixel = self.pyramid.side / self.side
+        sizes = (boxes[:, 2:] - boxes[:, :2]).max(axis=1) / pixel
+        around = boxes + np.array([-1, -1, 1, 1]) * _NEAR * pixel
+        crowded = np.count_nonzero(box_overlaps(around, boxes), axis=1) > 1
+        doubtful = np.array([thing.certainty < SURE for thing in self.things], bool)
+        wanting = (doubtful & (sizes < _COMFORTABLE)) | (crowded & (sizes < _SEPARABLE))
+        return around[wanting | (sizes < (_TINY if self._drawn else _SEPARABLE))]
