@@ -10,7 +10,6 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 from rulesight import RuleLearner, RulesightError, RulesightWarning
-from rulesight.kandinsky.drawing import draw
 from tests.support import RED_TRIANGLE, scenes_of
 
 SAMPLE = Path(__file__).parents[1] / "data" / "sample"
@@ -127,8 +126,10 @@ def test_a_repeated_image_is_named(written, tmp_path):
     )
 
 
-def test_figures_outside_the_detectors_vocabulary_are_not_learned_from():
-    rng, boxes = np.random.default_rng(0), np.array([[0.1, 0.1, 0.3, 0.3], [0.6, 0.5, 0.8, 0.7]])
-    images = [draw(boxes, ["green", "red"], ["circle", "square"], rng, 200) for _ in range(6)]
+def test_photographs_are_not_learned_from():
+    from sklearn.datasets import load_sample_images
+
+    china, flower = load_sample_images().images
+    images = [china, flower, china[:300], flower[:300], china[:, :400], flower[:, :400]]
     with pytest.raises(RulesightError, match="train-detector"):
         RuleLearner().fit(images, [0, 1] * 3)

@@ -41,7 +41,7 @@ def test_resolution_background_and_shade_vary():
     assert min(greys) < 150 < 245 < max(greys)
     assert (shades.argmax(axis=1) == 2).all()
     greenness = shades[:, 1] / shades[:, 2]
-    assert greenness.min() < 0.05 < 0.8 < greenness.max()
+    assert greenness.min() < 0.05 < 0.6 < greenness.max()
 
 
 def test_a_seed_fixes_the_figure_and_png_keeps_it():

@@ -13,7 +13,8 @@ from rulesight.errors import RulesightWarning
 from rulesight.perception.cache import DetectionCache
 from rulesight.perception.sighting import Sighting
 
-SIGHTING = Sighting(np.arange(22, dtype=np.float32).reshape(2, 11), unfamiliar=True)
+VECTORS, LOOKS = np.arange(22, dtype=np.float32).reshape(2, 11), np.eye(2, 3)
+SIGHTING = Sighting(VECTORS, unfamiliar=True, looks={"color": LOOKS})
 
 
 @pytest.fixture
@@ -27,7 +28,8 @@ def test_sightings_come_back_only_for_their_image_and_detector(cache, private_ca
     found = cache.get(["image", "another"])
     assert list(found) == ["image"]
     assert np.array_equal(found["image"].vectors, SIGHTING.vectors)
-    assert found["image"].unfamiliar
+    assert np.array_equal(found["image"].looks["color"], LOOKS)
+    assert found["image"].unfamiliar and not found["image"].foreign
     assert DetectionCache("another", 11).get(["image"]) == {}
     assert cache.path.is_relative_to(private_cache)
 
@@ -48,7 +50,7 @@ def test_a_changed_image_of_the_same_size_and_date_is_detected_again(detector, f
         lambda content: b"rubbish" * 1000,
         lambda content: content[:5000],
         lambda content: content.replace(b"checksum", b"check,um"),
-        lambda content: content.replace(SIGHTING.vectors.tobytes(), bytes(88)),
+        lambda content: content.replace(VECTORS[0].tobytes(), bytes(44)),
     ],
 )
 def test_damage_is_never_served_and_is_mended(cache, damage):

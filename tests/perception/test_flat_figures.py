@@ -1,0 +1,161 @@
+"""The shipped detector, on figures that Pillow and matplotlib draw."""
+
+import io
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+from benchmarks import unseen_figures
+from rulesight.perception import check
+from rulesight.perception.pyramid import Pyramid
+from rulesight.perception.sighting import box_overlaps
+from rulesight.perception.things import Thing, distinct_by_ink
+
+WHITE = (255, 255, 255)
+TRIANGLE = [(200, 150), (250, 250), (150, 250)]
+
+
+def picture(*strokes, background="white"):
+    image = Image.new("RGB", (400, 400), background)
+    for method, *arguments in strokes:
+        getattr(ImageDraw.Draw(image), method)(*arguments)
+    return np.asarray(image)
+
+
+def sign(text, x, y, color, size=60):
+    return "text", (x, y), text, color, ImageFont.load_default(size), "mm"
+
+
+def described(detector, vectors):
+    names = np.concatenate([*detector.vocabulary.values()])
+    return [" ".join(names[vector[4:-1] > 0.5]) for vector in vectors]
+
+
+STRIPES = [("line", (x, 100, x, 200), "white", 4) for x in range(110, 200, 14)]
+CASES = {
+    "a tilted square": ([("regular_polygon", (200, 200, 50), 4, 20, "red")], ["red square"]),
+    "a square on its corner": ([("regular_polygon", (99, 99, 50), 4, 45, "red")], ["red diamond"]),
+    "a hexagon": ([("regular_polygon", (200, 200, 50), 6, 0, "cyan")], ["cyan hexagon"]),
+    "a right angle": ([("polygon", [(99, 99), (99, 200), (200, 200)], "red")], ["red triangle"]),
+    "brown": ([("polygon", TRIANGLE, "brown")], ["brown triangle"]),
+    "a shade with no name": ([("polygon", TRIANGLE, "olive")], ["triangle"]),
+    "white on black": (
+        [("rectangle", (0, 0, 400, 400), "black"), ("polygon", TRIANGLE, "white")],
+        ["white triangle"],
+    ),
+    "an outline": ([("ellipse", (50, 50, 250, 150), None, "green", 1)], ["green ellipse"]),
+    "cut by the edge": ([("ellipse", (-30, 99, 70, 199), "blue")], ["blue circle"]),
+    "one inside another": (
+        [("ellipse", (100, 100, 300, 300), "yellow"), ("polygon", TRIANGLE, "red")],
+        ["red triangle", "yellow circle"],
+    ),
+    "one behind another": (
+        [("polygon", TRIANGLE, "red"), ("ellipse", (205, 180, 305, 280), "blue")],
+        ["blue circle", "red triangle"],
+    ),
+    "two of one colour that overlap": (
+        [("ellipse", (125, 150, 225, 250), "red"), ("ellipse", (200, 150, 300, 250), "red")],
+        ["red circle", "red circle"],
+    ),
+    "digits": ([sign("3", 99, 99, "black"), sign("8", 250, 200, "purple")], ["black", "purple"]),
+    "a digit on a shape": (
+        [("rectangle", (150, 150, 250, 250), "blue"), sign("5", 200, 200, "white")],
+        ["blue square"],
+    ),
+    "stripes": ([("rectangle", (100, 100, 200, 200), "red"), *STRIPES], ["red square"]),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_it_reads(detector, case):
+    strokes, expected = CASES[case]
+    detections = detector.detect([picture(*strokes)])
+    assert sorted(described(detector, detections.vectors[0])) == expected
+    assert not detections.unfamiliar[0]
+
+
+@pytest.mark.parametrize("style", unseen_figures.STYLES)
+def test_figures_of_other_code_are_read(detector, style):
+    figures = unseen_figures.figures(style, 8, seed=2)
+    detections, right = detector.detect([figure.image for figure in figures]), 0
+    for figure, vectors in zip(figures, detections.vectors, strict=True):
+        found = vectors[box_overlaps(figure.boxes, vectors[:, :4]).argmax(axis=1)]
+        names = zip(figure.colors, figure.shapes, strict=True)
+        expected = [" ".join(filter(None, pair)) for pair in names]
+        right += len(vectors) == len(found) and described(detector, found) == expected
+    assert right >= 7
+
+
+def test_nameless_shapes_and_shades_can_be_compared(detector):
+    signs = [("4", "olive", 50), ("G", "teal", 60), ("4", "teal", 80), ("G", "olive", 45)]
+    strokes = [sign(text, 200, 50 + 95 * row, *rest) for row, (text, *rest) in enumerate(signs)]
+    (looks,) = detector.detect([picture(*strokes)]).looks
+    for attribute, groups in (("shape", [0, 1, 0, 1]), ("color", [0, 1, 1, 0])):
+        alike = np.linalg.norm(looks[attribute][:, None] - looks[attribute], axis=2) < 1
+        assert (alike == np.equal.outer(groups, groups)).all()
+
+
+def test_compression_and_noise_raise_no_alarm(detector):
+    clean = picture(("polygon", TRIANGLE, "red"), background="lightgrey")
+    Image.fromarray(clean).save(file := io.BytesIO(), "JPEG", quality=40)
+    noisy = (clean + np.random.default_rng(0).normal(0, 8, clean.shape)).clip(0, 255)
+    detections = detector.detect([np.asarray(Image.open(file)), noisy.astype(np.uint8)])
+    assert [described(detector, one) for one in detections.vectors] == [["red triangle"]] * 2
+    assert not detections.unfamiliar.any()
+
+
+def test_what_is_no_object_is_flagged_and_a_photograph_is_foreign(detector):
+    from sklearn.datasets import load_sample_images
+
+    wave = [(x, 330 + 30 * np.sin(x / 20)) for x in range(0, 401, 4)]
+    landscape = picture(
+        ("polygon", TRIANGLE, "red"), ("polygon", [*wave, (400, 400), (0, 400)], "green")
+    )
+    detections = detector.detect([landscape, *load_sample_images().images])
+    assert detections.unfamiliar.all()
+    assert detections.foreign.tolist() == [False, True, True]
+
+
+def square(left, top, side, objectness=1.0):
+    """A red square as the reader would give it."""
+    ink, outline = np.zeros((32, 32), bool), np.zeros((32, 32), np.uint8)
+    ink[4:28, 4:28], outline[3:29, 3:29] = True, 255
+    outline[5:27, 5:27] = 0
+    box = np.array([left, top, left + side, top + side], float)
+    window = np.array([left - side / 6, top - side / 6, side * 4 / 3])
+    points = box[:2] + side * np.random.default_rng(0).uniform(0.1, 0.9, (32, 2))
+    colors = {"paint": (255, 0, 0), "many_colored": False, "ground": WHITE, "marked": False}
+    chances = [np.array([1.0, 0])]
+    return Thing(
+        box,
+        window,
+        objectness,
+        chances,
+        objectness,
+        box,
+        outline,
+        ink,
+        points,
+        **colors,
+        rank=objectness,
+    )
+
+
+def test_the_check_shows_a_missed_object_and_a_wrong_shape():
+    known = ("rectangle", (50, 50, 199, 199), "red")
+
+    def places(*strokes):
+        return check.unexplained(Pyramid(picture(*strokes)), [square(50, 50, 150)], None, 128).edges
+
+    assert len(places(known)) == 0
+    for box in [(300, 300, 308, 308), (110, 110, 130, 130)]:
+        np.testing.assert_allclose(places(known, ("ellipse", box, "blue")), [box], atol=5)
+    assert len(places(("ellipse", *known[1:]))) == 4
+
+
+def test_a_doubled_object_and_a_part_go_but_a_nested_one_stays():
+    whole, double, part = square(0, 0, 90), square(2, 2, 90, 0.9), square(0, 0, 40, 0.9)
+    nested = replace(square(30, 30, 30, 0.7), paint=(0, 0, 255))
+    assert distinct_by_ink([double, part, whole, nested], WHITE) == [whole, nested]
