@@ -13,6 +13,7 @@ PARTS = (
     "everyday",
     "few_examples",
     "random_labels",
+    "calibration",
     "recovery",
     "commands",
     "detector",

@@ -179,14 +179,40 @@ class RuleLearner:
         return np.array(self.model.run.record.labels or predictions.classes)[predictions.indexes]
 
     def predict_proba(self, data: Any) -> np.ndarray:
-        """(examples, classes), in the order of ``classes_``. Each row sums to 1."""
+        """(examples, classes), in the order of ``classes_``. Each row sums to 1.
+
+        These are chances, by the learned weights. Written or edited rules give their raw truths.
+        """
         predictions = self._verdicts(data)
         order = np.argsort(self.model.run.record.labels or predictions.classes)
         chances, predicted = predictions.chances[:, order], order.argsort()[predictions.indexes]
         # Of classes that tie, the predicted one must be the largest.
-        tied = np.flatnonzero(chances.argmax(1) != predicted)
+        largest = chances[np.arange(len(chances)), predicted] == chances.max(1)
+        tied = np.flatnonzero(largest & (chances.argmax(1) != predicted))
         chances[tied, predicted[tied]] = np.nextafter(chances[tied].max(1), 1)
         return chances
+
+    def predict_truth(self, data: Any) -> np.ndarray:
+        """The program's raw truth: (examples,), or (examples, classes) for several classes."""
+        predictions = self.predictions(data)
+        if predictions.binary:
+            return predictions.truths[:, 0]
+        return predictions.truths[:, np.argsort(self._spellings())]
+
+    def calibrate(self, data: Any, labels: Any = None) -> RuleLearner:
+        """Learns the weights again, from examples that the predicates were not trained on.
+
+        Of data with splits, the validation split is taken. No label changes.
+        """
+        from rulesight.runs.measuring import calibrate
+
+        if self.summary is None:
+            raise RulesightError(
+                "Written or edited rules have no weights. To learn them: "
+                "RuleLearner(rules=...).fit(data)."
+            )
+        calibrate(self.model, self.predictions(data, labels), held_out=True)
+        return self
 
     def evaluate(self, data: Any, labels: Any = None) -> dict[str, Any]:
         """Accuracy and confusion counts, on the test split where there is one.

@@ -23,7 +23,7 @@ def test_the_brief_form_has_a_line_for_each_warning(full_run):
 def test_the_full_form_has_everything(full_run):
     text = overview(full_run)
     for part in (
-        "weight 0.97; covers 19 positive and 1 negative training examples",
+        "right in 95% of the 20 training examples that it covers",
         "0.625",
         "there is a blue object",
         "the program says false, the rival says true",

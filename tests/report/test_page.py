@@ -34,7 +34,7 @@ def test_the_page_has_every_section_and_needs_nothing_else(full_run, tmp_path):
     )
     sections = re.findall(r'<section id="(\w+)"', text)
     assert " ".join(sections) == "program metrics rivals curves sizes axioms suspects gallery"
-    assert re.findall("<h3>(.*?)<", text) == ["closeby", "Loss", "Rule weights"]
+    assert re.findall("<h3>(.*?)<", text) == ["closeby", "Loss", "Choice of clauses"]
     assert "reported data with no split, 1 example" in text and "; split, 1 example" in text
     assert all(link.startswith(("#", "data:")) for link in re.findall('(?:src|href)="(.*?)"', text))
 

@@ -112,7 +112,10 @@ def test_real_doubt_stays_doubt():
     labels = [pair == ("red", "triangle") for pair in pairs]
     model = RuleLearner().fit(things(*(thing(*pair, 0.9) for pair in pairs)), labels)
     assert model.summary.accuracy["train"] == 1
-    assert model.predict_proba(things(thing("red", "triangle", 0.45)))[0, 1] == pytest.approx(0.45)
+    doubtful = things(thing("red", "triangle", 0.45), thing("red", "triangle", 0.55))
+    assert model.predict_truth(doubtful) == pytest.approx([0.45, 0.55])
+    less, more = model.predict_proba(doubtful)[:, 1]
+    assert 0.3 < less < 0.5 < more < 0.7
 
 
 def test_a_hesitant_plugin_that_is_needed_twice():
@@ -138,10 +141,10 @@ def test_where_no_rule_applies_the_likeliest_class_is_given(cli, tmp_path):
     for path in (tmp_path / "run", tmp_path / "copy.pl"):
         first, *_, last = cli("predict", path, new, "--json").json
         assert (first["label"], "note" in first) == ("Fragile goods", False)
-        assert (last["label"], last["probability"]) == ("safe", 0.5)
+        assert (last["label"], last["probability"]) == ("safe", pytest.approx(0.42, abs=0.01))
         assert last["note"] == "no rule applies"
     with pytest.warns(RulesightWarning, match="No rule applies to .*#3.*'safe'"):
-        assert model.predict_proba(new)[3].tolist() == [0.25, 0.25, 0.5]
+        assert model.predict_proba(new)[3] == pytest.approx([0.29, 0.29, 0.42], abs=0.01)
     assert "no rule applies" in str(model.explain(new, 3)) and model.model.fallback == "safe"
 
 
@@ -149,7 +152,9 @@ def test_with_no_rule_the_majority_label_is_given_and_that_is_said(cli, tmp_path
     monkeypatch.chdir(tmp_path)
     data = written(tmp_path / "s.json", [coloured(1)[0] | {"label": i % 10 > 0} for i in range(50)])
     assert cli("learn", data, "-o", "run", "--json").json["accuracy"] == {"train": 0.9}
-    assert cli("predict", "run", data, "--json").json[0]["probability"] == pytest.approx(0.9)
+    assert cli("predict", "run", data, "--json").json[0]["probability"] == pytest.approx(
+        0.9, abs=0.01
+    )
     for command, *more in (
         ("evaluate", data),
         ("predict", data),

@@ -158,13 +158,13 @@ def predict(
         labels = [classes[i] for i in found.indexes] if classes else found.labels.tolist()
         subjects = found.subjects
         names, about = found.scenes.names[subjects.scene], subjects.objects.T.tolist()
-        columns = (labels, found.probabilities.tolist(), found.without_rule.tolist())
+        figures = (found.probabilities, found.greatest_truths, found.without_rule)
         rows, lines = [], []
-        for name, objects, title, label, probability, without_rule in zip(
-            names, about, found.names, *columns, strict=True
+        for name, objects, title, label, probability, truth, without_rule in zip(
+            names, about, found.names, labels, *(one.tolist() for one in figures), strict=True
         ):
             row = {"input": name, "label": label, "probability": round(probability, 6)}
-            row |= {"objects": objects} if objects else {}
+            row |= {"truth": round(truth, 6)} | ({"objects": objects} if objects else {})
             rows.append(row | {"note": NO_RULE_APPLIES} if without_rule else row)
             shown = str(label).lower() if found.binary else str(label)
             note = f"  ({NO_RULE_APPLIES})" * without_rule

@@ -8,13 +8,15 @@ from typing import Any
 class ClauseSummary:
     """A target's clause covers ``positives`` and ``negatives`` of the training scenes.
 
-    For a helper clause, both are None.
+    For a helper clause, both are None. ``weight`` is the chance that the clause is right where it
+    decides. With several classes, ``mistakes`` has the others' shares of where it is wrong.
     """
 
     clause: str
     weight: float
     positives: int | None = None
     negatives: int | None = None
+    mistakes: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass

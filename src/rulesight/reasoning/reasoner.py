@@ -1,7 +1,7 @@
 """The differentiable reasoner, as a module."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from rulesight.errors import RulesightError
 from rulesight.logic.clauses import parse_statements
 from rulesight.logic.language import DEFAULT_TARGET, IMAGE, subject_types
-from rulesight.logic.program import Program
+from rulesight.logic.program import Program, Rule
 from rulesight.logic.syntax import Clause, Threshold
 from rulesight.reasoning.chaining import Chaining
 from rulesight.reasoning.conjunctions import WEAKEST_LINK
@@ -130,8 +130,10 @@ class Reasoner(nn.Module):
         """(examples, targets)."""
         if not self.targets:
             raise RulesightError(f"The rules have no target. Define {DEFAULT_TARGET}(X).")
-        blocks = torch.stack([chaining.block(target) for target in self.targets], -1)
-        real = chaining.batch.mask
+        return self._by_example(chaining, [chaining.block(target) for target in self.targets])
+
+    def _by_example(self, chaining: Chaining, columns: list[Tensor]) -> Tensor:
+        blocks, real = torch.stack(columns, -1), chaining.batch.mask
         if self.arity == 2:
             apart = ~torch.eye(real.shape[1], dtype=torch.bool, device=real.device)
             real = real[:, :, None] & real[:, None] & apart
@@ -150,16 +152,39 @@ class Reasoner(nn.Module):
         depth = max([1, *(math.prod(len(domains[t]) for t in s.constant_types) for s in needed)])
         return batch_indexes(scenes.counts, arity, depth)
 
-    @torch.no_grad()
+    @property
+    def target_clauses(self) -> list[Clause]:
+        return [rule.clause for rule in self._target_rules()]
+
+    def _target_rules(self) -> list[Rule]:
+        return [rule for target in self.targets for rule in self.program.rules.get(target, ())]
+
     def truths(self, scenes: Scenes) -> np.ndarray:
         """(examples, targets) verdicts for any number of scenes, in batches of bounded memory."""
+        return self._verdicts(scenes, self.read, len(self.targets))
+
+    def truths_by_clause(self, scenes: Scenes) -> tuple[np.ndarray, np.ndarray]:
+        """``truths``, and the (examples, target clauses) verdicts that they are the greatest of."""
+        rules, targets = self._target_rules(), len(self.targets)
+
+        def read(chaining: Chaining) -> Tensor:
+            blocks = [chaining.block(target) for target in self.targets]
+            return self._by_example(chaining, blocks + [chaining.derive(rule) for rule in rules])
+
+        verdicts = self._verdicts(scenes, read, targets + len(rules))
+        return verdicts[:, :targets], verdicts[:, targets:]
+
+    @torch.no_grad()
+    def _verdicts(
+        self, scenes: Scenes, read: Callable[[Chaining], Tensor], width: int
+    ) -> np.ndarray:
         scenes = scenes.conform(self.grounding.schema)
         examples = examples_per_scene(scenes.counts, self.arity).sum()
-        truths = np.zeros((examples, len(self.targets)), dtype=np.float32)
+        truths = np.zeros((examples, width), dtype=np.float32)
         for part in self.batches(scenes):
             batch = Batch.of(scenes[part], self.grounding.device)
             rows = example_rows(scenes.counts, self.arity, part) if self.arity else part
-            truths[rows] = self.read(self.judge(batch)).cpu().numpy()
+            truths[rows] = read(self.judge(batch)).cpu().numpy()
         return truths
 
     def extra_repr(self) -> str:

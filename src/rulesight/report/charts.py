@@ -53,18 +53,20 @@ def _svg(axes: Axes) -> str:
 
 
 def training_charts(summary: Summary) -> list[Chart]:
+    """None where no descent ran."""
     charts = []
-    if summary.loss:
+    if len(summary.loss) > 1:
         axes = _axes("step", "loss")
         axes.plot(summary.loss, color=PALETTE[0])
         charts.append(Chart("Loss", "On the run's training data.", _svg(axes)))
-    if curves := sorted(summary.weights.items(), key=lambda one: one[1][-1:], reverse=True):
-        axes = _axes("step", "weight")
+    curves = sorted(summary.weights.items(), key=lambda one: one[1][-1:], reverse=True)
+    if curves and charts:
+        axes = _axes("step", "share of its slot")
         for rank, (_, weights) in reversed([*enumerate(curves)]):
             axes.plot(weights, color=PALETTE[rank] if rank < len(PALETTE) else GREY)
         legend = [(colour, clause) for colour, (clause, _) in zip(PALETTE, curves, strict=False)]
-        caption = "Each candidate clause's weight, on the run's training data."
-        charts.append(Chart("Rule weights", caption, _svg(axes), legend))
+        caption = "How far descent favoured each candidate, on the run's training data."
+        charts.append(Chart("Choice of clauses", caption, _svg(axes), legend))
     return charts
 
 

@@ -91,6 +91,7 @@ class Explanation:
             "input": self.input,
             "label": self.label,
             "probability": round(self.probability, 6),
+            "truth": round(self.tree.truth, 6),
             "no_rule_applies": self.no_rule_applies,
             **({"about": [*self.about], "also_true": self.also_true} if self.about else {}),
             "proof": self.tree.to_dict(),

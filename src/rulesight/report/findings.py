@@ -10,6 +10,7 @@ from rulesight.learning.summary import RivalSummary, Summary, likeliest
 from rulesight.logic.clauses import parse_clauses
 from rulesight.logic.syntax import Clause, Threshold, number_text, quote
 from rulesight.report.english import English
+from rulesight.runs.record import FALSE
 from rulesight.runs.run_folder import Run
 from rulesight.scenes.schema import KANDINSKY
 from rulesight.valuation.descriptions import Cut, predicates_of
@@ -40,7 +41,8 @@ MISFIT = (
 CROWDED = "The scenes are too crowded to search relations, so only single objects were tried."
 EDITED = (
     "The program was edited after learning, so the figures that were measured then are left out. "
-    "'rulesight evaluate' measures it again."
+    "'rulesight evaluate' measures it again. Its probabilities are raw truths, until 'rulesight "
+    "learn --rules' weighs its clauses."
 )
 
 
@@ -60,6 +62,20 @@ class SaidClause:
     @property
     def sentence(self) -> str:
         return f"{self.label} if {self.english}." if self.label else f"{self.english}."
+
+    @property
+    def reliability(self) -> str | None:
+        """None for a helper, and for a clause that was not measured."""
+        if self.positives is None or self.negatives is None:
+            return None
+        covered = self.positives + self.negatives
+        said = "covers no training example"
+        if covered:
+            # Rounding must not hide a mistake.
+            share = min(self.positives / covered, 0.99 if self.negatives else 1)
+            examples = f"{covered} training example{'s' * (covered != 1)}"
+            said = f"right in {share:.0%} of the {examples} that it covers"
+        return said if self.weight is None else f"{said}; weight {self.weight:.4g}"
 
 
 @dataclass
@@ -89,7 +105,7 @@ class Findings:
         self.program = self._say(run.files.clauses)
         for said, measured in zip(self.program, self.summary.program, strict=False):
             if measured.positives is not None:
-                said.weight = measured.weight
+                said.weight = None if run.record.sharpness is None else measured.weight
                 said.positives, said.negatives = measured.positives, measured.negatives
         self.rivals = [self._rival(rival) for rival in self.summary.rivals]
 
@@ -100,6 +116,16 @@ class Findings:
         targets = [*english.targets]
         said = ((self._label(target, targets), english.whole(target)) for target in targets)
         return [f"In all: {label} if {whole}." for label, whole in said if whole]
+
+    @property
+    def otherwise(self) -> str | None:
+        """The chance of the label where no clause holds."""
+        record = self.run.record
+        if not self.learned or record.sharpness is None or not self.run.has_rule:
+            return None
+        label = record.fallback or FALSE
+        chance = record.fallback_chances[label]
+        return f"Where no clause holds, {quote(label)} has a chance of {min(chance, 0.9999):.4g}."
 
     def _label(self, target: str, targets: Sequence[str]) -> str:
         classes = {predicate: name for name, predicate in self.run.record.targets.items()}
@@ -184,6 +210,7 @@ class Findings:
             "in_one_sentence": self.in_one_sentence,
             "thresholds": self.run.thresholds,
             "fallback": self.run.record.fallback,
+            "fallback_chances": self.run.record.fallback_chances,
             "edited": self.edited,
             "notices": self.notices,
         }

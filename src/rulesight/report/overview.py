@@ -16,6 +16,7 @@ def overview(run: Run, brief: bool = False) -> str:
     parameters = [f"{name}: {meaning}" for name, meaning in summary.parameters.items()]
     sections: list[Iterable[str]] = [
         [*_program(findings.program, brief), *findings.thresholds, *findings.in_one_sentence],
+        [findings.otherwise] if findings.otherwise and not brief else [],
         [*parameters, *_accuracy(summary, run.record.arity)],
         findings.notices,
         _candidates(summary),
@@ -32,11 +33,8 @@ def _program(program: Sequence[SaidClause], brief: bool) -> Iterator[str]:
         yield said.clause
         if said.needed or not brief:
             yield f"    {said.sentence}"
-        if said.weight is not None and not brief:
-            yield (
-                f"    weight {said.weight:.2f}; covers {said.positives} positive and "
-                f"{said.negatives} negative training examples"
-            )
+        if said.reliability and not brief:
+            yield f"    {said.reliability}"
 
 
 def _accuracy(summary: Summary, arity: int) -> Iterator[str]:

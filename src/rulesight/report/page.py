@@ -36,6 +36,7 @@ def page(run: Run, predictions: Predictions) -> str:
         mentions=_mentions(summary, {*gallery.names.values()} if scores.own else set()),
         classes=class_names(predictions),
         binary=predictions.binary,
+        weighed=predictions.weights is not None,
         splits=[split for split in dict.fromkeys(predictions.scenes.splits) if split],
         training=training_charts(summary),
         curves=curves,

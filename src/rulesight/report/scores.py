@@ -16,7 +16,7 @@ from rulesight.scenes.labels import SPLITS
 
 @dataclass(frozen=True)
 class Score:
-    """The program on the labelled scenes of one split. ``confusion`` has a row for each label."""
+    """The program on the labelled examples of one split. ``confusion`` has a row for each label."""
 
     split: str
     title: str
@@ -39,8 +39,7 @@ class Scores:
 
     def __init__(self, predictions: Predictions, recorded: Summary | None) -> None:
         self._predictions = predictions
-        scenes = predictions.scenes
-        members = {split: scenes.labelled & scenes.in_split(split) for split in reversed(SPLITS)}
+        members = {split: predictions.labelled_in(split) for split in reversed(SPLITS)}
         self.splits = [self._score(split, one) for split, one in members.items() if one.any()]
         self.own = recorded is not None and self._are_those_of(recorded)
         if self.own:
@@ -55,7 +54,12 @@ class Scores:
         grounding = copy.deepcopy(program.reasoner.grounding)
         try:
             grounding.set_thresholds(rival.thresholds)
-            reasoner = Reasoner(rival.clauses, grounding=grounding, targets=[rival.target]).eval()
+            reasoner = Reasoner(
+                rival.clauses,
+                grounding=grounding,
+                targets=[rival.target],
+                arity=program.reasoner.arity,
+            ).eval()
         except RulesightError:
             return None
         truths = program.truths.copy()
@@ -68,12 +72,11 @@ class Scores:
 
     def _score(self, split: str, members: np.ndarray) -> Score:
         whole = self._predictions
-        part = replace(whole, scenes=whole.scenes[members], truths=whole.truths[members])
-        if any(part.scenes.splits):
+        if any(whole.scenes.splits[whole.subjects.scene[members]]):
             title = f"the reported data's '{split}' split"
         else:
             title = "the reported data" + " with no split" * any(whole.scenes.splits)
-        metrics = part.metrics()
+        metrics = whole.metrics(members)
         return Score(
             split, title, members, metrics["accuracy"], metrics["examples"], metrics["confusion"]
         )

@@ -9,6 +9,7 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+from torch import nn
 
 from rulesight.data.loader import Loader, plain_values
 from rulesight.data.scenes_file import label_text
@@ -22,7 +23,7 @@ from rulesight.learning.task import Task, language_files
 from rulesight.logic.language_files import CLAUSES, LanguageFiles
 from rulesight.logic.syntax import Clause, Threshold
 from rulesight.reasoning.reasoner import Reasoner
-from rulesight.runs.measuring import choose_fallback, measure
+from rulesight.runs.measuring import calibrate, choose_fallback, measure
 from rulesight.runs.model import Model, mentioned_values
 from rulesight.runs.parameters import concept_records, dump_parameters, load_parameters
 from rulesight.runs.record import DetectorRecord, Record, task_line
@@ -36,6 +37,7 @@ from rulesight.valuation.functions import Logistic
 from rulesight.valuation.grounding import Grounding
 
 HEADING = "% Learned by rulesight. You can edit it: every command reads the program from here."
+FEW_PARAMETERS = 8
 
 
 def fit(
@@ -79,7 +81,8 @@ def fit(
             record.detector = DetectorRecord(loader.detector.fingerprint, path)
         model = Model(run, predicates, settings.device)
         model.loader.detector = loader.detector
-        measure(model, choose_fallback(model, model.judge(scenes, reasoner)), tests)
+        seen = choose_fallback(model, model.judge(scenes, reasoner))
+        measure(model, calibrate(model, seen, held_out=_can_memorise(reasoner)), tests)
     if line := task_line(record):
         run.program += f"{line}\n"
     return model
@@ -102,7 +105,7 @@ def _as_run(
     reasoner, grounding = induction.reasoner(chosen).eval(), induction.grounding
     summary, trained = induction.summary, induction.trainer.changing(reasoner)
     thresholds = _settle_thresholds(reasoner, trained, scenes)
-    summary.program = _describe_clauses(induction, chosen, reasoner)
+    summary.program = [ClauseSummary(str(clause), 1.0) for clause in reasoner.program.clauses]
     summary.parameters = _describe_parameters(trained, reasoner)
     used = reasoner.program.needs([*reasoner.program.rules, *induction.trainer.mentioned])
     keys = [*grounding.schema.every_attribute, "box"]
@@ -157,25 +160,14 @@ def _portable(settings: Settings) -> dict[str, Any]:
     return settings.model_copy(update=paths).model_dump(mode="json")
 
 
-def _describe_clauses(
-    induction: Induction, chosen: Mapping[Clause, float], reasoner: Reasoner
-) -> list[ClauseSummary]:
-    train, program, described = induction.task.train, reasoner.program, []
-    for clause in program.clauses:
-        if clause not in chosen:
-            described.append(ClauseSummary(str(clause), 1.0))
-            continue
-        target, rules = clause.head.predicate, [*program.clauses]
-        if not program.is_recursive(target):
-            rules = [one for one in rules if one == clause or one.head.predicate != target]
-        alone = Reasoner(
-            rules, grounding=induction.grounding, targets=[target], arity=reasoner.arity
-        )
-        covered = alone.truths(train.scenes)[:, 0] > 0.5
-        truths = train.truths[covered, induction.targets.index(target)]
-        counts = int((truths == 1).sum()), int((truths == 0).sum())
-        described.append(ClauseSummary(str(clause), round(chosen[clause], 4), *counts))
-    return described
+def _can_memorise(reasoner: Reasoner) -> bool:
+    """Whether the program uses a trained network, which is too sure of its training examples."""
+    used, learnable = reasoner.program.needs(reasoner.targets), reasoner.grounding.learnable
+    return any(_size(learnable[name]) > FEW_PARAMETERS for name in used & learnable.keys())
+
+
+def _size(function: nn.Module) -> int:
+    return sum(one.numel() for one in function.parameters())
 
 
 def _describe_parameters(trained: Mapping[str, Any], reasoner: Reasoner) -> dict[str, str]:
@@ -188,7 +180,7 @@ def _describe_parameters(trained: Mapping[str, Any], reasoner: Reasoner) -> dict
         parameters = {k.removeprefix("function."): one for k, one in function.named_parameters()}
         if isinstance(function, Logistic) or hasattr(own, "describe"):
             described[name] = str(own.describe())
-        elif (count := sum(one.numel() for one in parameters.values())) > 8:
+        elif (count := _size(function)) > FEW_PARAMETERS:
             described[name] = f"{count} learned parameters"
         elif parameters:
             described[name] = ", ".join(

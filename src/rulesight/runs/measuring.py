@@ -11,10 +11,12 @@ from rulesight.errors import RulesightError, RulesightWarning
 from rulesight.learning.summary import Summary, Suspect
 from rulesight.runs.model import Model
 from rulesight.runs.predictions import Predictions
-from rulesight.scenes.labels import SPLITS, TRAIN
+from rulesight.runs.weighing import clause_classes, stored_weights, weigh
+from rulesight.scenes.labels import SPLITS, TRAIN, VAL
 from rulesight.scenes.scenes import Scenes
 
 MOST_SUSPECTS = 200
+FEWEST_HELD_OUT = 20
 
 
 def choose_fallback(model: Model, seen: Predictions) -> Predictions:
@@ -24,15 +26,29 @@ def choose_fallback(model: Model, seen: Predictions) -> Predictions:
     """
     if seen.binary and model.run.has_rule:
         return seen
-    expected, names, record = seen.expected, seen.class_names, model.run.record
-    training = (expected >= 0) & seen.in_split(TRAIN)
+    expected, names, training = seen.expected, seen.class_names, seen.labelled_in(TRAIN)
     uncovered = training & ~(seen.truths > 0.5).any(1)
     counts = np.bincount(expected[uncovered], minlength=len(names))
-    weights = counts + np.bincount(expected[training], minlength=len(names)) / training.sum()
-    record.fallback = names[int(weights.argmax())]
-    chances = (weights / weights.sum()).round(4).tolist()
-    record.fallback_chances = dict(zip(names, chances, strict=True))
-    return replace(seen, fallback=record.fallback, fallback_chances=record.fallback_chances)
+    shares = np.bincount(expected[training], minlength=len(names)) / training.sum()
+    model.run.record.fallback = names[int((counts + shares).argmax())]
+    return replace(seen, fallback=model.run.record.fallback)
+
+
+def calibrate(model: Model, seen: Predictions, held_out: bool) -> Predictions:
+    """Weighs the clauses on the training and validation examples.
+
+    With ``held_out``, the validation examples alone count, if there are enough.
+    """
+    members = seen.labelled_in(VAL)
+    if not held_out or members.sum() < FEWEST_HELD_OUT:
+        members = seen.labelled_in(TRAIN, VAL)
+    if not members.any():
+        raise RulesightError(
+            "Weights need labelled examples, and test data has no say in them. Give a validation "
+            "split, or examples with no split."
+        )
+    weigh(model.run.record, seen, members)
+    return replace(seen, weights=stored_weights(model.run, seen.reasoner))
 
 
 def measure(model: Model, seen: Predictions, tests: Sequence[Scenes]) -> None:
@@ -40,6 +56,7 @@ def measure(model: Model, seen: Predictions, tests: Sequence[Scenes]) -> None:
     summary, parts = model.run.record.summary, [seen]
     assert summary is not None
     _add_accuracy(summary, seen)
+    _add_covers(summary, seen)
     if model.run.has_rule:
         _add_suspects(summary, seen)
     try:
@@ -56,12 +73,21 @@ def measure(model: Model, seen: Predictions, tests: Sequence[Scenes]) -> None:
 
 
 def _add_accuracy(summary: Summary, predictions: Predictions) -> None:
-    expected = predictions.expected
-    right = predictions.indexes == expected
+    right = predictions.indexes == predictions.expected
     for split in SPLITS:
-        if (members := (expected >= 0) & predictions.in_split(split)).any():
+        if (members := predictions.labelled_in(split)).any():
             summary.accuracy[split] = float(right[members].mean())
             summary.examples[split] = int(members.sum())
+
+
+def _add_covers(summary: Summary, seen: Predictions) -> None:
+    training, expected = seen.labelled_in(TRAIN), seen.expected
+    described = {one.clause: one for one in summary.program}
+    clauses, classes = seen.reasoner.target_clauses, clause_classes(seen.reasoner, seen.targets)
+    for clause, label, truths in zip(clauses, classes, seen.clause_truths.T, strict=True):
+        if one := described.get(str(clause)):
+            right = expected[training & (truths > 0.5)] == label
+            one.positives, one.negatives = int(right.sum()), int((~right).sum())
 
 
 def _add_suspects(summary: Summary, seen: Predictions) -> None:

@@ -20,6 +20,7 @@ from rulesight.runs.new_data import check_keys, check_kinds, check_values, clash
 from rulesight.runs.parameters import add_concepts, load_parameters, use_thresholds
 from rulesight.runs.predictions import Predictions
 from rulesight.runs.run_folder import Run
+from rulesight.runs.weighing import stored_weights
 from rulesight.runs.without_data import no_target
 from rulesight.scenes.contents import TRUE_ABOVE, shown_schema
 from rulesight.scenes.scenes import Scenes
@@ -125,8 +126,10 @@ class Model:
         for name in clashing(scenes.schema, schema):
             scenes = scenes.conform(without_key(scenes.schema, name))
         scenes, chances = scenes.conform(schema), self.run.record.fallback_chances
-        truths = reasoner.truths(scenes)
-        return Predictions(scenes, reasoner, targets, truths, self.fallback, chances, given)
+        truths, weights = reasoner.truths_by_clause(scenes), stored_weights(self.run, reasoner)
+        return Predictions(
+            scenes, reasoner, targets, *truths, self.fallback, chances, given, weights
+        )
 
     def _schema_for(self, scenes: Scenes) -> Schema:
         """The model's schema, with room for the values that only the data has."""

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from rulesight.learning.examples import TRUE, Examples
+from rulesight.learning.weights import Weights
 from rulesight.reasoning.reasoner import Reasoner
+from rulesight.runs.record import class_names
 from rulesight.scenes.labels import TEST
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.subjects import Subjects, example_names, subjects_of
@@ -20,16 +22,19 @@ class Predictions:
     """``truths`` is (examples, targets). ``scenes`` are in the layout of ``reasoner``.
 
     An example is a scene, unless the target is about objects; then ``given`` has the data's own
-    truth of each, or NaN. ``fallback`` is the class where no rule applies.
+    truth of each, or NaN. ``fallback`` is the class where no rule applies. ``weights`` turn the
+    (examples, target clauses) ``clause_truths`` into chances; without them, truths stand in.
     """
 
     scenes: Scenes
     reasoner: Reasoner
     targets: Mapping[str, str]
     truths: np.ndarray
+    clause_truths: np.ndarray
     fallback: str | None = None
     fallback_chances: Mapping[str, float] = field(default_factory=dict)
     given: np.ndarray | None = None
+    weights: Weights | None = None
 
     @property
     def binary(self) -> bool:
@@ -41,7 +46,7 @@ class Predictions:
 
     @property
     def class_names(self) -> list[str]:
-        return ["false", TRUE] if self.binary else [*self.targets]
+        return class_names(self.targets)
 
     @property
     def subjects(self) -> Subjects:
@@ -56,7 +61,7 @@ class Predictions:
         """Where no rule applies. A true-or-false program with a rule also decides what is false."""
         if self.binary and self.fallback is None:
             return np.zeros(len(self.truths), dtype=bool)
-        return self.truths.max(1) <= 0.5
+        return self.greatest_truths <= 0.5
 
     @property
     def indexes(self) -> np.ndarray:
@@ -73,6 +78,8 @@ class Predictions:
     @property
     def chances(self) -> np.ndarray:
         """(examples, classes). Each row sums to 1."""
+        if self.weights:
+            return self.weights.chances(self.clause_truths, self.indexes)
         truths, tiny = self.truths.astype(float), float(np.finfo(np.float32).tiny)
         chances = np.hstack([1 - truths, truths]) if self.binary else truths + tiny
         if self.fallback is not None:
@@ -82,9 +89,16 @@ class Predictions:
         return chances / chances.sum(1, keepdims=True)
 
     @property
+    def greatest_truths(self) -> np.ndarray:
+        """The target's raw truth; with several classes, that of the truest."""
+        return self.truths.max(1)
+
+    @property
     def probabilities(self) -> np.ndarray:
         """The chance of true; with several classes, that of the predicted one."""
-        truths = self.truths.max(1)
+        if self.weights:
+            return self.chances[np.arange(len(self.truths)), 1 if self.binary else self.indexes]
+        truths = self.greatest_truths
         if self.fallback is not None:
             name = TRUE if self.binary else self.fallback
             truths[self.without_rule] = self.fallback_chances.get(name, name == self.fallback)
@@ -103,10 +117,17 @@ class Predictions:
         """Where an example belongs to this split."""
         return self.scenes.in_split(split)[self.subjects.scene]
 
-    def metrics(self) -> dict[str, Any]:
-        """Accuracy and confusion counts on the labelled examples; rows are the given classes."""
+    def labelled_in(self, *splits: str) -> np.ndarray:
+        """Where an example has a label, and belongs to one of these splits."""
+        return (self.expected >= 0) & np.any([self.in_split(one) for one in splits], axis=0)
+
+    def metrics(self, members: np.ndarray | None = None) -> dict[str, Any]:
+        """Accuracy and confusion counts, by default on all labelled examples.
+
+        Rows are the given classes.
+        """
         expected, names = self.expected, self.class_names
-        labelled = expected >= 0
+        labelled = expected >= 0 if members is None else members
         counts = np.zeros((len(names),) * 2, dtype=int)
         np.add.at(counts, (expected[labelled], self.indexes[labelled]), 1)
         metrics = {

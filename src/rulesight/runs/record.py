@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -10,6 +11,7 @@ from rulesight.learning.summary import Summary
 
 FORMAT_VERSION = 2
 TRUE, FALSE = "true", "false"
+SHARPEST = 100
 
 _TASK_LINE = re.compile(r"^% task: (\{.*\})[ \t]*$", re.MULTILINE)
 _TASK_FIELDS = ("targets", "arity", "labels", "fallback", "fallback_chances")
@@ -48,6 +50,7 @@ class Record:
     labels: list[bool | int | float | str] | None = None  # the classes as the data spelt them
     fallback: str | None = None  # the class of examples to which no rule applies
     fallback_chances: dict[str, float] = field(default_factory=dict)  # of each class, for those
+    sharpness: float | None = None  # as in Weights; None if the clauses were never weighed
     arity: int = 0  # how many objects the targets are about
     thresholds: dict[str, float] = field(default_factory=dict)  # as they were learned
     optional_keys: list[str] = field(default_factory=list)  # which some training scenes lacked
@@ -63,6 +66,8 @@ def task_line(record: Record) -> str:
     if plain and not record.arity and not record.fallback:
         return ""
     said = {name: value for name in _TASK_FIELDS if (value := getattr(record, name))}
+    if not record.fallback:
+        said.pop("fallback_chances", None)
     return f"% task: {json.dumps(said)}"
 
 
@@ -82,7 +87,32 @@ def with_task_of(program: str, source: str, record: Record) -> Record:
     return replace(record, **{name: getattr(said, name) for name in _TASK_FIELDS})
 
 
+def class_names(targets: Collection[str]) -> list[str]:
+    return [FALSE, TRUE] if [*targets] == [TRUE] else [*targets]
+
+
 def is_consistent(record: Record) -> bool:
-    classes = [FALSE, TRUE] if [*record.targets] == [TRUE] else [*record.targets]
+    classes = class_names(record.targets)
     spelt = record.labels is None or len(record.labels) == len(classes)
     return spelt and record.arity in (0, 1, 2) and record.fallback in (None, *classes)
+
+
+def check_weights(record: Record, source: object) -> None:
+    """Users may set them by hand."""
+    if record.sharpness is None or record.summary is None:
+        return
+    program, otherwise = record.summary.program, record.fallback_chances
+    chances = [*(one.weight for one in program), *otherwise.values()]
+    demands = {
+        "each weight and chance must be from 0 to 1": all(0 <= one <= 1 for one in chances),
+        "each share in 'mistakes' must be above 0, and at most 1": all(
+            0 < share <= 1 for one in program for share in one.mistakes.values()
+        ),
+        "'fallback_chances' must have each class, and one above 0": (
+            {*otherwise} == {*class_names(record.targets)} and any(otherwise.values())
+        ),
+        f"'sharpness' must be above 0, and at most {SHARPEST}": 0 < record.sharpness <= SHARPEST,
+    }
+    for demand, met in demands.items():
+        if not met:
+            raise RulesightError(f"In {source}, {demand}.")

@@ -21,7 +21,14 @@ from rulesight.files import read_text
 from rulesight.logic.language_files import CLAUSES, LanguageFiles
 from rulesight.logic.syntax import Threshold, atoms
 from rulesight.runs.migration import from_format_1
-from rulesight.runs.record import FORMAT_VERSION, TRUE, Record, is_consistent, with_task_of
+from rulesight.runs.record import (
+    FORMAT_VERSION,
+    TRUE,
+    Record,
+    check_weights,
+    is_consistent,
+    with_task_of,
+)
 from rulesight.scenes.schema import Schema
 
 RECORD, PROGRAM, PARAMETERS, SETTINGS = (
@@ -124,6 +131,7 @@ class Run:
     @classmethod
     def _read_once(cls, folder: Path) -> Run:
         record = _read_record(folder)
+        check_weights(record, folder / RECORD)
         blobs = {
             name: _read_bytes(_current(folder, name))
             for name in record.files
