@@ -117,18 +117,20 @@ def draw_figures(
     objects=4,
     colours=("black",),
     balanced=True,
+    given=lambda things: True,
     seed=0,
 ):
     """Writes the figures and returns the path of their scenes file.
 
     ``rule`` maps a list of ``Thing`` to its label. If ``balanced``, that is true and false in turn.
+    ``given`` holds of every figure.
     """
     folder, rng = Path(folder), np.random.default_rng(seed)
     scenes, kinds = [], []
     for split, count in {"train": train, "val": val, "test": test, None: unlabelled}.items():
         for number in range(count):
             wanted = number % 2 == 1 if balanced else None
-            things = _sample(rule, wanted, looks, objects, colours, rng)
+            things = _sample(rule, wanted, given, looks, objects, colours, rng)
             image, boxes = _paint(things, looks, split == "test", rng)
             label = rule(things)
             place = f"{split}/{str(label).lower()}" if split else "train/unlabelled"
@@ -146,14 +148,14 @@ def draw_figures(
     return folder / "scenes.json"
 
 
-def _sample(rule, wanted, looks, objects, colours, rng):
+def _sample(rule, wanted, given, looks, objects, colours, rng):
     for _ in range(MOST_ATTEMPTS):
         kinds, inks = (rng.integers(len(one), size=objects) for one in (looks.kinds, colours))
         things = [
             Thing(looks.kinds[kind], colours[ink], x / SIDE, y / SIDE)
             for kind, ink, (x, y) in zip(kinds, inks, _centres(objects, rng), strict=True)
         ]
-        if wanted is None or bool(rule(things)) == wanted:
+        if given(things) and wanted in (None, bool(rule(things))):
             return things
     raise ValueError(f"The rule is hardly ever {wanted}.")
 

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 Axes = int | Sequence[int] | None
+_LEAST_DOUBT = 1e-6
 
 
 def mean(values: Tensor, dim: Axes = None, mask: Tensor | None = None) -> Tensor:
@@ -54,6 +55,25 @@ def minimum(values: Tensor, dim: Axes = None, mask: Tensor | None = None) -> Ten
     if mask is not None:
         values = values.where(mask, 1)
     return values.amin(as_axes(dim) or ()) if values.numel() else values.sum(as_axes(dim)) + 1
+
+
+def pooled(values: Tensor, dim: Axes = None, mask: Tensor | None = None) -> Tensor:
+    """Existential: the truth whose odds are the sum of the instances' odds.
+
+    Unlike a maximum, it gives every instance a gradient, and small truths add up as chances do.
+    Unlike a noisy or, it does not come exponentially close to 1 when many are undecided.
+    """
+    if mask is not None:
+        values = values.where(mask, 0)
+    return from_odds(odds(values).sum(as_axes(dim)))
+
+
+def odds(truths: Tensor) -> Tensor:
+    return truths / (1 - truths + _LEAST_DOUBT)
+
+
+def from_odds(total: Tensor) -> Tensor:
+    return total / (1 + total)
 
 
 def satisfaction(truths: Tensor, weights: Tensor | None = None, p: float = 2) -> Tensor:

@@ -56,12 +56,14 @@ def descend(
     steps: int,
     *,
     decay: bool = False,
+    warm_up: int = 0,
     after_step: Callable[[int, float], bool | None] | None = None,
 ) -> list[float]:
     """Minimises ``loss(step)`` with Adam, and returns each step's loss.
 
     Each group is some parameters and their learning rate; those that a step's loss does not
-    reach stay as they are. ``decay`` lowers the rates towards 0 along a cosine.
+    reach stay as they are. ``decay`` lowers the rates towards 0 along a cosine, and over
+    the first ``warm_up`` steps they rise from 0.
     ``after_step(step, loss)`` ends the descent by returning True.
     """
     optimisers = [_AdamGroup(parameters, rate) for parameters, rate in groups]
@@ -74,6 +76,7 @@ def descend(
         if value.requires_grad:
             value.backward()
         rate_factor = (1 + math.cos(math.pi * step / steps)) / 2 if decay else 1.0
+        rate_factor *= min((step + 1) / (warm_up + 1), 1)
         for optimiser in optimisers:
             optimiser.step(rate_factor)
         losses.append(value.item())

@@ -86,6 +86,16 @@ class AggregMax(_BuiltIn):
         return aggregators.maximum
 
 
+class ExistsPooled(_BuiltIn):
+    def _reduction(self) -> Any:
+        return aggregators.pooled
+
+
+class ForallPooled(_BuiltIn):
+    def _reduction(self) -> Any:
+        return lambda xs, dim, mask: 1 - aggregators.pooled(1 - xs, dim, mask)
+
+
 class AggregMean(_BuiltIn):
     def _reduction(self) -> PowerMean:
         return PowerMean(1, stable=False, of_errors=False)

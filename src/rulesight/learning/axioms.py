@@ -15,7 +15,7 @@ from torch import Tensor
 from rulesight.errors import RulesightError, suggest
 from rulesight.fuzzy import aggregators
 from rulesight.fuzzy.connectives import AndProd, ImpliesReichenbach, OrProbSum
-from rulesight.fuzzy.quantifiers import AggregMax, AggregMin
+from rulesight.fuzzy.quantifiers import AggregMax, AggregMin, ExistsPooled, ForallPooled
 from rulesight.logic.checks import check_defined, infer_signatures, variable_types
 from rulesight.logic.formulas import (
     Axiom,
@@ -44,6 +44,7 @@ _SEMANTICS = Semantics(
     forall=AggregMin(),
     exists=AggregMax(),
 )
+_POOLED = replace(_SEMANTICS, forall=ForallPooled(), exists=ExistsPooled())
 _NOT_PADDING = "#real"
 _IN_SCOPE = "#scope"
 
@@ -71,26 +72,30 @@ class SceneAxioms:
         self.axioms, self.language = tuple(axioms), language
         self.names = tuple(axiom.name for axiom in axioms)
         self.weights = tuple(axiom.weight for axiom in axioms)
-        used = [part for a in axioms for part, _ in walk(a.formula) if isinstance(part, Atom)]
+        each = [[one for one, _ in walk(a.formula) if isinstance(one, Atom)] for a in axioms]
+        used = [atom for own in each for atom in own]
+        self.mentions = tuple(frozenset(atom.predicate for atom in own) for own in each)
         self.predicates = frozenset(atom.predicate for atom in used)
         _check_predicates(used, language, defined)
         self._parts = [_about_one_scene(_typed(axiom.formula, language)) for axiom in axioms]
+        self.universal = tuple(part.of_every_scene for part in self._parts)
 
-    def scene_truths(self, block: Block, mask: Tensor) -> Tensor:
+    def scene_truths(self, block: Block, mask: Tensor, pooled: bool = False) -> Tensor:
         """(axioms, scenes). Those of several batches can be joined along the scenes.
 
         ``block(name)`` is (*constant arguments, scenes, *object arguments), and ``mask`` marks
-        the real objects.
+        the real objects. ``pooled`` quantifiers pass a gradient to every binding.
         """
-        block = cache(block)
-        return torch.stack([self._in_each_scene(part, block, mask) for part in self._parts])
+        block, semantics = cache(block), _POOLED if pooled else _SEMANTICS
+        return torch.stack(
+            [self._in_each_scene(one, block, mask, semantics) for one in self._parts]
+        )
 
     def over_scenes(self, scene_truths: Tensor) -> Tensor:
         """(axioms, scenes) -> (axioms,): each axiom's satisfaction."""
         every = aggregators.p_mean_error(scene_truths, _SEMANTICS.p, dim=1)
         some = aggregators.maximum(scene_truths, dim=1)
-        universal = [part.of_every_scene for part in self._parts]
-        return every.where(torch.tensor(universal, device=every.device), some)
+        return every.where(torch.tensor(self.universal, device=every.device), some)
 
     def truths(self, block: Block, mask: Tensor) -> Tensor:
         """(axioms,): each axiom's satisfaction on one batch."""
@@ -107,12 +112,14 @@ class SceneAxioms:
             for part, *rows in zip(self._parts, scenes, truths, strict=True)
         ]
 
-    def _in_each_scene(self, part: _AboutOneScene, block: Block, mask: Tensor) -> Tensor:
+    def _in_each_scene(
+        self, part: _AboutOneScene, block: Block, mask: Tensor, semantics: Semantics
+    ) -> Tensor:
         world = _SceneWorld(self.language, block, mask, torch.arange(len(mask), device=mask.device))
         width = max(map(Evaluator(world, _SEMANTICS).width, filter(None, (part.body, part.guard))))
         results = []
         for scenes in world.scenes.split(max(1, BINDINGS_AT_ONCE // max(width, 1))):
-            evaluator = Evaluator(replace(world, scenes=scenes), _SEMANTICS)
+            evaluator = Evaluator(replace(world, scenes=scenes), semantics)
             bindings = {part.image: Individuals(IMAGE, scenes)} if part.image else {}
             scope = Scope((len(scenes),), bindings)
             truths = evaluator.truth(part.body, scope)

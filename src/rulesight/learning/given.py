@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rulesight.errors import RulesightError
+from rulesight.learning.networks import networks_of, train_networks
 from rulesight.learning.thresholds import sweep
 from rulesight.learning.training import CLOSING_IN, FROM_AFAR, Trainer
+from rulesight.logic.syntax import Clause
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.scenes.scenes import Scenes
 from rulesight.valuation.grounding import Grounding
@@ -29,6 +31,8 @@ def train_given(induction: Induction) -> Weighted:
             "language folder's clauses.txt, or in the setting 'candidates'."
         )
     chosen, steps = dict.fromkeys(given, 1.0), settings.steps or STEPS
+    if networks_of(trainer, induction.reasoner(given)):
+        return _train_by_sight(induction, given)
     if not (settings.rules or settings.concept):
         _centre_levels(induction.grounding, task.train.scenes, induction.trusted)
         mixture = induction.reasoner((), given, settings.slots * len(induction.targets))
@@ -41,6 +45,22 @@ def train_given(induction: Induction) -> Weighted:
         tune(trainer, program, steps)
         if not induction.axioms:
             sweep(program, task.train, induction.rng, induction.clock)
+    return chosen
+
+
+def _train_by_sight(induction: Induction, given: tuple[Clause, ...]) -> Weighted:
+    """No threshold can be swept before the networks mean something, so they come first."""
+    settings, task = induction.settings, induction.task
+    _centre_levels(induction.grounding, task.train.scenes, induction.trusted)
+    if settings.rules or settings.concept:
+        chosen = dict.fromkeys(given, 1.0)
+        train_networks(induction, induction.reasoner(chosen))
+    else:
+        mixture = induction.reasoner((), given, settings.slots * len(induction.targets))
+        train_networks(induction, mixture)
+        induction.trainer.weigh(mixture)
+        chosen = mixture.chosen()
+    sweep(induction.reasoner(chosen), task.train, induction.rng, induction.clock)
     return chosen
 
 

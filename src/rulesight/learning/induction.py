@@ -17,6 +17,7 @@ from rulesight.learning.comparing import Comparer, estimate
 from rulesight.learning.examples import Examples
 from rulesight.learning.given import train_given
 from rulesight.learning.imitation import imitate
+from rulesight.learning.networks import networks_of, train_networks
 from rulesight.learning.objectives import Satisfaction, cross_entropy
 from rulesight.learning.proposals import Proposer, Quests, believed
 from rulesight.learning.settings import Settings
@@ -69,16 +70,20 @@ class Induction:
         self.train, self.val, seen = task.train, task.val, task.train
         if self.axioms:
             seen = Examples.join(task.train, task.unlabelled)
-            made_up = probes(seen.scenes, AXIOM_PROBES, self.rng, rate=0.5)
-            self.train, self.val = (
-                Examples.join(labelled, knowledge.implied(self.axioms, blank, scenes, task.train))
-                for labelled, scenes in ((task.train, task.unlabelled.scenes), (task.val, made_up))
-            )
         objective = Satisfaction(self.axioms) if settings.by_satisfaction else cross_entropy
         mentioned = self.axioms.predicates if self.axioms else frozenset()
         self.trainer = Trainer(
             seen, objective, settings.batch_size, self.rng, self.clock, mentioned
         )
+        if self.axioms and settings.searches:
+            if networks_of(self.trainer, blank):  # untrained, they would imply wrong labels
+                with self.timed("train"):
+                    train_networks(self, blank)
+            made_up = probes(seen.scenes, AXIOM_PROBES, self.rng, rate=0.5)
+            self.train, self.val = (
+                Examples.join(labelled, knowledge.implied(self.axioms, blank, scenes, task.train))
+                for labelled, scenes in ((task.train, task.unlabelled.scenes), (task.val, made_up))
+            )
         checked = Examples.join(self.train, self.val)
         self.checked = checked[checked.sample(CHECKED_SCENES, CHECKED_PAIRS, self.rng)]
 
@@ -91,7 +96,7 @@ class Induction:
     def run(self) -> Weighted:
         """The targets' clauses with their weights."""
         settings = self.settings
-        if settings.rules or settings.concept or not settings.search or settings.candidates:
+        if not settings.searches:
             with self.timed("train"):
                 chosen = train_given(self)
         elif unswept := unswept_predicates(self.task.background, self.grounding):

@@ -85,6 +85,10 @@ class Settings(BaseModel):
         return settings
 
     @property
+    def searches(self) -> bool:
+        return self.search and not (self.rules or self.concept or self.candidates)
+
+    @property
     def by_satisfaction(self) -> bool:
         return self.objective == "ltn" or self.kb is not None
 

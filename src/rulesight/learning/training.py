@@ -72,7 +72,7 @@ class Trainer:
 
     def weigh(self, reasoner: Reasoner) -> None:
         """Trains the rule weights alone, until each slot has settled on a clause."""
-        parameters = _parameters(reasoner.grounding.functions.values())
+        parameters = parameters_of(reasoner.grounding.functions.values())
         for parameter in parameters:
             parameter.requires_grad_(False)
         try:
@@ -94,9 +94,9 @@ class Trainer:
         def loss(step: int) -> Tensor:
             done = step / max(steps - 1, 1)
             if pace.slopes:
-                _set_slopes(logistics, _between(*pace.slopes, done))
+                set_slopes(logistics, _between(*pace.slopes, done))
             value = batches.loss(step, _between(*pace.sharpness, done) if pace.sharpness else None)
-            self._record(reasoner, value.item())
+            self.record(reasoner, value.item())
             # Late in training each slot is pressed to settle on one clause, as it will be printed.
             undecided = 1 - reasoner.logits.softmax(1).square().sum(1)
             settling = COMMITMENT * max(2 * done - 1, 0) * undecided.mean()
@@ -104,8 +104,8 @@ class Trainer:
 
         groups = [
             ([reasoner.logits], WEIGHT_RATE),
-            (_parameters(logistics), pace.threshold_rate),
-            (_parameters(custom), pace.custom_rate),
+            (parameters_of(logistics), pace.threshold_rate),
+            (parameters_of(custom), pace.custom_rate),
         ]
         with progress("Training", steps) as advance:
 
@@ -118,7 +118,7 @@ class Trainer:
             except KeyboardInterrupt:
                 self.clock.stopped = INTERRUPTED
         if pace.slopes:
-            _set_slopes(logistics, STEEP_SLOPE)
+            set_slopes(logistics, STEEP_SLOPE)
 
     def converge(self, reasoner: Reasoner, rounds: int = 4) -> None:
         """Finishes the user's own functions with L-BFGS, which needs no learning rate, so that
@@ -130,7 +130,7 @@ class Trainer:
             batches = _Batches(self, reasoner, {*custom}, steps=4)
             minimise(batches.total, custom.values())
 
-    def _record(self, reasoner: Reasoner, loss: float) -> None:
+    def record(self, reasoner: Reasoner, loss: float) -> None:
         candidates = reasoner.program.candidates
         for clause, weight in zip(candidates, reasoner.weights.amax(0).tolist(), strict=True):
             self.history.weights.setdefault(str(clause), []).append(round(weight, 4))
@@ -174,7 +174,7 @@ def _between(start: float, end: float, done: float) -> float:
     return start * (end / start) ** done
 
 
-def _set_slopes(logistics: Iterable[Logistic], slope: float) -> None:
+def set_slopes(logistics: Iterable[Logistic], slope: float) -> None:
     """A distance's slope is relative to its threshold, however far that has moved."""
     for logistic in logistics:
         size = (
@@ -183,14 +183,14 @@ def _set_slopes(logistics: Iterable[Logistic], slope: float) -> None:
         logistic.log_slope.data.fill_(math.log(slope / size))
 
 
-def _parameters(functions: Iterable[nn.Module]) -> list[nn.Parameter]:
+def parameters_of(functions: Iterable[nn.Module]) -> list[nn.Parameter]:
     every = (parameter for function in functions for parameter in function.parameters())
     return [parameter for parameter in dict.fromkeys(every) if parameter.requires_grad]
 
 
 def minimise(loss: Callable[[], Tensor], functions: Iterable[nn.Module], steps: int = 25) -> None:
     """L-BFGS on the functions' parameters, which are put back if it goes astray."""
-    parameters = _parameters(functions)
+    parameters = parameters_of(functions)
     before = [parameter.detach().clone() for parameter in parameters]
     optimiser = torch.optim.LBFGS(parameters, max_iter=steps, line_search_fn="strong_wolfe")
 

@@ -9,13 +9,14 @@ from itertools import count
 import torch
 from torch import Tensor
 
+from rulesight.fuzzy.aggregators import pooled
 from rulesight.logic.language import IMAGE, IN, OBJECT, look_up
 from rulesight.logic.program import Program, Rule
 from rulesight.logic.syntax import Constant, Variable
 from rulesight.reasoning.conjunctions import PRODUCT, WEAKEST_LINK, Conjunction, decided
 from rulesight.reasoning.counting import compare_counts
 from rulesight.reasoning.join import Bindings, Join
-from rulesight.reasoning.maximum import Maximum
+from rulesight.reasoning.maximum import Maximum, Pool
 from rulesight.valuation.grounding import Valuation, ground_atoms
 
 WEIGHTED_ROUNDS = 50
@@ -168,6 +169,8 @@ class Chaining:
             stacked = torch.stack([*candidates.values()])
             slots = torch.tensordot(self.weights[:, [*candidates]].to(stacked), stacked, dims=1)
             parts.append(reduce(lambda a, b: a + b - a * b, slots).clamp(0, 1))
+        if self.conjunction.pools and len(parts) > 1 and not self.program.is_recursive(predicate):
+            return pooled(torch.stack(parts), 0)
         return reduce(torch.maximum, parts)
 
     def _assert(self, predicate: str, facts: list[Rule]) -> Tensor:
@@ -191,13 +194,15 @@ class Chaining:
         self.valuation.shape(self.program.signatures[rule.head.predicate])
         kept, every = rule.objects_in(rule.head), torch.arange(most, device=join.mask.device)
         recursive = self.program.is_recursive(rule.head.predicate)
-        maximum = Maximum(scenes * most ** len(kept), None if recursive else self.sharpness)
-        only_best = not (kept or maximum.sharpness or {*rule.axes} & {*rule.head.terms})
+        size, sharpness = scenes * most ** len(kept), None if recursive else self.sharpness
+        maximum = Pool(size) if join.pools else Maximum(size, sharpness)
+        every_binding = join.pools or sharpness
+        only_best = not (kept or every_binding or {*rule.axes} & {*rule.head.terms})
         start = self._focus.get(rule)
         if start is None and only_best and join.crowded and torch.is_grad_enabled():
             start = self._winners(rule)
         for rows, last, truths in join.run(start):
-            if last not in kept and not maximum.sharpness:
+            if last not in kept and not every_binding:
                 truths = truths.amax(-1, keepdim=True)
             cell = rows.scene[:, None]
             for term in kept:

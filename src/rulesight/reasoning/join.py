@@ -7,7 +7,7 @@ before its first use and, unless the head needs it, after its last.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 
 from rulesight.errors import RulesightError
+from rulesight.fuzzy.aggregators import from_odds, odds
 from rulesight.logic.language import IMAGE, OBJECT
 from rulesight.logic.program import Program, Rule
 from rulesight.logic.syntax import Atom, Comparison, Constant, Differ, Leaf, Term, Variable
@@ -92,6 +93,9 @@ class Join:
         if self.crowded:
             smallest = next(n for n in range(most + 1) if math.perm(n, variables) > EXACT_BINDINGS)
             self.floor.masked_fill_(self.mask.sum(1) >= smallest, self.conjunction.crowded_floor)
+        self.pools = self.conjunction.pools and not (
+            self.crowded or source.program.is_recursive(rule.head.predicate)
+        )
         self._work = self.mask.new_zeros(len(self.mask), dtype=torch.int64)
         self._recorded = 0
 
@@ -117,6 +121,12 @@ class Join:
             return truths
         choices = truths.flatten(0, -3)
         return choices[0] if len(choices) == 1 else choices.amax(0)
+
+    def any_of(self, truths: Tensor, axes: Sequence[int]) -> Tensor:
+        """Combines the alternatives along these axes, which keep a size of 1."""
+        if not self.pools:
+            return truths.amax([*axes], keepdim=True)
+        return from_odds(odds(truths).sum([*axes], keepdim=True))
 
     def survivors(self, truths: Tensor, scene: Tensor) -> tuple[Tensor, Tensor]:
         """The row and the next object of each binding that is above the floor."""
@@ -155,7 +165,7 @@ class Join:
             factor = self.lookup(condition.test, rows, step.variable, truths)
             truths = self.conjunction.both(truths, 1 - factor if condition.negated else factor)
             self._count_gradients(truths)
-            truths = truths.amax(closing, keepdim=True) if closing else truths
+            truths = self.any_of(truths, closing) if closing else truths
 
         if not later:
             if self.crowded:

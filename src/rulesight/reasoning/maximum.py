@@ -2,6 +2,8 @@
 
 from torch import Tensor
 
+from rulesight.fuzzy.aggregators import from_odds, odds
+
 _UNDERFLOW = 1e-20
 
 
@@ -42,3 +44,20 @@ class Maximum:
             total = total.scatter_add(-1, cells, lean)
             weighted = weighted.scatter_add(-1, cells, lean * values)
         return weighted / total.clamp(min=0.5)
+
+
+class Pool:
+    """Like ``Maximum``, for ``aggregators.pooled``."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._odds: Tensor | None = None
+
+    def add(self, cells: Tensor, values: Tensor) -> None:
+        if self._odds is None:
+            self._odds = values.new_zeros(*values.shape[:-1], self.size)
+        self._odds = self._odds.index_add(-1, cells, odds(values))
+
+    def result(self) -> Tensor:
+        assert self._odds is not None, "a join yields at least one chunk"
+        return from_odds(self._odds)
