@@ -253,13 +253,7 @@ class RuleLearner:
         from rulesight.report.writing import check_destination, write
 
         check_destination(Path(path))
-        predictions = self.predictions(data)
-        if predictions.reasoner.arity:
-            raise RulesightError(
-                "A report lists whole scenes, but this target is about objects. "
-                "Use evaluate, predict and explain."
-            )
-        return write(Path(path), page(self.model.run, predictions).encode())
+        return write(Path(path), page(self.model.run, self.predictions(data)).encode())
 
     def export(self, path: Place | None = None, data: Any = None) -> str:
         """The program for SWI-Prolog, with the facts of ``data``. Also written to ``path``."""

@@ -2,6 +2,7 @@ import pytest
 
 from rulesight import RuleLearner
 from rulesight.logic.syntax import quote
+from rulesight.report import gallery
 from tests.report.browser import CHROMIUM, Browser
 from tests.report.test_page import HOSTILE, scene
 
@@ -114,3 +115,21 @@ def test_hostile_names_stay_text(browser, tmp_path):
     (error,) = browser.each(".example", "one.textContent")
     assert HOSTILE in error and "✗ 0.00 closeby(obj" in error
     assert browser.each("img[src=x]") == [] and len(browser.each(".example svg text")) == 2
+
+
+def test_a_report_about_pairs_lists_the_telling_ones(browser, tmp_path, monkeypatch):
+    monkeypatch.setattr(gallery, "MOST_ABOUT_OBJECTS", 4)
+    objects = [{"box": [x, 0.5, x + 0.05, 0.55]} for x in (0.1, 0.15, 0.8)]
+    scenes = [{"objects": []}] + [
+        {"objects": objects, "relationships": {"near": rows}, "image_filename": name}
+        for name, rows in (("a.png", [[1], [0], []]), ("b.png", [[1], [0], [1]]))
+    ]
+    model = RuleLearner(rules="near(A,B) :- closeby(A,B).", target="near").fit(scenes)
+    browser.open(model.report(scenes, tmp_path / "page.html"), PHONE)
+    text = browser.run("document.body.innerText")
+    assert "0.917" in text and "Of the 12 ordered pairs, 4 are listed" in text
+    assert browser.each(".example .proof > :first-child span") == [
+        f"near(obj{a},obj{b})" for a, b in ("01", "10", "01", "12")
+    ]
+    browser.click(".find")
+    assert browser.each(".example.error .name") == ["b.png (obj1, obj2)"]

@@ -6,7 +6,7 @@ import warnings
 
 import pytest
 
-from rulesight import RuleLearner, neural_predicate
+from rulesight import RuleLearner, RulesightError, RulesightWarning, neural_predicate
 from rulesight.logic.syntax import quote
 from tests.reasoning import random_programs
 
@@ -189,3 +189,30 @@ def test_where_no_rule_applies_prolog_falls_back_as_the_model_does(tmp_path):
     assert ask(tmp_path / "bare.pl", "predicted(mine,L), writeln(L)") == ["c"]
     majority = stored("", targets={"true": "kp"}, fallback="true")
     assert agreed_labels(majority, random_scenes(3), tmp_path) == ["true"] * 3
+
+
+def test_written_rules_about_keys_of_the_data_need_no_facts(tmp_path):
+    rules = """kp(X) :- weight(A) > weight(B), same_kind_pair(A,B), color(A,green), on(A,B),
+                        material(B,glass), \\+ padded(B), weather(X,rain)."""
+    with pytest.warns(RulesightWarning, match="keys of your data.*: kind, material, on, padded"):
+        text = RuleLearner.from_rules(rules).export()
+    facts = """scene(s). in(a,s). in(b,s). value_of_weight(a,3). value_of_weight(b,2). on(a,b).
+        kind(a,box). kind(b,box). color(a,green). material(b,glass). weather(s,rain)."""
+    (tmp_path / "rules.pl").write_text(f"{text}{facts}\n")
+    label = "predicted(s,L{0}), writeln(L{0})".format
+    goal = f"{label(1)}, assertz(padded(b)), {label(2)}"
+    assert ask(tmp_path / "rules.pl", goal) == ["true", "false"]
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("colour(A,red)", "Did you mean 'color'"),
+        ("color(A,rde)", "Did you mean 'red'"),
+        ("kind(A,K), kind(B,K)", "--facts"),
+        ("kind(A,box), number_of(K, kind(_,K)) > 2", "every value of kind"),
+    ],
+)
+def test_what_the_rules_do_not_show_is_not_guessed(body, message):
+    with pytest.raises(RulesightError, match=message):
+        RuleLearner.from_rules(f"kp(X) :- {body}.").export()

@@ -8,9 +8,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import permutations
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from rulesight.logic.program import Condition, Rule
@@ -28,6 +28,7 @@ from rulesight.reasoning.readings import Member, members, source_goal, value_in_
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.reasoning.witnesses import Goal, Value, Witness, Witnesses
 from rulesight.scenes.scenes import Scenes
+from rulesight.scenes.subjects import subjects_of
 from rulesight.valuation.batch import Batch
 
 MAX_DEPTH = 60
@@ -80,22 +81,28 @@ class Proof:
 
 
 @torch.no_grad()
-def prove(reasoner: Reasoner, scenes: Scenes) -> Iterator[tuple[int, list[Proof]]]:
+def prove(
+    reasoner: Reasoner, scenes: Scenes, examples: np.ndarray | None = None
+) -> Iterator[tuple[int, list[Proof]]]:
     """Yields each scene's index with one proof for each target, in no fixed order of scenes.
 
     Where targets are about objects or pairs, a scene has those proofs for each of its examples,
-    in the order of ``subjects_of``, and each proof's ``objects`` are its example's.
+    in the order of ``subjects_of``, and each proof's ``objects`` are its example's. ``examples``
+    are the indexes of the only ones to prove.
     """
+    subjects, wanted = subjects_of(scenes.counts, reasoner.arity), defaultdict(list)
+    for row in range(len(subjects.scene)) if examples is None else examples:
+        wanted[int(subjects.scene[row])].append(tuple(subjects.objects[:, row].tolist()))
     for part in reasoner.batches(scenes):
         chaining = reasoner.judge(Batch.of(scenes[part], reasoner.grounding.device))
         prover = _Prover(Witnesses(chaining))
         goals = [
             [
                 Goal(i, name, subject or (None,))
-                for subject in permutations(range(count), reasoner.arity)
+                for subject in wanted[scene]
                 for name in reasoner.targets
             ]
-            for i, count in enumerate(scenes.counts[part].tolist())
+            for i, scene in enumerate(part.tolist())
         ]
         prover.solve(goal for own in goals for goal in own)
         for index, own in zip(part.tolist(), goals, strict=True):

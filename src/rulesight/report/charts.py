@@ -22,7 +22,7 @@ PALETTE = ("#2f5fd0", "#e08a00", "#0b7a4b", "#c2185b", "#7a4fc9", "#008a9a")
 GREY = "#c3c9d4"
 SAMPLED_SCENES, SAMPLED_TUPLES = 1000, 20
 
-Use = tuple[int, tuple[int, ...]]  # a scene, and a predicate's objects in its proof
+Use = tuple[int, tuple[int, ...]]  # an example, and a predicate's objects in its proof
 
 
 class Chart(NamedTuple):
@@ -108,7 +108,7 @@ def predicate_charts(
             axes.plot(np.linspace(0, 1, sampled), ranked, color=INK, zorder=3)
             across = np.searchsorted(ranked, truths) / sampled
             legend, meaning = [], meanings.get(name, "")
-        given = predictions.expected[[scene for scene, _ in used]]
+        given = predictions.expected[[example for example, _ in used]]
         for index, label in enumerate(class_names(predictions)[: len(PALETTE)]):
             if len(own := across[sampled:][given == index]):
                 level = np.full(len(own), -0.06 * (index + 1))
@@ -120,12 +120,12 @@ def predicate_charts(
 
 
 def _sample(predictions: Predictions, arity: int) -> list[Use]:
-    counts, rng = predictions.scenes.counts, np.random.default_rng(0)
-    scenes = rng.permutation(np.flatnonzero(counts >= arity))[:SAMPLED_SCENES].tolist()
+    counts, rng = predictions.scenes.counts[predictions.subjects.scene], np.random.default_rng(0)
+    examples = rng.permutation(np.flatnonzero(counts >= arity))[:SAMPLED_SCENES].tolist()
     return [
-        (scene, tuple(objects))
-        for scene in scenes
-        for objects in rng.random((SAMPLED_TUPLES, counts[scene])).argsort(1)[:, :arity].tolist()
+        (example, tuple(objects))
+        for example in examples
+        for objects in rng.random((SAMPLED_TUPLES, counts[example])).argsort(1)[:, :arity].tolist()
     ]
 
 
@@ -158,8 +158,9 @@ def _measure(
 ) -> np.ndarray:
     """Each tuple's truth, or what ``through`` gives in place of the valuation function."""
     grounding, results = predictions.reasoner.grounding, np.zeros(len(uses))
-    wanted, owners = np.unique([scene for scene, _ in uses], return_inverse=True)
-    scenes = predictions.scenes[wanted.astype(int)]
+    examples = [example for example, _ in uses]
+    wanted, owners = np.unique(predictions.subjects.scene[examples], return_inverse=True)
+    scenes = predictions.scenes[wanted]
     tuples = torch.tensor([objects for _, objects in uses], device=grounding.device)
     for part in map(np.sort, predictions.reasoner.batches(scenes)):
         valuation = grounding(Batch.of(scenes[part], grounding.device))

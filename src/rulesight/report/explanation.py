@@ -156,12 +156,12 @@ def explain(predictions: Predictions, objects: Sequence[int] | None = None) -> E
         )
     truths = predictions.truths[:, 0]
     row = int(truths.argmax()) if objects is None else subjects.index(tuple(objects))
-    ((_, proofs),) = prove(predictions.reasoner, scenes)
+    ((_, proofs),) = prove(predictions.reasoner, scenes, np.array([row]))
     return Explanation(
         scenes.names[0],
         predictions.labels[row].item(),
         float(predictions.probabilities[row]),
-        [proofs[row]] if arity else in_order(proofs),
+        in_order(proofs),
         describe_scene(scenes, 0),
         scenes.images[0],
         bool(predictions.without_rule[row]),

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rulesight.runs.model import Predictions
 
 SPLIT_TITLES = {"train": "training", "val": "validation", "test": "test"}
+UNITS = ("example", "object", "ordered pair")  # by how many objects the target is about
 POOR_FIT = 0.95
 NO_RULE = (
     "No rule was found: nothing in the language tells the labels apart better than chance. "

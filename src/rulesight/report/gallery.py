@@ -19,17 +19,28 @@ from rulesight.report.names import short_names
 from rulesight.report.pictures import data_url, look_of, pixels_of
 from rulesight.runs.model import Predictions
 from rulesight.scenes.describing import describe_scene
+from rulesight.scenes.subjects import example_name
 
 MOST_THUMBNAILS, THUMBNAIL_SIDE = 600, 400
 MOST_LINES = 200
+MOST_ABOUT_OBJECTS = 20_000  # examples; pairs grow as the square of a scene
 GRID = 1000  # boxes and truths are whole thousandths
 
 
 class Gallery:
-    """Each text is stored once, and referred to by its place in ``texts``."""
+    """Each text is stored once, and referred to by its place in ``texts``; so is each scene.
+
+    ``rows`` are the listed examples, and ``names`` has a short name for each scene's.
+    """
 
     def __init__(self, predictions: Predictions) -> None:
-        self.predictions = predictions
+        self.predictions, self.subjects = predictions, predictions.subjects
+        given, predicted = predictions.expected, predictions.indexes
+        self._wrong = (given >= 0) & (given != predicted)
+        self.rows = np.arange(len(given))
+        if predictions.reasoner.arity:
+            telling_first = np.lexsort([predicted == 0, ~self._wrong])
+            self.rows = np.sort(telling_first[:MOST_ABOUT_OBJECTS])
         self.names = short_names(predictions.scenes.names)
         self.uses: dict[str, list[Use]] = defaultdict(list)
         self._texts: dict[str, int] = {"": 0}
@@ -37,39 +48,58 @@ class Gallery:
 
     def data(self) -> dict[str, Any]:
         predictions, scenes = self.predictions, self.predictions.scenes
-        given, predicted = predictions.expected, predictions.indexes
-        probabilities = predictions.probabilities.astype(float).round(3)
-        examples: list[Any] = [None] * len(scenes)
-        with progress("Proving", len(scenes)) as advance:
-            for i, proofs in prove(predictions.reasoner, scenes):
-                verdict = int(given[i]), int(predicted[i]), probabilities[i]
-                name, split = self.names[scenes.names[i]], self._text(scenes.splits[i] or "")
-                examples[i] = [name, split, *verdict]
-                examples[i] += [*self._scene(i), *self._proofs(i, in_order(proofs))]
-                advance(1)
+        listed, places = np.unique(self.subjects.scene[self.rows], return_inverse=True)
+        verdicts = (predictions.expected, predictions.indexes, predictions.probabilities)
+        given, predicted, probabilities = (one[self.rows].tolist() for one in verdicts)
+        abouts = self.subjects.objects[:, self.rows].T.tolist()
+        proofs, examples = self._prove(), []
+        for i, place in enumerate(places.tolist()):
+            verdict = given[i], predicted[i], round(probabilities[i], 3)
+            examples.append([place, abouts[i], *verdict, *proofs[i]])
+        with_errors = np.isin(listed, self.subjects.scene[self._wrong])
         return {
             "classes": class_names(predictions),
             "binary": predictions.binary,
-            "without_rule": np.flatnonzero(predictions.without_rule).tolist(),
+            "without_rule": np.flatnonzero(predictions.without_rule[self.rows]).tolist(),
             "examples": examples,
+            "scenes": [self._scene(i) for i in listed.tolist()],
             "texts": [*self._texts],
             "kinds": [*self._kinds],
             "polygons": {name: corners.round(3).tolist() for name, corners in POLYGONS.items()},
-            "thumbnails": self._thumbnails((given >= 0) & (given != predicted)),
+            "thumbnails": _thumbnails(scenes.images[listed], with_errors),
         }
+
+    def example_names(self) -> set[str]:
+        scenes = self.predictions.scenes.names[self.subjects.scene[self.rows]]
+        abouts = self.subjects.objects[:, self.rows].T.tolist()
+        return set(map(example_name, map(self.names.__getitem__, scenes), abouts))
 
     def _text(self, text: str) -> int:
         return self._texts.setdefault(text, len(self._texts))
 
-    def _scene(self, index: int) -> tuple[list[list[int]], list[str]]:
-        """Each object as its kind and box, and the relationships."""
-        scene, objects = describe_scene(self.predictions.scenes, index), []
+    def _prove(self) -> list[Any]:
+        """The packed proofs of each listed example."""
+        reasoner, scenes = self.predictions.reasoner, self.predictions.scenes
+        owners, packed = self.subjects.scene[self.rows], {}
+        with progress("Proving", len(scenes)) as advance:
+            for scene, proofs in prove(reasoner, scenes, self.rows):
+                each = [[one] for one in proofs] if reasoner.arity else [in_order(proofs)]
+                for i, own in enumerate(each, start=int(owners.searchsorted(scene))):
+                    packed[i] = self._proofs(int(self.rows[i]), own)
+                advance(1)
+        return [packed[i] for i in range(len(self.rows))]
+
+    def _scene(self, index: int) -> tuple[str, int, list[list[int]], list[str]]:
+        """Its name and split, each object as its kind and box, and the relationships."""
+        scenes = self.predictions.scenes
+        name, split = self.names[scenes.names[index]], self._text(scenes.splits[index] or "")
+        scene, objects = describe_scene(scenes, index), []
         for one in scene["objects"]:
             kind = self._kinds.setdefault((object_in_words(one), *look_of(one)), len(self._kinds))
             objects.append([kind, *(round(GRID * side) for side in one.get("box", ()))])
-        return objects, relations_in_words(scene)
+        return name, split, objects, relations_in_words(scene)
 
-    def _proofs(self, index: int, proofs: list[Proof]) -> tuple[list[int], list[int], list[int]]:
+    def _proofs(self, row: int, proofs: list[Proof]) -> tuple[list[int], list[int], list[int]]:
         """Four numbers for each line, then the marked objects that are clear and those blamed."""
         nodes = [pair for proof in proofs for pair in proof.walk()]
         lines = []
@@ -81,7 +111,7 @@ class Gallery:
             lines += [0, 0, GRID, self._text(f"and {more} more lines, which 'explain' prints")]
         for _, node in nearest(proofs[0]).walk():
             if node.predicate:
-                self.uses[node.predicate].append((index, node.objects))
+                self.uses[node.predicate].append((row, node.objects))
         marked = marks(proofs[0])
         return (
             lines,
@@ -89,14 +119,14 @@ class Gallery:
             [one for one in marked if not marked[one]],
         )
 
-    def _thumbnails(self, wrong: np.ndarray) -> dict[int, str]:
-        """Errors come first. The page draws the other scenes from their objects."""
-        images = self.predictions.scenes.images
-        ranked = np.argsort(~wrong, kind="stable").tolist()
-        chosen = [i for i in ranked if images[i] is not None][:MOST_THUMBNAILS]
-        with ThreadPoolExecutor(cpu_count()) as pool:
-            made = zip(chosen, pool.map(_thumbnail, images[chosen]), strict=True)
-            return {i: url for i, url in made if url}
+
+def _thumbnails(images: np.ndarray, wrong: np.ndarray) -> dict[int, str]:
+    """Errors come first. The page draws the other scenes from their objects."""
+    ranked = np.argsort(~wrong, kind="stable").tolist()
+    chosen = [i for i in ranked if images[i] is not None][:MOST_THUMBNAILS]
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        made = zip(chosen, pool.map(_thumbnail, images[chosen]), strict=True)
+        return {i: url for i, url in made if url}
 
 
 def _thumbnail(image: Any) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from rulesight.learning.summary import Summary
-from rulesight.report.findings import SPLIT_TITLES, Findings, SaidClause
+from rulesight.report.findings import SPLIT_TITLES, UNITS, Findings, SaidClause
 from rulesight.runs.run_folder import Run
 
 MOST_SUSPECTS = 20
@@ -39,9 +39,7 @@ def _program(program: Sequence[SaidClause], brief: bool) -> Iterator[str]:
 
 def _accuracy(summary: Summary, arity: int) -> Iterator[str]:
     for split, accuracy in summary.accuracy.items():
-        count = _several(
-            summary.examples.get(split, 0), ("example", "object", "ordered pair")[arity]
-        )
+        count = _several(summary.examples.get(split, 0), UNITS[arity])
         if repeated := summary.repeated.get(split):
             count += f", of which {repeated} repeat training examples"
         yield f"{SPLIT_TITLES.get(split, split)} accuracy {accuracy:.3f} on {count}"

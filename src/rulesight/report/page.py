@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from rulesight.learning.summary import Summary
 from rulesight.report.charts import predicate_charts, training_charts
-from rulesight.report.findings import Findings, class_names
+from rulesight.report.findings import UNITS, Findings, class_names
 from rulesight.report.gallery import Gallery
 from rulesight.report.markup import render
 from rulesight.report.names import name_among, short_names
@@ -33,7 +33,7 @@ def page(run: Run, predictions: Predictions) -> str:
         scores=scores,
         rival_scores=[scores.of_rival(rival) for rival in summary.rivals],
         # In other data, an example of the same name is another example.
-        mentions=_mentions(summary, {*gallery.names.values()} if scores.own else set()),
+        mentions=_mentions(summary, gallery.example_names() if scores.own else set()),
         classes=class_names(predictions),
         binary=predictions.binary,
         weighed=predictions.weights is not None,
@@ -41,6 +41,8 @@ def page(run: Run, predictions: Predictions) -> str:
         training=training_charts(summary),
         curves=curves,
         gallery=data,
+        example_count=len(predictions.truths),
+        unit=UNITS[predictions.reasoner.arity],
     )
 
 

@@ -1,10 +1,12 @@
 """A model, and on request the facts of its scenes, as a file for SWI-Prolog."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import torch
 
+from rulesight.errors import RulesightError, RulesightWarning, abridge
 from rulesight.files import SEAL
 from rulesight.learning.examples import TRUE
 from rulesight.logic.language import IMAGE, IN, OBJECT
@@ -14,8 +16,10 @@ from rulesight.reasoning.reasoner import Reasoner
 from rulesight.report.crisp import FactFinder
 from rulesight.report.prolog_rules import Translator, call, constant, is_unordered, operand
 from rulesight.report.writing import SIGNATURE
-from rulesight.runs.model import Model, Predictions
+from rulesight.runs.implied_keys import with_implied_keys
+from rulesight.runs.model import Model, Predictions, with_mentioned_numbers
 from rulesight.valuation.batch import Batch
+from rulesight.valuation.custom import mark_of
 from rulesight.valuation.grounding import Valuation
 
 _OPENING = f"""\
@@ -52,10 +56,33 @@ _EXAMPLES = (("scene", ["Scene"]), ("object", ["Scene", "O"]), ("pair", ["Scene"
 
 
 def export(model: Model, predictions: Predictions | None = None) -> str:
-    reasoner = predictions.reasoner if predictions else model.reasoner()
-    writer = _Writer(model, reasoner)
+    if predictions is None and model.schema is None:
+        return _export_written(model)
+    writer = _Writer(model, predictions.reasoner if predictions else model.reasoner())
     lines = [*writer.program(), *(writer.facts(predictions) if predictions else ())]
     return "\n".join(lines) + "\n"
+
+
+def _export_written(model: Model) -> str:
+    """With neither data nor a run's schema, only the rules tell what keys the data will have."""
+    known, plugins = model.default_schema, [mark_of(one).name for one in model.predicates]
+    schema = with_implied_keys(known, model.run, plugins)
+    keys = sorted({*schema.every_attribute, *schema.relations} - {*known.every_attribute})
+    try:
+        writer = _Writer(model, model.reasoner(with_mentioned_numbers(schema, model.run)))
+    except RulesightError as error:
+        hint = "With --facts DATA, the rules may use any key of that data."
+        raise RulesightError(f"{error} {hint}") from None
+    text = "\n".join(writer.program()) + "\n"
+    if unlisted := sorted(writer.translator.enumerated & {*keys}):
+        raise RulesightError(
+            f"The rules go through every value of {abridge(unlisted)}, which only data can list. "
+            "Add --facts DATA."
+        )
+    if keys:
+        message = f"Taken to be keys of your data, whose facts you assert: {abridge(keys)}."
+        warnings.warn(message, RulesightWarning, 2)
+    return text
 
 
 def _text(name: str) -> str:

@@ -146,7 +146,7 @@ class Model:
         schema = data.union(Schema((*declared, *added), boxes=not data.attributes))
         for target in self.run.record.targets.values():
             schema = without_key(schema, target)
-        return _with_mentioned_numbers(schema, clauses)
+        return with_mentioned_numbers(schema, self.run)
 
     def _arity(self, grounding: Grounding) -> int:
         """A run records it. Of written rules with a named target, the clauses imply it."""
@@ -181,8 +181,9 @@ def _mentions(run: Run, predicate: str) -> bool:
     return not run.named.isdisjoint((predicate, *through_pairs))
 
 
-def _with_mentioned_numbers(schema: Schema, clauses: Iterable[Clause]) -> Schema:
+def with_mentioned_numbers(schema: Schema, run: Run) -> Schema:
     """``legs(O,3)`` is false, and no mistake, where nothing has three legs."""
+    clauses = run.files.clauses + run.files.background
     used = [one for clause in clauses for one in atoms(clause.body)]
 
     def widened(attribute: Attribute) -> Attribute:

@@ -1,6 +1,5 @@
 """Finds the mistakes in a program that show without any data. Only an edited run needs torch."""
 
-import difflib
 import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -8,16 +7,15 @@ from typing import Any
 
 from rulesight.errors import RulesightError, RulesightWarning, suggest
 from rulesight.logic.checks import infer_signatures
-from rulesight.logic.language import DEFAULT_TARGET, IMAGE, IN, OBJECT, Language, Signature
-from rulesight.logic.syntax import Atom, Constant, Variable, atoms, quantities
+from rulesight.logic.language import DEFAULT_TARGET, IMAGE, OBJECT, Language, Signature
+from rulesight.logic.syntax import Atom, Constant, atoms, quantities
+from rulesight.runs.implied_keys import image_terms, meant_by
 from rulesight.runs.record import TRUE
 from rulesight.runs.run_folder import Run
 from rulesight.scenes.schema import KANDINSKY, STANDARD_VALUES
 from rulesight.valuation.descriptions import TWO, predicates_of, quantities_of
 
-_MISSPELT = 0.8
 _VALUE = "value"
-_IMAGE_NAMES = ("X", "Img", "Image", "Scene")
 
 
 def checked(run: Run, predicates: Sequence[Any]) -> Run:
@@ -75,8 +73,7 @@ def _signatures(run: Run) -> dict[str, Signature]:
     types |= {f"{word}_{name}_pair": TWO for word in ("same", "diff") for name in STANDARD_VALUES}
     types = {name: own for name, own in types.items() if name not in heads}
     types |= {name: one.types for name, one in run.files.signatures.items()}
-    images = {atom.terms[-1] for atom in atoms(literals) if atom.predicate == IN and atom.terms}
-    images |= {*map(Variable, _IMAGE_NAMES)}
+    images = image_terms(clauses)
 
     def guessed(atom: Atom) -> tuple[str, ...]:
         own = (IMAGE if term in images else OBJECT for term in atom.terms)
@@ -106,9 +103,6 @@ def _signed(types: dict[str, tuple[str, ...]]) -> dict[str, Signature]:
 
 
 def _warn_if_misspelt(name: str, known: Collection[str], atom: Atom) -> None:
-    if name in known:
-        return
-    shuffled = [one for one in sorted(known) if sorted(one) == sorted(name)]
-    if meant := shuffled or difflib.get_close_matches(name, known, 1, _MISSPELT):
+    if name not in known and (meant := meant_by(name, known)):
         message = f"{atom.where}: this runs only on data that has '{name}'."
-        warnings.warn(f"{message} Did you mean '{meant[0]}'?", RulesightWarning, 2)
+        warnings.warn(f"{message} Did you mean '{meant}'?", RulesightWarning, 2)

@@ -3,6 +3,7 @@
 Examples stand scene after scene. Pairs stand by their first object, then by their second.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -55,17 +56,14 @@ def without_key(schema: Schema, key: str) -> Schema:
     return replace(schema, attributes=attributes, relations=relations, scene_attributes=own)
 
 
-def example_names(scenes: Scenes, arity: int) -> list[str]:
+def example_name(scene: str, objects: Sequence[int]) -> str:
     """The scene's name, and after it the example's objects, as in ``a.png (obj0, obj2)``."""
-    if not arity:
-        return [*scenes.names]
+    return f"{scene} ({', '.join(f'obj{one}' for one in objects)})" if objects else scene
+
+
+def example_names(scenes: Scenes, arity: int) -> list[str]:
     subjects = subjects_of(scenes.counts, arity)
-    return [
-        f"{name} ({', '.join(f'obj{one}' for one in objects)})"
-        for name, objects in zip(
-            scenes.names[subjects.scene], subjects.objects.T.tolist(), strict=True
-        )
-    ]
+    return [*map(example_name, scenes.names[subjects.scene], subjects.objects.T.tolist())]
 
 
 def given_truths(scenes: Scenes, key: str, arity: int) -> np.ndarray:

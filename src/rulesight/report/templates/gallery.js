@@ -7,11 +7,15 @@ const plain = (text) => text.normalize("NFKC").toLowerCase().replaceAll("\\", "/
 const data = JSON.parse(byId("data").textContent);
 const withoutRule = new Set(data.without_rule);
 const examples = data.examples.map(
-  ([name, split, given, predicted, probability, objects, relations, lines, clear, blamed], index) => ({
-    name, split: data.texts[split], given, predicted, probability, objects, relations, lines, clear,
-    blamed, thumbnail: data.thumbnails[index], wrong: given >= 0 && given !== predicted,
-    plainName: plain(name), withoutRule: withoutRule.has(index),
-  }));
+  ([place, about, given, predicted, probability, lines, clear, blamed], index) => {
+    const [scene, split, objects, relations] = data.scenes[place];
+    const name = about.length ? `${scene} (${about.map((one) => `obj${one}`).join(", ")})` : scene;
+    return {
+      name, split: data.texts[split], given, predicted, probability, objects, relations, lines, clear,
+      blamed, thumbnail: data.thumbnails[place], wrong: given >= 0 && given !== predicted,
+      plainName: plain(name), withoutRule: withoutRule.has(index),
+    };
+  });
 // The controls and the list are both drawn from the view, which each history entry keeps.
 const EVERYTHING = { errors: false, split: "", label: "", name: "", first: 0 };
 let view = EVERYTHING;
