@@ -4,6 +4,8 @@ Each is named by its sentence. One that takes things besides the scene is about 
 """
 
 from . import closure, combined, counts, geometry, helpers, order, position, targets
+
+from . import further  # isort: skip
 from .listing import RULES
 
 __all__ = [
@@ -11,6 +13,7 @@ __all__ = [
     "closure",
     "combined",
     "counts",
+    "further",
     "geometry",
     "helpers",
     "order",

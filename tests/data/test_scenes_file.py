@@ -167,3 +167,14 @@ def test_faulty_json_is_named(tmp_path, text, message):
     (tmp_path / "s.json").write_text(text)
     with pytest.raises(RulesightError, match=message):
         read_scenes(tmp_path / "s.json")
+
+
+def test_records_may_hold_numpy_values():
+    plain = {"box": [0.25, 0.25, 0.5, 0.5], "mass": 3, "color": "red", "sealed": True}
+    made = [
+        {"box": box, "mass": np.int64(3), "color": np.str_("red"), "sealed": np.True_}
+        for box in (np.array(plain["box"]), [*np.array(plain["box"])], tuple(plain["box"]))
+    ]
+    expected = parse_scenes([{"objects": [plain]}])
+    for one in made:
+        assert np.array_equal(parse_scenes([{"objects": [one]}]).vectors, expected.vectors)

@@ -23,7 +23,7 @@ def test_the_matrix_names_each_ground_atom():
     vectors[2, 1] = 0
     truths, names = Grounding()(vectors).matrix()
     column = dict(zip(names, truths.T, strict=True))
-    assert truths.shape == (3, 2 + 2 * 6 + 12 * 4) and len(column) == len(names)
+    assert truths.shape == (3, 2 + 2 * 6 + 13 * 4) and len(column) == len(names)
     assert torch.equal(column["color(obj1,blue)"], vectors[:, 1, 6])
     assert torch.equal(column["shape(obj0,circle)"], vectors[:, 0, 8])
     assert torch.equal(column["in(obj1,img)"], vectors[:, 1, 10])

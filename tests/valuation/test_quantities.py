@@ -52,7 +52,8 @@ def test_a_quantity_is_what_a_ruler_measures_and_has_finite_gradients(name):
     ("predicate", "pairs"),
     [
         ("touching", "01 10 02 20"),
-        ("overlapping", "01 10 02 20"),
+        ("overlapping", "02 20"),
+        ("adjoining", "01 10 02 20"),
         ("inside", "20"),
         ("mirrored_left_right", "13 31"),
         ("mirrored_top_bottom", "34 43"),

@@ -50,6 +50,7 @@ class Values:
         self, key: str, values: Sequence[Any], count: int, place: Callable[[int], str]
     ) -> None:
         self.key, self.count, self._place = key, count, place
+        values = _as_in_json(values)
         self.rows, self.given = np.arange(len(values)), [*values]
         if None in values or "" in values:
             self.rows = np.flatnonzero([value is not None and value != "" for value in values])
@@ -86,6 +87,17 @@ class Values:
         numbers = np.array(flat, dtype=np.float64).reshape(len(rows), width)
         self.refuse(~(abs(numbers) < _LARGEST).all(1), "give finite numbers, or leave the key out.")
         return numbers
+
+
+def _as_in_json(values: Sequence[Any]) -> Sequence[Any]:
+    """Records that were made in Python may hold tuples, arrays, tensors and NumPy's scalars."""
+    types = {*map(type, values)}
+    if types == {list}:
+        types = {*map(type, chain.from_iterable(values))}
+    if not any(one is tuple or hasattr(one, "tolist") for one in types):
+        return values
+    plain = [one.tolist() if hasattr(one, "tolist") else one for one in values]
+    return [[*_as_in_json(one)] if isinstance(one, list | tuple) else one for one in plain]
 
 
 def read_boxes(values: Values) -> np.ndarray:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from rulesight.learning.summary import RivalSummary, Summary, likeliest
 from rulesight.logic.clauses import parse_clauses
 from rulesight.logic.syntax import Clause, Threshold, number_text, quote
-from rulesight.report.english import English
+from rulesight.report.english import English, after_if
 from rulesight.runs.record import FALSE
 from rulesight.runs.run_folder import Run
 from rulesight.scenes.schema import KANDINSKY
@@ -116,7 +116,7 @@ class Findings:
         english = English(self.run, self.run.files.clauses)
         targets = [*english.targets]
         said = ((self._label(target, targets), english.whole(target)) for target in targets)
-        return [f"In all: {label} if {whole}." for label, whole in said if whole]
+        return [f"In all: {label} if {after_if(whole)}." for label, whole in said if whole]
 
     @property
     def otherwise(self) -> str | None:

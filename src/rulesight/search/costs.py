@@ -22,6 +22,7 @@ from rulesight.search.columns import (
     Pattern,
     Reaches,
     Thresholded,
+    negated,
 )
 from rulesight.search.hypotheses import Hypothesis, Test, negations
 from rulesight.search.lexicon import Lexicon
@@ -90,7 +91,7 @@ class Costs:
             case Odd() | Most():
                 return of(node.count) + tuning.COUNT + 1
             case Exceeds() | Equals():
-                return of(node.count) + of(node.other) + tuning.COUNT - tuning.VARIABLE
+                return of(node.count) + self._beside(node.other, node.count) + tuning.COUNT
             case Test():
                 variables = tuning.VARIABLE * (node.pattern.size - self.arity)
                 return tuning.TEST + tuning.NEGATION * node.absent + variables + of(node.pattern)
@@ -101,6 +102,18 @@ class Costs:
                 rules = tuning.RULE * max(len(node.rules) - 1, 0)
                 return rules + repeats + tuning.OPERATOR * helpers + sum(map(of, tests))
         raise TypeError(node)
+
+    def _beside(self, count: HowMany | Groups, first: HowMany | Groups) -> float:
+        """The second of two counts, in which the first one's literals are cheap, also negated."""
+        if isinstance(count, Groups) or isinstance(first, Groups):
+            return self.structure(count) - tuning.VARIABLE
+        known = {one.column for one in first.pattern.literals}
+        return sum(
+            tuning.REPEAT
+            if {one.column, negated(one.column)} & known
+            else self.structure(one.column)
+            for one in count.pattern.literals
+        )
 
     def _binds(self, test: Test) -> bool:
         """Of a rule's tests that do, all but one need a helper."""

@@ -36,9 +36,12 @@ def polished(
     for cutoff in hypothesis.cutoffs:
         with suppress(TooManyBindings):
             low, high = best_range(hypothesis, cutoff, sample, scorer, _ZOOMS)
-            for cut in () if cutoff.pinned else sample.facts.lexicon.cuts_of(cutoff.name):
+            cuts = [] if cutoff.pinned else sample.facts.lexicon.cuts_of(cutoff.name)
+            for cut in cuts:
                 high = min(high, cut.apt[1]) if low < cut.apt[1] else high  # so that it has a name
             fitting = [one for one in preferred.get(cutoff.name, ()) if low <= one <= high]
+            # "Inside" or "touching" keeps its plain meaning wherever that fits.
+            fitting += [cut.start for cut in cuts if cut.quantity.specialised and cut.start]
             tried = (
                 hypothesis.moved({cutoff: one}) for one in (*fitting, *round_numbers(low, high))
             )

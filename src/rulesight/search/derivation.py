@@ -1,45 +1,41 @@
 """Makes new columns from old, cheapest first, and those with equal values once."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from rulesight.search import operators, tuning
 from rulesight.search.bank import Bank
-from rulesight.search.bits import pack, plain, to_sets, to_words, unpack
+from rulesight.search.bits import plain, to_sets, unpack
 from rulesight.search.budget import Clock
 from rulesight.search.columns import (
     ANYTHING,
     Applied,
     Closure,
     Column,
-    Equals,
     Exceeds,
     Exists,
     Fact,
     Groups,
     HowMany,
     Least,
-    Most,
-    Negated,
     Next,
-    Odd,
     Opposite,
     Pattern,
-    Reaches,
     Thresholded,
     both,
     converse,
+    negated,
     pattern_of,
 )
-from rulesight.search.costs import Costs, bound_cost, is_apt
+from rulesight.search.costs import Costs, is_apt
+from rulesight.search.counts import Counts, bounded, compared, highest
 from rulesight.search.evaluation import Evaluation
 from rulesight.search.ladders import at_each_rung
-from rulesight.search.tables import TooManyBindings
+from rulesight.search.making import BankMaker
 from rulesight.valuation.descriptions import Listed
 
 
@@ -51,21 +47,12 @@ class Stock(NamedTuple):
     plain: int
 
 
-class Counts(NamedTuple):
-    """``bank`` describes counts, whose ``levels`` are (levels, item words, counts)."""
-
-    bank: Bank
-    levels: np.ndarray
-
-
 class Derivation:
     def __init__(self, evaluation: Evaluation, costs: Costs, clock: Clock) -> None:
-        self.evaluation, self.costs, self.clock = evaluation, costs, clock
+        self.make, self.clock = BankMaker(evaluation, costs, clock), clock
         self.facts, self.lexicon = evaluation.facts, evaluation.facts.lexicon
         self.limits, self._stocks = self.lexicon.limits, dict[int, list[Stock]]()
-        self.scenes, self.objects = self.facts.items(0), self.facts.items(1)
-        has_pairs = self.facts.with_pairs and self.facts.objects.longest > 1
-        self.pairs = self.facts.items(2) if has_pairs else 0
+        self.scenes, self.objects, self.pairs = self.make.scenes, self.make.objects, self.make.pairs
 
     def stocks(self, depth: int) -> list[Stock]:
         """For arities 0, 1 and 2, with operators nested up to this depth."""
@@ -77,12 +64,12 @@ class Derivation:
             if depth and self.pairs:
                 rich[2] = self._rich_relations(depth)
                 rich[1] = self._about_partners(depth, rich[2])
-            rich[0] = self._about_scenes(depth, rich[1], rich[2])
+            rich[0] = self._about_scenes(depth, rich[1])
             self._stocks[depth] = [*map(self._stock, range(3), plain_banks, rich)]
         return self._stocks[depth]
 
     def _stock(self, arity: int, plain_bank: Bank, rich: list[Bank]) -> Stock:
-        more = self._distinct(arity, rich, known=plain_bank)
+        more = self.make.distinct(arity, rich, known=plain_bank)
         return Stock(Bank.join(plain_bank.items, [plain_bank, more]), len(plain_bank))
 
     # The predicates and quantities themselves.
@@ -101,17 +88,7 @@ class Derivation:
 
     @cached_property
     def basic(self) -> list[Bank]:
-        return [self._with_variants(arity, self.literals(arity)) for arity in range(3)]
-
-    def _with_variants(
-        self, arity: int, columns: Sequence[Column], known: Bank | None = None
-    ) -> Bank:
-        """With negations and converses. A scene's test is negated by its absence instead."""
-        negations = [Negated(one) for one in columns if arity and self.lexicon.negatable(one)]
-        bank = self._bank(arity, [*columns, *negations])
-        banks = [bank, self._converses(bank)] if arity == 2 and len(bank) else [bank]
-        new = self._distinct(arity, banks, known)
-        return Bank.join(bank.items, [known, new]) if known else new
+        return [self.make.with_variants(arity, self.literals(arity)) for arity in range(3)]
 
     # Least and greatest, and the neighbours in an order.
 
@@ -125,7 +102,7 @@ class Derivation:
 
     @cached_property
     def _with_extremes(self) -> Bank:
-        return self._with_variants(1, self._extremes(1, [ANYTHING]), self.basic[1])
+        return self.make.with_variants(1, self._extremes(1, [ANYTHING]), self.basic[1])
 
     @cached_property
     def _with_orders(self) -> Bank:
@@ -135,14 +112,14 @@ class Derivation:
         columns: list[Column] = [*extremes, *(replace(one, overall=True) for one in extremes)]
         orders = self.lexicon.orders()[: tuning.MOST_ORDERS]
         columns += [*map(Next, orders), *(map(Opposite, orders) if self.limits.counting else ())]
-        return self._with_variants(2, columns, self.basic[2])
+        return self.make.with_variants(2, columns, self.basic[2])
 
     # Closures and chains.
 
     @cached_property
     def _links(self) -> Bank:
         """The relations that hold for few pairs, as those that link neighbours do."""
-        basic = self._affirmed(self.basic[2])
+        basic = self.make.affirmed(self.basic[2])
         below = [*map(self._has_a_name, basic.columns())]
         sparse = basic.sizes < tuning.SPARSE * (self.pairs - self.objects)
         return basic.take(np.flatnonzero(sparse & np.array(below, dtype=bool)))
@@ -172,21 +149,25 @@ class Derivation:
             pattern_of(3, (one, (0, 2)), (other, (2, 1))) for one in listed for other in listed
         ]
         steps += [pattern_of(3, (one, order)) for one in self._triples for order in _ORDERS]
-        chains = self._bank(2, [Exists(one, 2) for one in steps])
+        chains = self.make.evaluated(2, [Exists(one, 2) for one in steps])
         banks = [chains, self._closures(links)]
         if depth > 1:
             kinds = self._simple_kinds.take(slice(1, None)).columns()
-            through = self._bank(2, [Exists(pattern_of(2, (kind, (1,))), 2) for kind in kinds])
-            narrowed = self._conjunctions(links, Bank.join(self.pairs, [self._likenesses, through]))
-            banks += [self._closures(self._distinct(2, [chains, narrowed], links))]
-            banks += [self._with_variants(2, self._extremes(2, kinds))]
+            through = self.make.evaluated(
+                2, [Exists(pattern_of(2, (kind, (1,))), 2) for kind in kinds]
+            )
+            narrowed = self.make.conjunctions(
+                links, Bank.join(self.pairs, [self._likenesses, through])
+            )
+            banks += [self._closures(self.make.distinct(2, [chains, narrowed], links))]
+            banks += [self.make.with_variants(2, self._extremes(2, kinds))]
         return banks
 
     def _closures(self, relations: Bank) -> Bank:
-        relations = self._affordable(relations, self.pairs * self.facts.objects.longest * 12)
+        relations = self.make.affordable(relations, self.pairs * self.facts.objects.longest * 12)
         sets = to_sets(self.facts.pairs.closure(relations.words), len(relations))
         closures = relations.derived(self.pairs, sets, tuning.OPERATOR, _closure)
-        return self._distinct(2, [closures], known=relations)
+        return self.make.distinct(2, [closures], known=relations)
 
     @cached_property
     def _triples(self) -> list[Column]:
@@ -204,56 +185,55 @@ class Derivation:
         level = kinds = self.basic[1]
         simple = self._simple_kinds.take(slice(1, None))
         for _ in range(2):
-            longer = self._conjunctions(simple, level.take(slice(tuning.MOST_KINDS)))
-            level = self._distinct(1, [longer], known=kinds)
-            kinds = self._distinct(1, [kinds, level])
+            longer = self.make.conjunctions(simple, level.take(slice(tuning.MOST_KINDS)))
+            level = self.make.distinct(1, [longer], known=kinds)
+            kinds = self.make.distinct(1, [kinds, level])
         return Bank.join(self.objects, [self._simple_kinds.take(slice(1)), kinds])
 
     @cached_property
     def _simple_kinds(self) -> Bank:
-        simple = self._affirmed(self.basic[1].take(~self.basic[1].graded))
+        simple = self.make.affirmed(self.basic[1].take(~self.basic[1].graded))
         return Bank.join(
-            self.objects, [self._bank(1, [ANYTHING]), simple.take(slice(tuning.SIMPLE_KINDS))]
+            self.objects,
+            [self.make.evaluated(1, [ANYTHING]), simple.take(slice(tuning.SIMPLE_KINDS))],
         )
 
     @cached_property
     def _likenesses(self) -> Bank:
         """The cheapest relations, which compare attributes."""
-        relations = self._affirmed(self.basic[2].take(~self.basic[2].graded))
+        relations = self.make.affirmed(self.basic[2].take(~self.basic[2].graded))
         return relations.take(np.flatnonzero(relations.costs < tuning.BOXES)[: tuning.MOST_ORDERS])
 
     def _about_partners(self, depth: int, rich_relations: list[Bank]) -> list[Bank]:
         simple, anything = self._simple_kinds, self._simple_kinds.take(slice(1))
-        affirmed = self._affirmed(self._with_orders)
+        affirmed = self.make.affirmed(self._with_orders)
         ungraded = affirmed.take(~affirmed.graded)
         # Only these are counted, or go with a narrower kind of partner or a second relation.
-        common = self._distinct(2, [ungraded, self._links, *rich_relations])
-        common = self._affordable(common, 4 * self.pairs * len(simple))
+        common = self.make.distinct(2, [ungraded, self._links, *rich_relations])
+        common = self.make.affordable(common, 4 * self.pairs * len(simple))
         further = self._likenesses if depth == 1 else ungraded.take(slice(tuning.SIMPLE_KINDS))
-        double = self._distinct(2, [self._conjunctions(further, common)], known=common)
+        double = self.make.distinct(2, [self.make.conjunctions(further, common)], known=common)
         double = double.take(slice(depth * tuning.DOUBLE_RELATIONS))
         kinds = self._kinds.take(~self._kinds.graded).take(slice(tuning.PARTNER_KINDS))
         helpers = [self._having(common, kinds), self._having(double, simple)]
-        extremes = self._affirmed(self._with_extremes.take(slice(len(self.basic[1]), None)))
+        extremes = self.make.affirmed(self._with_extremes.take(slice(len(self.basic[1]), None)))
         helpers += [self._having(common, extremes.take(slice(tuning.MOST_ORDERS)))]
         helpers += [self._having(affirmed, simple)]
         if depth > 1:
-            nested = self._distinct(1, [self._with_extremes, helpers[0]], known=kinds)
+            nested = self.make.distinct(1, [self._with_extremes, helpers[0]], known=kinds)
             helpers += [
                 self._having(common.take(slice(64)), nested.take(slice(tuning.NESTED_KINDS)))
             ]
-        helpers += [self._bank(1, self._extremes(1, simple.columns()[1:]))]
-        helpers += [self._bank(1, self._between(simple.columns()))]
+        helpers += [self.make.evaluated(1, self._extremes(1, simple.columns()[1:]))]
+        helpers += [self.make.evaluated(1, self._between(simple.columns()))]
         if self.limits.counting:
             counts = self._partner_counts(common, simple)
-            helpers += self._tests(self._partner_counts(common, anything), tuning.PARTNER_COUNTS)
+            helpers += bounded(self._partner_counts(common, anything), tuning.PARTNER_COUNTS)
             for narrower in (counts, self._partner_counts(double, anything)):
-                helpers += self._tests(
-                    narrower, tuning.PARTNER_COUNTS * depth // 2, parity=depth > 1
-                )
-            helpers += self._comparisons(counts, tuning.COMPARED_COUNTS * depth // 3)
-            helpers += [self._busiest(counts)] if len(counts.levels) >= self._longest else []
-        every = self._distinct(
+                helpers += bounded(narrower, tuning.PARTNER_COUNTS * depth // 2, parity=depth > 1)
+            helpers += compared(counts, tuning.COMPARED_COUNTS * depth // 3)
+            helpers += [highest(counts, self.facts.objects)] if counts.whole else []
+        every = self.make.distinct(
             1, helpers, most=min(tuning.EFFORTS[depth].breadth, tuning.BANK_BITS // self.objects)
         )
         possible = np.ones(self.objects, dtype=bool)
@@ -274,52 +254,59 @@ class Derivation:
     def _having(self, relations: Bank, kinds: Bank) -> Bank:
         if not len(kinds):
             return kinds
-        relations = self._affordable(relations, (3 * self.pairs + 100 * self.objects) * len(kinds))
+        relations = self.make.affordable(
+            relations, (3 * self.pairs + 100 * self.objects) * len(kinds)
+        )
         words = [self.facts.pairs.of_first.any(one) for one in self._towards(relations, kinds)]
         sets = _by_kind(np.array(words), len(relations))
         cost = tuning.OPERATOR + tuning.VARIABLE
         return kinds.paired(relations, self.objects, sets, cost, _some_partner)
 
-    @property
-    def _longest(self) -> int:
-        return max(self.facts.objects.longest - 1, 1)
-
     def _partner_counts(self, relations: Bank, kinds: Bank) -> Counts:
-        depth = max(min(self._longest, tuning.MOST_LEVELS), tuning.PARTNER_COUNTS + 1)
-        relations = self._affordable(relations, self.pairs * len(kinds) * depth)
+        partners = max(self.facts.objects.longest - 1, 1)
+        depth = max(min(partners, tuning.MOST_LEVELS), tuning.PARTNER_COUNTS + 1)
+        relations = self.make.affordable(relations, self.pairs * len(kinds) * depth)
         runs = self.facts.pairs.of_first
         words = np.array([runs.levels(one, depth) for one in self._towards(relations, kinds)])
         levels = np.array([_by_kind(one, len(relations)) for one in words.swapaxes(0, 1)])
         bank = kinds.paired(relations, self.objects, levels[0], tuning.VARIABLE, _partners)
-        return Counts(bank, levels.reshape(depth, *bank.sets.shape))
-
-    def _busiest(self, counts: Counts) -> Bank:
-        cheapest = np.argsort(counts.bank.costs, kind="stable")[: 2 * tuning.COMPARED_COUNTS]
-        levels = np.array([to_words(one[:, cheapest], self.objects) for one in counts.levels])
-        sets = to_sets(operators.most(levels, self.facts.objects), len(cheapest))
-        return counts.bank.take(cheapest).derived(self.objects, sets, tuning.COUNT + 1, Most)
+        return Counts(bank, levels.reshape(depth, *bank.sets.shape), depth >= partners)
 
     # Counts in a scene.
 
-    def _about_scenes(self, depth: int, helpers: list[Bank], relations: list[Bank]) -> list[Bank]:
+    @cached_property
+    def _with_a_neighbour(self) -> Bank:
+        """Having a neighbour of some kind, or one that is alike: the helpers that people count."""
+        if not self.pairs:
+            return self.basic[1].take(slice(0))
+        links, simple = self._links, self._simple_kinds
+        alike = self.make.distinct(2, [self.make.conjunctions(self._likenesses, links)], links)
+        helpers = [self._having(links, simple), self._having(alike, simple.take(slice(1)))]
+        return self.make.distinct(1, helpers, self.basic[1], tuning.COUNTED_KINDS[-1])
+
+    def _counted_kinds(self, depth: int, helpers: list[Bank]) -> Bank:
+        most = tuning.COUNTED_KINDS[depth]
+        kinds = self._kinds.take(slice(most if helpers else 3 * most))
+        if helpers:
+            cheapest = self.make.distinct(1, helpers, most=2 * most).take(slice(most))
+            narrowed = self.make.conjunctions(self._simple_kinds, cheapest.take(slice(most // 4)))
+            derived = self.make.distinct(1, [narrowed, cheapest], kinds).take(slice(2 * most))
+            derived = self.make.distinct(1, [derived, self._with_a_neighbour], kinds)
+            kinds = Bank.join(self.objects, [kinds, derived])
+        return kinds.take(slice(tuning.MOST_COUNT_TESTS // self.facts.objects.longest))
+
+    def _about_scenes(self, depth: int, helpers: list[Bank]) -> list[Bank]:
         if not (self.limits.counting and self.objects):
             return []
-        runs, most = self.facts.objects, tuning.COUNTED_KINDS[depth]
-        kinds = self._kinds
-        if helpers:
-            cheapest = self._distinct(1, helpers, most=2 * most).take(slice(most))
-            narrowed = self._conjunctions(self._simple_kinds, cheapest.take(slice(most // 4)))
-            kinds = Bank.join(
-                self.objects,
-                [kinds.take(slice(most)), self._distinct(1, [narrowed, cheapest], kinds)],
-            )
-        kinds = kinds.take(slice(min(3 * most, tuning.MOST_COUNT_TESTS // runs.longest)))
+        runs, kinds = self.facts.objects, self._counted_kinds(depth, helpers)
         members = kinds.derived(self.objects, kinds.sets, tuning.VARIABLE, _members)
         if self.pairs and self._affords_triples:
             links = self._links if depth else self._likenesses
             if depth > 1:
-                links = self._distinct(2, [links, self._conjunctions(self._likenesses, links)])
-            links = self._affordable(links, self.pairs * runs.longest * 12)
+                links = self.make.distinct(
+                    2, [links, self.make.conjunctions(self._likenesses, links)]
+                )
+            links = self.make.affordable(links, self.pairs * runs.longest * 12)
             leaders = to_sets(self.facts.pairs.group_leaders(links.words), len(links))
             groups = links.derived(self.objects, leaders, tuning.OPERATOR, Groups)
             members = Bank.join(self.objects, [members, groups])
@@ -327,76 +314,25 @@ class Derivation:
         levels = np.array([to_sets(one, len(members)) for one in words])
         counts = Counts(members.derived(self.scenes, levels[0], 0, lambda count: count), levels)
         return [
-            *self._tests(counts, runs.longest),
-            *self._comparisons(counts, tuning.COMPARED_COUNTS * (2 if depth > 1 else 1)),
+            *bounded(counts, runs.longest),
+            *compared(counts, tuning.COMPARED_COUNTS * (2 if depth > 1 else 1)),
+            *([self._majorities()] if depth and self.limits.negation else []),
         ]
 
-    def _tests(self, counts: Counts, most: int, parity: bool = True) -> list[Bank]:
-        bank, levels = counts
-        bounds = [(n, True) for n in range(1, most + 1)] + [(n, False) for n in range(2, most + 1)]
-        tests = [
-            bank.derived(
-                bank.items,
-                operators.reaches(levels, number, exactly),
-                bound_cost(number, exactly),
-                partial(Reaches, number=number, exactly=exactly),
+    def _majorities(self) -> Bank:
+        """That most objects of a kind have a trait."""
+        runs, kinds = self.facts.objects, self._simple_kinds
+        traits = Bank.join(self.objects, [self.basic[1], self._with_a_neighbour])
+        traits = self.make.affordable(traits, 4 * self.objects * runs.longest * len(kinds))
+        words = [
+            operators.exceeds(
+                runs.levels(traits.words & plain(members), runs.longest),
+                runs.levels(~traits.words & plain(members), runs.longest),
             )
-            for number, exactly in bounds
+            for members in unpack(kinds.sets.T, self.objects)
         ]
-        if parity and len(levels) >= self._longest:
-            tests += [bank.derived(bank.items, operators.odd(levels), tuning.COUNT + 1, Odd)]
-        return tests
-
-    def _comparisons(self, counts: Counts, most: int) -> list[Bank]:
-        if len(counts.levels) < self._longest or not len(counts.bank):
-            return []
-        most = min(most, int((tuning.DERIVING_CELLS / 10 / counts.levels[..., 0].size) ** 0.5))
-        cheapest = np.argsort(counts.bank.costs, kind="stable")[:most]
-        bank, levels = counts.bank.take(cheapest), counts.levels[..., cheapest]
-        sides, cost = (levels[..., :, None], levels[..., None, :]), tuning.COUNT - tuning.VARIABLE
-        real = pack(np.ones(bank.items, dtype=bool))[:, None, None]
-        return [
-            bank.paired(bank, bank.items, compare(*sides) & real, cost, make)
-            for compare, make in ((operators.exceeds, Exceeds), (operators.equals, Equals))
-        ]
-
-    # Banks.
-
-    def _bank(self, arity: int, columns: Sequence[Column]) -> Bank:
-        items, kept, sets = (self.scenes, self.objects, self.pairs)[arity], list[Column](), []
-        for column in columns:
-            with suppress(TooManyBindings):
-                if not (kept and self.clock.overdue):
-                    sets.append(np.packbits(self.evaluation(column), bitorder="little"))
-                    kept.append(column)
-        return Bank.of(kept, items, sets, [*map(self.costs, kept)])
-
-    def _distinct(
-        self, arity: int, banks: list[Bank], known: Bank | None = None, most: int = 0
-    ) -> Bank:
-        """Of the ``most`` cheapest, if that is given."""
-        items = (self.scenes, self.objects, self.pairs)[arity]
-        if most and len(costs := np.concatenate([bank.costs for bank in banks])) > most:
-            dearest = np.partition(costs, most)[most]
-            banks = [bank.take(bank.costs <= dearest) for bank in banks]
-        return Bank.join(items, banks).distinct(items - self.objects * (arity == 2), known)
-
-    def _affordable(self, bank: Bank, cells_a_word: float) -> Bank:
-        """The cheapest columns of the bank, as many as the effort allows."""
-        words = int(tuning.DERIVING_CELLS / max(cells_a_word, 1)) * (not self.clock.overdue)
-        return bank.take(slice(64 * max(words, 1))) if len(bank) > 64 * words else bank
-
-    def _affirmed(self, bank: Bank) -> Bank:
-        return bank.take(np.array([not _is_negation(one) for one in bank.columns()], dtype=bool))
-
-    def _converses(self, relations: Bank) -> Bank:
-        sets = to_sets(relations.words.take(self.facts.pairs.mirror, 1), len(relations))
-        return relations.derived(self.pairs, sets, 0, converse)
-
-    def _conjunctions(self, first: Bank, second: Bank) -> Bank:
-        second = self._affordable(second, 24 * len(first) * first.items)
-        sets = first.sets[:, :, None] & second.sets[:, None]
-        return first.paired(second, first.items, sets, 0, both)
+        sets, cost = _by_kind(np.array(words), len(traits)), tuning.VARIABLE + tuning.COUNT
+        return kinds.paired(traits, self.scenes, sets, cost + 2 * tuning.REPEAT, _majority)
 
 
 _ORDERS = ((0, 1, 2), (2, 0, 1))
@@ -409,12 +345,6 @@ def _by_kind(words: np.ndarray, relations: int) -> np.ndarray:
     return sets.reshape(len(sets), kinds, 64 * count)[..., :relations]
 
 
-def _is_negation(column: Column) -> bool:
-    if isinstance(column, Exists) and len(column.pattern.literals) == 1:
-        column = column.pattern.literals[0].column
-    return isinstance(column, Negated)
-
-
 def _closure(relation: Column) -> Column:
     match relation:
         case Exists(Pattern(2, (Applied(forward, (1, 0)),))):
@@ -424,6 +354,10 @@ def _closure(relation: Column) -> Column:
 
 def _members(kind: Column) -> HowMany:
     return HowMany(pattern_of(1, (kind, (0,))))
+
+
+def _majority(kind: Column, trait: Column) -> Exceeds:
+    return Exceeds(_members(both(kind, trait)), _members(both(kind, negated(trait))))
 
 
 def _partners(kind: Column, relation: Column) -> HowMany:

@@ -106,8 +106,9 @@ class Lexicon:
         """A quantity whose cutoffs belong to their literals."""
         number = Measured(quantity.name, quantity.types.count(OBJECT))
         dial = Dial(quantity.name, (number,), (True, False))
-        for cut in self.cuts_of(quantity.name) if quantity.specialised else ():
-            dial = Dial(quantity.name, (number,), (True,), start=cut.start, within=cut.apt)
+        if quantity.specialised and (cuts := self.cuts_of(quantity.name)):
+            within = min(cut.apt[0] for cut in cuts), max(cut.apt[1] for cut in cuts)
+            dial = Dial(quantity.name, (number,), (True,), start=cuts[-1].start, within=within)
         self.dials.setdefault((quantity.name, False), dial)
         return number
 

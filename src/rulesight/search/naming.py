@@ -9,7 +9,9 @@ from rulesight.search.columns import (
     Column,
     Exists,
     Fact,
+    HowMany,
     Least,
+    Most,
     Negated,
     Next,
     Opposite,
@@ -60,6 +62,9 @@ def _words(column: Column, lexicon: Lexicon, swapped: bool = False) -> list[str]
             return ["opposite"]
         case Closure(Fact(predicate)) | Closure(Exists(Pattern(_, (Applied(Fact(predicate)),)))):
             return [*predicate.removesuffix("_of").split("_"), "chain"]
+        case Most(HowMany(pattern)):
+            own = _of_pattern(pattern, 1, lexicon)
+            return ["most", *(word for word in own if word != "another")] if own else []
         case Closure():
             return ["connected"]
         case Exists(pattern, arity):
@@ -79,7 +84,7 @@ def _of_pattern(pattern: Pattern, arity: int, lexicon: Lexicon) -> list[str]:
     words = [word for part in parts for word in part]
     if arity == 1 and len(parts) == 1 and pattern.size == 2:
         return [*words, "another"]
-    return words if arity else ["has", *words]
+    return words if arity or words[:1] == ["has"] else ["has", *words]
 
 
 def _predicate(name: str, lexicon: Lexicon, swapped: bool) -> list[str]:

@@ -11,6 +11,7 @@ from rulesight.search import tuning
 from rulesight.search.budget import INTERRUPTED
 from rulesight.search.climbing import EMPTY, Climber
 from rulesight.search.hypotheses import Hypothesis, Place
+from rulesight.search.pairing import best_pairs
 from rulesight.search.scoring import Scorer
 
 
@@ -59,6 +60,10 @@ class Quest:
         if not self._is_settled and not climber.expander.budget.exhausted:
             if not (fresh or self.well_founded):
                 self._consider(climber.climb(EMPTY, scorer, effort))
+            if effort is tuning.EFFORTS[1] and not climber.starts:
+                pairs = best_pairs(climber.expander, scorer, effort)
+                if (paired := climber.best([self.best, *pairs], scorer)) != self.best:
+                    self._consider(climber.climb(paired, scorer, effort))
             pure = climber.climb(EMPTY, scorer.demanding_purity, effort)
             self._consider(climber.climb(pure, scorer, effort))
             if self.exact and not self._is_settled:  # it may be an "or" in disguise
@@ -70,7 +75,17 @@ class Quest:
             self.done = self._is_settled or effort.depth > 0
         elif effort.depth and not (improved and self.belief() is Belief.FOUND):
             few = scorer.baseline < tuning.FEW_BITS
-            self.done = few or self.well_founded or effort.depth > 1
+            self.done = few or effort.depth > 1 or (self.well_founded and self._errs_like_noise)
+
+    @property
+    def _errs_like_noise(self) -> bool:
+        """Wrong labels are few and fall on both sides. A rule that is only near the true one is
+        often too strict or too lax."""
+        hits, false_alarms = self.train.tally(self.climber.sample.verdicts(self.best))
+        positives, negatives = self.train.totals
+        covered, rest = hits + false_alarms, positives + negatives - hits - false_alarms
+        rates = false_alarms / max(covered, 1), (positives - hits) / max(rest, 1)
+        return tuning.LOPSIDED * max(rates) <= min(rates) <= tuning.USUAL_NOISE
 
     @property
     def _is_settled(self) -> bool:

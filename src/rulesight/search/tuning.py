@@ -21,7 +21,7 @@ COUNT = 4.0  # that it is a count, and which of its four kinds of test
 LOOSE_BOUND = 0.05  # of counts that fit equally, "exactly" says the most
 TEST = 1.0
 RULE = 2.0
-REPEAT = 2.0  # a test that the program already has
+REPEAT = 2.0  # a test or a counted literal that the program already has
 FIRST_ERROR = 2.0  # data sets with no wrong label at all are common
 
 # What a bit of program costs in bits of labels. A handful of labels could not afford even a true
@@ -33,6 +33,7 @@ BELIEF = 4.0
 LIKELY_PROGRAM = 30.0  # the longest exact fit that is still offered when examples are too few
 FEW_BITS = 100.0  # of labels: too few to vouch for a rule that only the widest search would find
 SHORT_TEST = 22.0  # a longer one might be a clumsy way to say what a derived column says
+USUAL_NOISE, LOPSIDED = 0.15, 0.3  # the share of wrong labels; how unevenly they may fall
 AMPLE = 30.0  # a part that saves this much is no accident, so the search may stop at it
 
 
@@ -61,6 +62,8 @@ HURDLE_FROM = (
 )
 OFFERS = 3  # candidates of each place that are evaluated exactly
 NEAR = 5.0  # bits; a test this close to the best may still win on validation examples
+PAIRED_ROOTS, PAIRED_TESTS = 24, 400  # the shortest, whose pairs are all tried
+PAIR_OFFERS = 8  # pairs that are evaluated exactly, since two tests may share a cost
 MOST_TESTS = 5  # in a rule
 
 RUNGS = 11  # cutoffs at which a number is first tried, and twice as many for one of pairs

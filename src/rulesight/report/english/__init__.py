@@ -43,12 +43,12 @@ class English:
         head, statement = self._meaning.of_clause(clause)
         terms = [one for one in head.terms if isinstance(one, Variable)]
         if head.predicate in self.targets:
-            return _after_if(self._about_example(statement, terms))
+            return after_if(self._about_example(statement, terms))
         speaker = Speaker(self._meaning.kinds)
         names = speaker.named({}, terms)
         objects = [names[one] for one in names if self._meaning.kinds[one] == OBJECT]
         apart = f" for different objects {listed(objects)}" if len(objects) > 1 else ""
-        condition = f" if {_after_if(speaker.say(statement, names))}" if clause.body else ""
+        condition = f" if {after_if(speaker.say(statement, names))}" if clause.body else ""
         written = "".join(one if isinstance(one, str) else names[one] for one in call(head))
         return f"{written} holds{apart}{condition}"
 
@@ -70,7 +70,7 @@ class English:
         return opening + first + rest.replace("the second object", "the second")
 
 
-def _after_if(statement: str) -> str:
+def after_if(statement: str) -> str:
     return (
         f"this holds: {statement}"
         if statement.startswith(("if ", "for ", "whenever "))
