@@ -66,7 +66,7 @@ SUM_AXIOMS = "".join(
 )
 NO_ZERO = r"some(X) :- in(O,X), zero(O). kp(X) :- \+ some(X)."
 HIGH_ZERO = "kp(X) :- in(O,X), zero(O), y(O) < 0.5."
-ONE_ZERO = "forall X: exists A: zero(A).\nforall X: forall A, B: not (zero(A) and zero(B)).\n"
+ONE_ZERO = "exists A: zero(A).\nforall A, B: not (zero(A) and zero(B)).\n"
 
 
 def high_zero(things):

@@ -89,7 +89,7 @@ class RuleLearner:
         pretrained = earlier.model.run if isinstance(earlier, RuleLearner) else None
         self._model = fit(data, labels, self.settings, tuple(self.predicates), pretrained)
         if summary := self._model.run.record.summary:
-            self._model.run.figures = draw_rivals(summary)
+            self._model.run.figures |= draw_rivals(summary)
         return self
 
     @classmethod
@@ -114,6 +114,15 @@ class RuleLearner:
 
     def save(self, path: Place) -> None:
         self.model.run.save(Path(path))
+
+    def rename(self, old: str, new: str) -> RuleLearner:
+        """Gives an invented concept a name. ``save`` makes that last."""
+        from rulesight.runs.renaming import renamed
+
+        before = self.model
+        self._model = Model(renamed(before.run, old, new), before.predicates, before.device)
+        self._model.loader = before.loader
+        return self
 
     @property
     def model(self) -> Model:
@@ -232,8 +241,9 @@ class RuleLearner:
     def show(self, brief: bool = False) -> None:
         """Prints the program in Prolog and in English, with all that learning found out."""
         from rulesight.report.overview import overview
+        from rulesight.report.portraits import terminal
 
-        print(overview(checked(self.model.run, self.predicates), brief))
+        print(overview(checked(self.model.run, self.predicates), brief, terminal()))
 
     def explain(
         self, data: Any, index: int | None = None, objects: Sequence[int] | None = None
@@ -243,9 +253,10 @@ class RuleLearner:
         For a target about objects, ``objects`` picks the object or the pair.
         """
         from rulesight.report.explanation import explain, pick_scene
+        from rulesight.report.portraits import pictured_in
 
         scene = pick_scene(self.model.loader.load(data), index)
-        return explain(self.predictions(scene), objects)
+        return explain(self.predictions(scene), objects, pictured_in(self.model.run))
 
     def report(self, data: Any, path: Place) -> Path:
         """Writes one self-contained HTML page about the program on this data."""

@@ -1,4 +1,4 @@
-"""show, explain, report and export."""
+"""show, rename, explain, report and export."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -32,12 +32,32 @@ def show(
     """Print a program in Prolog and in English, with its rivals."""
     from rulesight.report.findings import Findings
     from rulesight.report.overview import overview
+    from rulesight.report.portraits import terminal
     from rulesight.runs.run_folder import Run
     from rulesight.runs.without_data import checked
 
+    console = terminal()
     with output(as_json) as emit:
         run = checked(Run.open(model).about(target), load_plugins(plugin))
-        emit(Findings(run).to_dict(), overview(run))
+        emit(Findings(run).to_dict(), overview(run, console=console))
+
+
+def rename(
+    run: Annotated[Path, Argument(metavar="RUN", help="A run folder.")],
+    old: Annotated[str, Argument(metavar="OLD", help="An invented concept, such as concept_1.")],
+    new: Annotated[str, Argument(metavar="NEW", help="Its name from now on, such as three.")],
+    as_json: Json = False,
+) -> None:
+    """Give an invented concept a name, everywhere in a run."""
+    from rulesight.report.overview import overview
+    from rulesight.runs.renaming import renamed
+    from rulesight.runs.run_folder import Run
+
+    with output(as_json) as emit:
+        result = renamed(Run.open(run), old, new)
+        result.save(result.folder or run)
+        program = [{"clause": str(clause)} for clause in result.files.clauses]
+        emit({"old": old, "new": new, "program": program}, overview(result, brief=True))
 
 
 def explain(
@@ -112,4 +132,4 @@ def export(
         )
 
 
-COMMANDS: tuple[Callable[..., None], ...] = (show, explain, report, export)
+COMMANDS: tuple[Callable[..., None], ...] = (show, rename, explain, report, export)

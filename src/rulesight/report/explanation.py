@@ -1,6 +1,7 @@
 """Why one scene gets its label."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,7 +15,15 @@ from rulesight.logic.syntax import quote
 from rulesight.reasoning.proofs import Proof, prove
 from rulesight.report.findings import object_in_words
 from rulesight.report.markup import render
-from rulesight.report.pictures import Line, data_url, explanation_picture, marked_figure, png
+from rulesight.report.pictures import (
+    Line,
+    data_url,
+    explanation_picture,
+    marked_figure,
+    png,
+    with_sheets,
+)
+from rulesight.report.portraits import Pictured
 from rulesight.report.writing import write
 from rulesight.runs.model import Predictions
 from rulesight.scenes.describing import describe_scene
@@ -38,6 +47,7 @@ class Explanation:
     no_rule_applies: bool = False
     about: tuple[int, ...] = ()
     also_true: list[str] = field(default_factory=list)
+    portraits: Sequence[Pictured] = field(default=(), compare=False)
 
     @property
     def tree(self) -> Proof:
@@ -67,6 +77,16 @@ class Explanation:
         """The objects that the proofs mention."""
         used = {one for proof in self.proofs for _, node in proof.walk() for one in node.objects}
         return {i: object_in_words(self.scene["objects"][i]) for i in sorted(used)}
+
+    @property
+    def concepts(self) -> list[Pictured]:
+        """The pictures of those that the proofs mention."""
+        text = " ".join(line.text for line in self.lines)
+        return [
+            one
+            for one in self.portraits
+            if re.search(rf"(?<!\w){re.escape(quote(one.name))}\(", text)
+        ]
 
     def __str__(self) -> str:
         text = [f"{self.input}: {self.headline}", ""]
@@ -106,7 +126,9 @@ class Explanation:
         if path is not None and Path(path).suffix.lower() != ".png":
             raise RulesightError(f"The picture is a PNG, so its name must end in .png: {path}.")
         figure = marked_figure(self.image, self.scene["objects"], self.marked)
-        content = png(explanation_picture(figure, self.headline, self.lines, self.legend))
+        picture = explanation_picture(figure, self.headline, self.lines, self.legend)
+        sheets = {one.name: sheet for one in self.concepts if (sheet := one.sheet)}
+        content = png(with_sheets(picture, sheets))
         if path is None:
             name = f"{hashlib.sha256(content).hexdigest()[:12]}.png"
             path = platformdirs.user_cache_path("rulesight") / "explanations" / name
@@ -143,7 +165,11 @@ def pick_scene(scenes: Scenes, index: int | None) -> Scenes:
     return scenes[[index or 0]]
 
 
-def explain(predictions: Predictions, objects: Sequence[int] | None = None) -> Explanation:
+def explain(
+    predictions: Predictions,
+    objects: Sequence[int] | None = None,
+    portraits: Sequence[Pictured] = (),
+) -> Explanation:
     """For the predictions of one scene. Of its objects or pairs, by default the truest."""
     scenes, arity = predictions.scenes, predictions.reasoner.arity
     subjects = [tuple(one) for one in predictions.subjects.objects.T.tolist()]
@@ -167,6 +193,7 @@ def explain(predictions: Predictions, objects: Sequence[int] | None = None) -> E
         bool(predictions.without_rule[row]),
         subjects[row],
         [_objects_in_words(subjects[i]) for i in np.flatnonzero(truths > 0.5) if i != row],
+        portraits,
     )
 
 

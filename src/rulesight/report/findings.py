@@ -10,6 +10,7 @@ from rulesight.learning.summary import RivalSummary, Summary, likeliest
 from rulesight.logic.clauses import parse_clauses
 from rulesight.logic.syntax import Clause, Threshold, number_text, quote
 from rulesight.report.english import English, after_if
+from rulesight.report.portraits import pictured_in
 from rulesight.runs.record import FALSE
 from rulesight.runs.run_folder import Run
 from rulesight.scenes.schema import KANDINSKY
@@ -38,6 +39,11 @@ MISFIT = (
     "The program misses many training labels. Either those labels are wrong, or the true rule "
     "needs a concept that the language lacks, and the program only comes near it. Look at the "
     "examples that it contradicts; if their labels are right, add a predicate with --plugin."
+)
+OVERFITTED = (
+    "Overfitting: the networks have memorised training labels, and do much worse on labels that "
+    "they never trained on{}. Do not trust the training accuracy. Check the labels, or add "
+    "examples."
 )
 CROWDED = "The scenes are too crowded to search relations, so only single objects were tried."
 EDITED = (
@@ -108,6 +114,7 @@ class Findings:
             if measured.positives is not None:
                 said.weight = None if run.record.sharpness is None else measured.weight
                 said.positives, said.negatives = measured.positives, measured.negatives
+        self.portraits = pictured_in(run)
         self.rivals = [self._rival(rival) for rival in self.summary.rivals]
 
     @property
@@ -175,7 +182,11 @@ class Findings:
         notices = [EDITED] if self.edited else []
         if stopped := self.summary.stopped:
             notices.append(f"Learning stopped early ({stopped}): this is the best program so far.")
-        if self.program and self.summary.accuracy.get("train", 1) < POOR_FIT:
+        if self.summary.overfitted:
+            held_out = self.summary.held_out
+            figure = "" if held_out is None else f" (accuracy {held_out:.3f})"
+            notices.append(OVERFITTED.format(figure))
+        elif self.program and self.summary.accuracy.get("train", 1) < POOR_FIT:
             notices.append(MISFIT)
         if self.summary.tentative:
             seen = sum(count for split, count in self.summary.examples.items() if split != "test")
@@ -208,6 +219,10 @@ class Findings:
                 asdict(said) | {"program": program(said.program), "clauses": stored.clauses}
                 for said, stored in zip(self.rivals, self.summary.rivals, strict=True)
             ],
+            "concepts": {
+                one.name: {"picture": one.path, "share": one.portrait.share}
+                for one in self.portraits
+            },
             "in_one_sentence": self.in_one_sentence,
             "thresholds": self.run.thresholds,
             "fallback": self.run.record.fallback,

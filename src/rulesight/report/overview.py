@@ -1,16 +1,25 @@
 """A run as text."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from rulesight.learning.summary import Summary
+from rulesight.report.english.lexicon import is_unnamed
 from rulesight.report.findings import SPLIT_TITLES, UNITS, Findings, SaidClause
+from rulesight.report.portraits import in_half_blocks
 from rulesight.runs.run_folder import Run
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 MOST_SUSPECTS = 20
 CONTRADICTED = "Suspect labels, or else cases that the program lacks a concept for"
 
 
-def overview(run: Run, brief: bool = False) -> str:
+def overview(run: Run, brief: bool = False, console: Console | None = None) -> str:
+    """Concepts are drawn for the ``console``, if there is one."""
     findings = Findings(run)
     summary = findings.summary
     parameters = [f"{name}: {meaning}" for name, meaning in summary.parameters.items()]
@@ -18,6 +27,7 @@ def overview(run: Run, brief: bool = False) -> str:
         [*_program(findings.program, brief), *findings.thresholds, *findings.in_one_sentence],
         [findings.otherwise] if findings.otherwise and not brief else [],
         [*parameters, *_accuracy(summary, run.record.arity)],
+        _portraits(findings, console),
         findings.notices,
         _candidates(summary),
     ]
@@ -37,12 +47,24 @@ def _program(program: Sequence[SaidClause], brief: bool) -> Iterator[str]:
             yield f"    {said.reliability}"
 
 
+def _portraits(findings: Findings, console: Console | None) -> Iterator[str]:
+    for one in findings.portraits:
+        said = filter(None, [one.how_often, one.path and f"pictured in {one.path}"])
+        if line := ", and ".join(said) or (console and "pictured here"):
+            yield f"{one.name} is {line}"
+        yield from in_half_blocks(one, console) if console else ()
+    if unnamed := [name for name in findings.run.record.concepts if is_unnamed(name)]:
+        yield f"To name it: rulesight rename {findings.run.folder or 'RUN'} {unnamed[0]} NAME"
+
+
 def _accuracy(summary: Summary, arity: int) -> Iterator[str]:
     for split, accuracy in summary.accuracy.items():
         count = _several(summary.examples.get(split, 0), UNITS[arity])
         if repeated := summary.repeated.get(split):
             count += f", of which {repeated} repeat training examples"
         yield f"{SPLIT_TITLES.get(split, split)} accuracy {accuracy:.3f} on {count}"
+    if summary.held_out is not None:
+        yield f"held-out accuracy {summary.held_out:.3f}, on labels that no network trained on"
     if summary.estimate is not None and "test" not in summary.accuracy:
         yield f"estimated accuracy on new data {summary.estimate:.2f}, by cross-validation"
 

@@ -121,6 +121,20 @@ def explanation_picture(
     return picture
 
 
+def with_sheets(picture: Image.Image, sheets: Mapping[str, Image.Image]) -> Image.Image:
+    """Puts the picture of each concept below, under its name."""
+    width = max([picture.width, *(sheet.width + MARGIN for sheet in sheets.values())])
+    height = picture.height + sum(LEADING + sheet.height for sheet in sheets.values())
+    whole, y = Image.new("RGB", (width, height), "white"), picture.height
+    whole.paste(picture)
+    pen, font = ImageDraw.Draw(whole), _font("DejaVuSans-Bold", TYPE_SIZE)
+    for name, sheet in sheets.items():
+        pen.text((MARGIN, y), f"{name}, on the training data", INK, font)
+        whole.paste(sheet, (MARGIN // 2, y + LEADING - MARGIN // 4))
+        y += LEADING + sheet.height
+    return whole
+
+
 def png(picture: Image.Image) -> bytes:
     content, notes = io.BytesIO(), PngInfo()
     notes.add_text("Software", SIGNATURE)

@@ -25,13 +25,20 @@ from rulesight.logic.syntax import Clause, Threshold
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.runs.measuring import calibrate, choose_fallback, measure
 from rulesight.runs.model import Model, mentioned_values
-from rulesight.runs.parameters import concept_records, dump_parameters, load_parameters
+from rulesight.runs.parameters import (
+    add_concepts,
+    concept_records,
+    dump_parameters,
+    load_parameters,
+)
+from rulesight.runs.portraits import add_portraits
 from rulesight.runs.record import DetectorRecord, Record, task_line
 from rulesight.runs.run_folder import Run
 from rulesight.scenes.contents import scenes_lacking
 from rulesight.scenes.labels import meaning_of
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.subjects import target_arity, without_key
+from rulesight.valuation.concepts import Concept
 from rulesight.valuation.custom import Custom
 from rulesight.valuation.functions import Logistic
 from rulesight.valuation.grounding import Grounding
@@ -123,7 +130,9 @@ def _as_run(
     lines = [HEADING, *(one.clause for one in summary.program)]
     lines += [str(Threshold(*pair)) for pair in thresholds.items()]
     program = "".join(f"{line}\n" for line in lines)
-    return Run(record, program, parameters=dump_parameters(grounding)), reasoner
+    run = Run(record, program, parameters=dump_parameters(grounding))
+    add_portraits(run, grounding, used, induction.task.train.scenes)
+    return run, reasoner
 
 
 def _prepare(grounding: Grounding, settings: Settings, pretrained: Run | None) -> set[str]:
@@ -131,8 +140,12 @@ def _prepare(grounding: Grounding, settings: Settings, pretrained: Run | None) -
     trusted = {*settings.thresholds, *(one.predicate for one in grounding.files.thresholds)}
     pretrained = pretrained or (Run.open(settings.pretrained) if settings.pretrained else None)
     if pretrained and pretrained.record.summary:
-        trusted |= {*pretrained.record.summary.parameters}
-        load_parameters(grounding, pretrained, only=pretrained.record.summary.parameters)
+        learned = {*pretrained.record.summary.parameters, *pretrained.record.concepts}
+        trusted |= learned
+        add_concepts(grounding, pretrained)
+        load_parameters(grounding, pretrained, only=learned)
+        for concept in grounding.concepts.values():  # the search must not change what they mean
+            concept.requires_grad_(not settings.searches)
         for name in pretrained.thresholds.keys() & grounding.logistics.keys():
             grounding.logistics[name].move_threshold(pretrained.thresholds[name])
         grounding.use_thresholds(grounding.files.thresholds, keep_slopes=True)
@@ -180,6 +193,8 @@ def _describe_parameters(trained: Mapping[str, Any], reasoner: Reasoner) -> dict
         parameters = {k.removeprefix("function."): one for k, one in function.named_parameters()}
         if isinstance(function, Logistic) or hasattr(own, "describe"):
             described[name] = str(own.describe())
+        elif isinstance(function, Concept):
+            described[name] = "an invented concept"
         elif (count := _size(function)) > FEW_PARAMETERS:
             described[name] = f"{count} learned parameters"
         elif parameters:

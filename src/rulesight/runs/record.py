@@ -34,6 +34,17 @@ class ConceptRecord:
 
 
 @dataclass
+class Portrait:
+    """``figure`` names a picture in the run folder, whose ``rows`` have these titles. The
+    predicate is true of this ``share`` of the training objects, or of their pairs."""
+
+    figure: str
+    arity: int
+    rows: list[str]
+    share: float | None = None
+
+
+@dataclass
 class Record:
     """The content of ``run.json``."""
 
@@ -43,6 +54,7 @@ class Record:
     knowledge_base: str | None = None
     plugins: list[str] = field(default_factory=list)  # predicates that need the user's code
     concepts: dict[str, ConceptRecord] = field(default_factory=dict)  # the invented predicates
+    portraits: dict[str, Portrait] = field(default_factory=dict)  # of predicates that see pixels
     detector: DetectorRecord | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     summary: Summary | None = None
@@ -94,7 +106,8 @@ def class_names(targets: Collection[str]) -> list[str]:
 def is_consistent(record: Record) -> bool:
     classes = class_names(record.targets)
     spelt = record.labels is None or len(record.labels) == len(classes)
-    return spelt and record.arity in (0, 1, 2) and record.fallback in (None, *classes)
+    pictured = all(one.arity > 0 for one in record.portraits.values())
+    return spelt and pictured and record.arity in (0, 1, 2) and record.fallback in (None, *classes)
 
 
 def check_weights(record: Record, source: object) -> None:

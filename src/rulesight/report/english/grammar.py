@@ -31,7 +31,8 @@ def listed(items: Sequence[str], last: str = "and") -> str:
 
 
 def indefinite(noun: str) -> str:
-    return f"{'an' if re.match('[aeio]|u(?!ni|s)|x ', noun) else 'a'} {noun}"
+    starts_with_vowel = re.match(r"[aei]|o(?!ne\b)|u(?!ni|s)|x ", noun)
+    return f"{'an' if starts_with_vowel else 'a'} {noun}"
 
 
 def is_plural(noun: str) -> bool:

@@ -34,6 +34,11 @@ from rulesight.valuation.descriptions import (
 ADJECTIVES = ("size", "length", "color", "material")  # in the order that English puts them
 NOUNS = ("kind", "shape")
 _ADJECTIVE = re.compile(r"[a-z]+(ed|y|ic|ous|ful|ive|less)|small|large|big|short|long|open")
+_LOOK_ADJECTIVE = re.compile(
+    r"[a-z]{3,}(ed|ing|ous|ful|less|ical|onal|ontal)|[a-z]+ward|up|down|left|right|upright|plain"
+    r"|small|large|big|thin|thick|bold|round|dark|bright|rough|smooth|solid|hollow|open|even|odd"
+    r"|(wav|curv|shin|spott|strip|fuzz|blurr|empt|dirt|rust|nois|furr)y"
+)
 
 # How the names that people give to relationships stand between two objects, both ways round.
 _RELATIONSHIPS = (
@@ -61,6 +66,22 @@ def call(atom: Atom) -> Pieces:
     return (quote(atom.predicate), *(("(", *terms, ")") if terms else ()))
 
 
+def is_unnamed(concept: str) -> bool:
+    return bool(re.fullmatch(r"concept_\d+", concept))
+
+
+def _look(name: str, subject: Variable) -> Quality:
+    """For a predicate that sees: "a three", "a striped object", or else what it looks like."""
+    said = name.removeprefix("is_").replace("_", " ")
+    if not re.fullmatch(r"[a-z]{2,}( [a-z]+)*", said):
+        return Quality(subject, f"looks like {quote(name)}")
+    if said.startswith(("has ", "looks ", "points ")):
+        return Quality(subject, said)
+    if _LOOK_ADJECTIVE.fullmatch(last := said.split()[-1]) or said.startswith("pointing "):
+        return Quality(subject, f"is {said}", name, said if said == last else None)
+    return Quality(subject, f"is {indefinite(said)}", NOUNS[0], said)
+
+
 def _piece(term: Term) -> str | Variable:
     return term if isinstance(term, Variable) else str(term)
 
@@ -77,6 +98,7 @@ class Lexicon:
             for name, one in predicates_of(schema).items()
             if name not in self.defined and (one.phrases or name not in run.record.plugins)
         }
+        self._seeing = {*run.record.concepts, *run.record.portraits}
         self._quantities = quantities_of(schema)
         own = clauses is run.files.clauses  # a rival may differ in its thresholds alone
         self._thresholds = run.thresholds if own else {}
@@ -141,6 +163,8 @@ class Lexicon:
             phrase = flag if re.match(r"(is|has) ", flag) else f"is {flag}"
             quality = Quality(subject, phrase, flag, flag if _ADJECTIVE.fullmatch(flag) else None)
             return quality if described.truth else negate(quality)
+        if name in self._seeing:
+            return _look(name, subject)
         if not isinstance(described, Cut):
             return Quality(subject, f"satisfies {quote(name)}")
         low, quantity = described.sign == 1, described.quantity
@@ -158,6 +182,9 @@ class Lexicon:
             return measures.ordered(*pair, described.quantity, [described])
         if described and described.phrases:
             return measures.worded(a, b, described)
+        if name in self._seeing and (match := re.fullmatch("(same|different)_([a-z_]+)", name)):
+            phrase = "has the same {} as" if match[1] == "same" else "has another {} than"
+            return Link(a, b, phrase.format(word(match[2])), phrase.format(word(match[2])))
         steps = "links" if name in ("link", "linked") else f"{word(name)} links"
         # A built-in name that rules define need not mean what it seems to.
         misleading = name in predicates_of(KANDINSKY) and name in self.defined
