@@ -20,6 +20,7 @@ from rulesight.runs.predictions import Predictions
 from rulesight.runs.record import task_line
 from rulesight.runs.run_folder import Run
 from rulesight.runs.without_data import checked
+from rulesight.scenes.labels import VAL
 
 if TYPE_CHECKING:
     from rulesight.report.explanation import Explanation
@@ -220,7 +221,8 @@ class RuleLearner:
                 "Written or edited rules have no weights. To learn them: "
                 "RuleLearner(rules=...).fit(data)."
             )
-        calibrate(self.model, self.predictions(data, labels), held_out=True)
+        seen = self.predictions(data, labels)
+        calibrate(self.model, seen, held_out=seen.labelled_in(VAL))
         return self
 
     def evaluate(self, data: Any, labels: Any = None) -> dict[str, Any]:

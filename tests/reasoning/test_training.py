@@ -1,6 +1,7 @@
 """Gradients, rule weights, and what a training loop relies on."""
 
 import copy
+import itertools
 import pickle
 import runpy
 from pathlib import Path
@@ -13,6 +14,8 @@ from torch.nn.parallel import DistributedDataParallel
 from rulesight import Reasoner, RulesightError
 from rulesight.data.scenes_file import parse_scenes
 from rulesight.reasoning import join
+from rulesight.reasoning.chaining import Chaining
+from rulesight.reasoning.conjunctions import POOLED
 from tests.reasoning.vectors import RED_TRIANGLE, at, random_vectors
 
 ROOT = Path(__file__).parents[2]
@@ -148,3 +151,18 @@ def test_the_benchmark_baseline_gives_the_same_answers():
     truths = reasoner(vectors)
     assert truths.any()
     torch.testing.assert_close(benchmark["DenseReasoner"](reasoner)(vectors), truths)
+
+
+def test_pooling_adds_the_odds_of_all_bindings_and_clauses():
+    rules = "kp(X) :- in(A,X), in(B,X), color(A,C), color(B,C). kp(X) :- in(A,X), shape(A,circle)."
+    reasoner = Reasoner(rules)
+    vectors = torch.rand(5, 3, 11, generator=torch.Generator().manual_seed(0)) / 3
+    vectors[..., -1] = 1
+    chaining = Chaining(reasoner.program, reasoner.grounding(vectors), conjunction=POOLED)
+    truths = [vectors[:, a, 8] for a in range(3)] + [
+        vectors[:, a, colour] * vectors[:, b, colour]
+        for a, b in itertools.permutations(range(3), 2)
+        for colour in (4, 5, 6)
+    ]
+    odds = sum(one / (1 - one) for one in truths)
+    assert torch.allclose(chaining.block("kp"), odds / (1 + odds), atol=1e-5)

@@ -62,6 +62,7 @@ class Induction:
         self.invented: list[Clause] = []
         self.summary = Summary(seconds={"search": 0.0, "train": 0.0})
         self.quests: Quests = {}
+        self.held_out = np.zeros(len(task.train), dtype=bool)  # scenes kept from the networks
 
         blank = self.reasoner(())
         self.axioms = (

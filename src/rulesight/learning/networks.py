@@ -82,7 +82,7 @@ def _hold_out(induction: Induction) -> tuple[Examples, Examples]:
     # Every so many of each label, so that a rare one is not held out entirely.
     order = rng.permutation(len(train))
     order = order[np.argsort(_label_numbers(train)[order], kind="stable")]
-    held = np.zeros(len(train), dtype=bool)
+    held = induction.held_out = np.zeros(len(train), dtype=bool)
     held[order[((np.arange(count) + 0.5) * len(train) / count).astype(int)]] = True
     return train[np.flatnonzero(~held)], Examples.join(train[np.flatnonzero(held)], val)
 

@@ -32,10 +32,11 @@ from rulesight.runs.parameters import (
     load_parameters,
 )
 from rulesight.runs.portraits import add_portraits
+from rulesight.runs.predictions import Predictions
 from rulesight.runs.record import DetectorRecord, Record, task_line
 from rulesight.runs.run_folder import Run
 from rulesight.scenes.contents import scenes_lacking
-from rulesight.scenes.labels import meaning_of
+from rulesight.scenes.labels import TRAIN, VAL, meaning_of
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.subjects import target_arity, without_key
 from rulesight.valuation.concepts import Concept
@@ -89,7 +90,8 @@ def fit(
         model = Model(run, predicates, settings.device)
         model.loader.detector = loader.detector
         seen = choose_fallback(model, model.judge(scenes, reasoner))
-        measure(model, calibrate(model, seen, held_out=_can_memorise(reasoner)), tests)
+        unseen = _unseen_by_networks(seen, induction) if _can_memorise(reasoner) else None
+        measure(model, calibrate(model, seen, unseen), tests)
     if line := task_line(record):
         run.program += f"{line}\n"
     return model
@@ -177,6 +179,16 @@ def _can_memorise(reasoner: Reasoner) -> bool:
     """Whether the program uses a trained network, which is too sure of its training examples."""
     used, learnable = reasoner.program.needs(reasoner.targets), reasoner.grounding.learnable
     return any(_size(learnable[name]) > FEW_PARAMETERS for name in used & learnable.keys())
+
+
+def _unseen_by_networks(seen: Predictions, induction: Induction) -> np.ndarray:
+    """Marks the validation examples, and the training examples that were held out."""
+    scenes = seen.scenes
+    unseen = scenes.in_split(VAL)
+    unseen[scenes.in_split(TRAIN) & (scenes.labelled | bool(induction.task.arity))] = (
+        induction.held_out
+    )
+    return unseen[seen.subjects.scene] & seen.labelled_in(TRAIN, VAL)
 
 
 def _size(function: nn.Module) -> int:

@@ -34,14 +34,14 @@ def choose_fallback(model: Model, seen: Predictions) -> Predictions:
     return replace(seen, fallback=model.run.record.fallback)
 
 
-def calibrate(model: Model, seen: Predictions, held_out: bool) -> Predictions:
+def calibrate(model: Model, seen: Predictions, held_out: np.ndarray | None = None) -> Predictions:
     """Weighs the clauses on the training and validation examples.
 
-    With ``held_out``, the validation examples alone count, if there are enough.
+    The examples that ``held_out`` marks alone count, if there are enough.
     """
-    members = seen.labelled_in(VAL)
-    if not held_out or members.sum() < FEWEST_HELD_OUT:
-        members = seen.labelled_in(TRAIN, VAL)
+    members = seen.labelled_in(TRAIN, VAL)
+    if held_out is not None and held_out.sum() >= FEWEST_HELD_OUT:
+        members = held_out
     if not members.any():
         raise RulesightError(
             "Weights need labelled examples, and test data has no say in them. Give a validation "
