@@ -53,7 +53,7 @@ def _ground_color(rng: Generator) -> Rgb:
     kind = rng.random()
     if kind < 0.06:
         return random_color(rng)
-    level = rng.uniform(115, 290) if kind < 0.8 else rng.uniform(-40, 115)
+    level = rng.uniform(115, 300) if kind < 0.78 else rng.uniform(-70, 115)
     red, green, blue = (level + rng.uniform(-18, 18, 3) * (rng.random() < 0.3)).clip(0, 255)
     return int(red), int(green), int(blue)
 

@@ -16,26 +16,29 @@ from rulesight.perception.opencv import cv2
 Contours = list[np.ndarray]
 
 DIGITS = "0123456789"
-LETTERS = "ABCDEFGHJKLMNPQRSTUVWYZabdefghkmnqrty"
+LETTERS = "ABCDEFGHJKLMNPQRSTUVWYZabcdefghijkmnpqrstuvwyz"
+_OTHER_LETTERS = "ÄÇÉÑÖÜåðþłŋƕǂȸɷʬБДИЛФЦЮблфαβγημφω"
+_SHAPE_LIKE = "IOXlox"  # Alone, these are a rectangle, an ellipse or a cross.
 _SYMBOLS = "♠♠♣♣♪♫☂☎☘✂✈✓✿❀☀☁⚑⚓⚙♞♜♟☯☺➔↺§&?%#@$€πΩλΣΨ∞"
-SIGNS = frozenset(DIGITS + LETTERS + _SYMBOLS)
+SIGNS = frozenset(DIGITS + LETTERS + _OTHER_LETTERS + _SYMBOLS)
 _SANS_FONTS = ("DejaVuSans", "DejaVuSans-Bold")
 _FONTS = (*_SANS_FONTS, "DejaVuSerif", "DejaVuSerif-Bold", "DejaVuSansMono-Oblique")
+_LATIN_FONTS = (*_FONTS, "DejaVuSansMono-Bold", "STIXGeneralItalic", "STIXGeneralBolIta", "cmb10")
 _VARIANTS = 300  # Of each kind of thing; they are costly to trace, and so are kept.
 _TRACED_SIDE = 192
 
-# The path of a pen through each digit, as x and y from 0 to 9.
+# The paths of a pen through each digit, as x and y from 0 to 9.
 _HANDWRITING = (
-    "50 12 17 49 87 82 50 31",
-    "32 50 50 55 59",
-    "12 40 81 74 19 19 58 99",
-    "11 60 82 44 44 86 69 18",
-    "40 15 15 95 95 75 71 71 79",
-    "80 20 20 24 24 74 87 59 18",
-    "70 23 17 49 87 65 26",
-    "10 80 80 64 39",
-    "71 40 12 55 87 49 17 54 71",
-    "72 40 12 35 73 71 71 76 59",
+    ("50 12 17 49 87 82 50 31", "40 13 18 59 86 81 51", "60 23 08 39 76 91 50 42"),
+    ("32 50 50 55 59", "50 53 46 49", "50 55 59", "32 50 50 59 59 29 29 89"),
+    ("12 40 81 74 19 19 58 99", "21 60 83 58 19 06 45 98", "10 70 73 27 18 98"),
+    ("11 60 82 44 44 86 69 18", "20 70 72 34 34 74 97 59 07"),
+    ("40 15 15 95 95 75 71 71 79", "10 04 35 74 74 80 80 69", "60 06 06 96 96 66 60 60 69"),
+    ("80 20 20 24 24 74 87 59 18", "90 41 23 65 68 29 07"),
+    ("70 23 17 49 87 65 26", "50 14 18 59 96 64 37 49"),
+    ("10 80 80 64 39", "13 10 10 80 80 59", "10 80 80 55 25 25 85 85 55 49"),
+    ("71 40 12 55 87 49 17 54 71", "60 20 23 66 59 19 26 63 90"),
+    ("72 40 12 35 73 71 71 76 59", "71 30 03 35 73 71 71 79", "72 40 12 35 82 87 49 18"),
 )
 
 
@@ -63,9 +66,9 @@ def named_form(shape: str, tilted: bool, rng: Generator) -> Form:
 def nameless_form(tilted: bool, rng: Generator) -> Form:
     """A sign, a symbol, a familiar shape outside the vocabulary, or a random one."""
     kind = rng.random()
-    if kind < 0.3:
+    if kind < 0.25:
         return sign_form(rng, tilt=20 * tilted)
-    if kind < 0.45:
+    if kind < 0.4:
         name = pick(_SYMBOLS, rng)
         contours = glyph(name, pick(_SANS_FONTS, rng))
         name = {"♠": "spade", "♣": "club"}.get(name, name)
@@ -77,16 +80,26 @@ def nameless_form(tilted: bool, rng: Generator) -> Form:
     return Form(_normalised([_turned(contour, angle) for contour in contours]), name)
 
 
-def sign_form(rng: Generator, tilt: float = 0) -> Form:
-    """A letter or a digit, printed or handwritten."""
+def sign_form(rng: Generator, tilt: float = 0, alone: bool = True) -> Form:
+    """A letter or a digit, printed or handwritten, that stands ``alone`` or on a tile."""
     kind = rng.random()
-    sign = pick(DIGITS if kind < 0.6 else LETTERS, rng)
-    if kind < 0.3:
+    if kind < 0.5:
+        sign = pick(DIGITS, rng)
         contours = _handwritten(int(sign), int(rng.integers(_VARIANTS)))
+    elif kind < 0.88:
+        sign = pick(DIGITS + LETTERS + ("" if alone else _SHAPE_LIKE), rng)
+        contours = glyph(sign, pick(_LATIN_FONTS, rng))
     else:
+        sign = pick(_OTHER_LETTERS, rng)
         contours = glyph(sign, pick(_FONTS, rng))
     stretch, angle = (rng.uniform(0.85, 1.15), 1), rng.uniform(-tilt, tilt)
     return Form(_normalised([_turned(contour * stretch, angle) for contour in contours]), sign)
+
+
+def arrow_form(rng: Generator) -> Form:
+    angle = 45 * rng.integers(8) if rng.random() < 0.8 else rng.uniform(0, 360)
+    contours = _thing("arrow", int(rng.integers(_VARIANTS)))
+    return Form(_normalised([_turned(contour, angle) for contour in contours]), "arrow")
 
 
 def pick(options: Sequence[str], rng: Generator) -> str:
@@ -218,11 +231,11 @@ def _smoothed(path: np.ndarray) -> np.ndarray:
 @functools.cache
 def _handwritten(digit: int, variant: int) -> Contours:
     rng = np.random.default_rng([digit, variant])
-    cells = np.array([[*cell] for cell in _HANDWRITING[digit].split()], int)
-    wobble = rng.normal(0, 0.45, (10, 10, 2))[cells[:, 0], cells[:, 1]]
-    slant = np.array([[rng.uniform(0.55, 1), 0], [rng.uniform(-0.4, 0.15), 1]])
+    cells = np.array([[*cell] for cell in pick(_HANDWRITING[digit], rng).split()], int)
+    wobble = rng.normal(0, rng.uniform(0.2, 0.7), (10, 10, 2))[cells[:, 0], cells[:, 1]]
+    slant = np.array([[rng.uniform(0.45, 1.1), 0], [rng.uniform(-0.5, 0.2), 1]])
     path = _smoothed((cells + wobble - 4.5) / 3.6 @ slant)
-    return _traced([path], line=rng.uniform(0.2, 0.55))
+    return _traced([path], line=rng.uniform(0.15, 0.62))
 
 
 def _mirrored(right_half: list[tuple[float, float]]) -> Contours:
@@ -255,8 +268,12 @@ def _club(rng: Generator) -> Contours:
 
 
 def _arrow(rng: Generator) -> Contours:
-    head, neck, shaft = rng.uniform((0.45, -0.4, 0.12), (0.9, 0.2, 0.35))
-    return _mirrored([(0, -1), (head, neck), (shaft, neck), (shaft, 1)])
+    head, neck = rng.uniform((0.25, -0.55), (0.9, 0.2))
+    if rng.random() < 0.3:
+        strokes = [[(0, 1), (0, -1)], [(-head, neck), (0, -1), (head, neck)]]
+        return _traced([np.array(one) for one in strokes], line=rng.uniform(0.08, 0.35))
+    shaft, barb = head * rng.uniform(0.1, 0.55), rng.choice([0, 0, 0, 0.15])
+    return _mirrored([(0, -1), (head, neck + barb), (shaft, neck), (shaft, 1)])
 
 
 def _blob(rng: Generator) -> Contours:
@@ -343,7 +360,7 @@ _THINGS: dict[str, Callable[[Generator], Contours]] = {
     "heptagon": lambda rng: [around([1] * 7)],
     "octagon": lambda rng: [_turned(around([1] * 8), 22.5)],
 }
-_THING_NAMES = (*[*_THINGS][1:], "spade", "club", "pie", "blob", "shard", "shard", "clump")
+_THING_NAMES = (*[*_THINGS][1:], "spade", "club", "arrow", "pie", "blob", "shard", "shard", "clump")
 
 
 @functools.cache

@@ -10,8 +10,16 @@ from numpy.random import Generator
 from rulesight.kandinsky import backdrops
 from rulesight.kandinsky.canvas import Canvas, Paints
 from rulesight.kandinsky.drawing import COLORS, SHAPES, check_drawable, random_shade
-from rulesight.kandinsky.forms import SIGNS, Form, named_form, nameless_form, pick
-from rulesight.kandinsky.sprites import PENS, Sprite, make_sprite
+from rulesight.kandinsky.forms import (
+    SIGNS,
+    Form,
+    arrow_form,
+    named_form,
+    nameless_form,
+    pick,
+    sign_form,
+)
+from rulesight.kandinsky.sprites import PENS, SCANNED, Sprite, make_sprite
 from rulesight.perception.examples import INPUT_SIDE, OTHER, Drawing, Example, Finish, Outline
 from rulesight.perception.palette import Rgb, color_name, contrast
 
@@ -28,8 +36,9 @@ _KINDS = np.array(
         (0.05, 0.011, 0.035, 40),
     ]
 )
-_LAYOUTS = ("apart", "touching", "heap", "rows", "overlapping", "nested")
-_LAYOUT_SHARES = (0.12, 0.06, 0.05, 0.13, 0.37, 0.27)
+_LAYOUTS = ("apart", "touching", "heap", "lattice", "rows", "overlapping", "nested")
+_LAYOUT_SHARES = (0.1, 0.05, 0.06, 0.02, 0.11, 0.39, 0.27)
+_SIGN_FIGURE_SHARE = 0.22
 _MOST_HIDDEN = 0.42
 # The pixels across that a shape needs, to differ from the others. Any that is not listed needs 10.
 _LEGIBLE = {"square": 4.5, "circle": 4.5, "triangle": 4.5, "cross": 7, "star": 8, "diamond": 8}
@@ -62,7 +71,7 @@ class TrainingFigures:
             return Example(
                 image, np.zeros((0, 4)), np.zeros((0, 2), int), Drawing([], blank, blank)
             )
-        painter = _Painter(rng)
+        painter = _SignPainter(rng) if rng.random() < _SIGN_FIGURE_SHARE else _Painter(rng)
         painter.fill()
         canvas = painter.canvas
         boxes = np.array([placed.box for placed in canvas.placed]).reshape(-1, 4)
@@ -109,9 +118,7 @@ class _Painter:
 
     def __init__(self, rng: Generator) -> None:
         self.rng = rng
-        _, low, high, most = _KINDS[rng.choice(len(_KINDS), p=_KINDS[:, 0])]
-        side = _log_uniform(64, 224, rng) if rng.random() < 0.25 else _log_uniform(200, 640, rng)
-        self.side = int(max(side, _LEGIBLE["square"] / low))
+        self.side, low, high, most = self._scale()
         shorter = int(self.side * rng.uniform(0.55, 1)) if rng.random() < 0.2 else self.side
         height, width = (shorter, self.side) if rng.random() < 0.8 else (self.side, shorter)
         self.backdrop = backdrops.random_backdrop(height, width, rng)
@@ -140,15 +147,25 @@ class _Painter:
         self.shapes = _CLASSIC_SHAPES if rng.random() < 0.2 else SHAPES
         if rng.random() < 0.12:
             self.shapes = (pick(self.shapes, rng),)
-        self.palette = [_random_color(rng) for _ in range(rng.choice([1, 2, 3, 12, 12]))]
+        self.palette = [_random_color(rng) for _ in range(rng.choice([1, 2, 3, 12, 12, 12, 12]))]
         self.shade_spread = rng.choice([0, 0.4], p=[0.85, 0.15])
-        if self.layout in ("overlapping", "nested") and rng.random() < 0.4:
+        if self.layout in ("overlapping", "nested") and rng.random() < 0.75:
             self.nameless_share = self.marked_share = 0
+
+    def _scale(self) -> tuple[int, float, float, int]:
+        """The figure's side; its objects' least and greatest share of that; the most objects."""
+        rng = self.rng
+        _, low, high, most = _KINDS[rng.choice(len(_KINDS), p=_KINDS[:, 0])]
+        side = _log_uniform(64, 224, rng) if rng.random() < 0.25 else _log_uniform(200, 640, rng)
+        return int(max(side, _LEGIBLE["square"] / low)), low, high, int(most)
 
     def fill(self) -> None:
         rng = self.rng
         if self.layout == "heap":
             self._add_heap()
+            return
+        if self.layout == "lattice":
+            self._add_lattice()
             return
         if self.layout == "rows":
             while (remaining := self.count) > 0:
@@ -181,7 +198,7 @@ class _Painter:
         smallest = max(6, largest / rng.choice([1, 2, 5, 5]))
         centres, radii = next(self._anywhere(largest))[None], np.array([largest / 2])
         self._add(largest, centres)
-        for _ in range(rng.integers(10, 60)):
+        for _ in range(rng.integers(10, 90)):
             radius, angles = _log_uniform(smallest, largest, rng) / 2, rng.uniform(0, 7, 40)
             beside = rng.integers(len(radii), size=len(angles))
             rays = np.column_stack([np.cos(angles), np.sin(angles)])
@@ -191,6 +208,22 @@ class _Painter:
             for spot in spots[np.linalg.norm(spots - centres[0], axis=1).argsort()[:1]]:
                 if self._fits(spot, 2 * radius) and self._add(2 * radius, [spot], _MOST_HIDDEN):
                     centres, radii = np.vstack([centres, spot]), np.append(radii, radius)
+
+    def _add_lattice(self) -> None:
+        """Like objects in rows and columns, which are no dotted tile even where they touch."""
+        rng = self.rng
+        self.shapes = (pick(("circle", "circle", *_CLASSIC_SHAPES), rng),)
+        self.nameless_share = self.marked_share = self.tilted_share = 0
+        self.palette = self.palette[: 1 if rng.random() < 0.7 else 3]
+        size = max(9, _log_uniform(0.025, 0.12, rng) * self.side)
+        step = size + (
+            rng.uniform(2, size / 2) if self.shapes == ("square",) else rng.choice([0, 2])
+        )
+        counts = rng.integers(2, 11, 2)
+        corner = next(self._anywhere(min(self.room, step * counts.max()))) - step * (counts - 1) / 2
+        for cell in np.ndindex(*counts):
+            if self._fits(centre := corner + step * np.array(cell), size):
+                self._add(size, [centre], _MOST_HIDDEN)
 
     def _add_row(self, length: int) -> int:
         rng = self.rng
@@ -220,7 +253,7 @@ class _Painter:
             size = share * np.sqrt(extent.prod())
             spread = (extent - size) / 2 * (1 if several else rng.choice([0, 0.5]))
             centres = (middle + spread * rng.uniform(-1, 1, 2) for _ in range(3))
-            added = size > 5 and self._add(size, centres, 0.1, parent, may_be_sign=several)
+            added = size > 5 and self._add(size, centres, 0.1, parent, may_be_nameless=several)
             if added and not several:
                 if self.canvas.placed[-1].sprite.finish != Finish.MARKED and rng.random() < 0.65:
                     self._add_nested(len(self.painted))
@@ -261,10 +294,10 @@ class _Painter:
         most_hidden: float = 0,
         parent: int = 0,
         may_be_marked: bool = True,
-        may_be_sign: bool = True,
+        may_be_nameless: bool = True,
     ) -> bool:
         """Paints a new object at the first of these centres that has room for it."""
-        form = self._form(size, may_be_sign)
+        form = self._form(size, may_be_nameless)
         sprite = self._sprite(form, size, may_be_marked)
         paints = self._paints(self.canvas.ground_of(parent), sprite)
         if any(self.canvas.place(sprite, one, paints, most_hidden, parent) for one in centres):
@@ -272,15 +305,15 @@ class _Painter:
             return True
         return False
 
-    def _form(self, size: float, may_be_sign: bool) -> Form:
+    def _form(self, size: float, may_be_nameless: bool) -> Form:
         rng = self.rng
         tilted = rng.random() < self.tilted_share and size > 9
         if rng.random() < self.nameless_share:
             form = nameless_form(tilted, rng)
         else:
             form = named_form(pick(self.shapes, rng), tilted, rng)
-        # A lone sign in the middle of an object would be its mark.
-        if size < _LEGIBLE.get(form.name, 10) or (form.name in SIGNS and not may_be_sign):
+        # A lone nameless thing in the middle of an object would be its mark.
+        if size < _LEGIBLE.get(form.name, 10) or not (form.name in SHAPES or may_be_nameless):
             return named_form(pick(_CLASSIC_SHAPES, rng), False, rng)
         return form
 
@@ -318,3 +351,36 @@ class _Painter:
         if kind == "darker":
             return body[0] // 2, body[1] // 2, body[2] // 2
         return _random_color(self.rng) if kind == "any" else random_shade(kind, self.rng)
+
+
+class _SignPainter(_Painter):
+    """A few digits, letters or arrows, alone or on tiles, as in small images made from scans."""
+
+    def __init__(self, rng: Generator) -> None:
+        super().__init__(rng)
+        self.layout, self.count = "apart", int(rng.integers(3, 9))
+        self.may_be_cut, self.hollow_share, self.faintest = False, 0, 60
+        self.marked_share = float(rng.random() < 0.45)
+        self.edged = self.edged and bool(self.marked_share)
+        if rng.random() < 0.55:
+            self.pen, self.edged = SCANNED, False
+        if rng.random() < 0.4:
+            self.palette = [random_shade(name, rng) for name in ("black", "white")]
+
+    def _scale(self) -> tuple[int, float, float, int]:
+        side = _log_uniform(56, 384, self.rng)
+        low = _log_uniform(15, min(70, side / 2.8), self.rng) / side
+        return int(side), low, min(1.6 * low, 0.48), 8
+
+    def _form(self, size: float, may_be_nameless: bool) -> Form:
+        rng, kind = self.rng, self.rng.random()
+        if self.marked_share:
+            return named_form("square" if kind < 0.75 else pick(SHAPES, rng), False, rng)
+        if kind < 0.7 or self.pen == SCANNED:
+            return sign_form(rng, tilt=12 * self.tilted_share)
+        return arrow_form(rng) if kind < 0.9 else nameless_form(False, rng)
+
+    def _sprite(self, form: Form, size: float, may_be_marked: bool) -> Sprite:
+        if self.pen == SCANNED and self.marked_share and form.name in ("star", "cross"):
+            return make_sprite(form, size, Finish.FILLED, 0, "exact", self.rng)
+        return super()._sprite(form, max(size, 19 * self.marked_share), may_be_marked)
