@@ -10,6 +10,18 @@ from typing import Any
 
 from rulesight.errors import Location, RulesightError
 
+IMAGE_SUFFIXES = (
+    ".png",
+    ".jpg",
+    ".jpeg",
+    ".mpo",
+    ".webp",
+    ".bmp",
+    ".tif",
+    ".tiff",
+    ".avif",
+    ".jp2",
+)
 MAX_TEXT_BYTES = 4 * 2**20
 MAX_ALIASES = 20
 SEAL = "sha256:" + "0" * 16  # a file's opening may hold this, to be filled in by write_own

@@ -8,7 +8,7 @@ import numpy as np
 
 from rulesight.data.scenes_file import check_scenes_destination, write_scenes
 from rulesight.errors import RulesightError, suggest
-from rulesight.kandinsky.drawing import COLORS, SHAPES, check_drawable
+from rulesight.kandinsky.drawing import check_drawable
 from rulesight.kandinsky.folder import check_folder, write_folder
 from rulesight.kandinsky.patterns import PATTERNS
 from rulesight.kandinsky.sampling import Sampler
@@ -16,7 +16,7 @@ from rulesight.runs.model import Model, mentioned_values
 from rulesight.runs.run_folder import Record, Run
 from rulesight.scenes.labels import SPLITS
 from rulesight.scenes.scenes import Scenes, rank_within
-from rulesight.scenes.schema import STANDARD_VALUES, Attribute, Schema
+from rulesight.scenes.schema import DRAWN_VALUES, STANDARD_VALUES, Attribute, Schema
 
 MAX_FIGURES = 1_000_000
 
@@ -52,7 +52,7 @@ def sample_scenes(
         raise RulesightError(f"'{pattern}' is neither a built-in pattern nor a rules file. {hint}")
 
     model = Model(run, predicates, "cpu")
-    named = mentioned_values(run.files.clauses, {"color": COLORS, "shape": SHAPES})
+    named = mentioned_values(run.files.clauses, DRAWN_VALUES)
     chosen = (Attribute(name, values=(*values,)) for name, values in {**named, **palette}.items())
     schema = model.default_schema.union(Schema(tuple(chosen)))
     if schema.relations or any(one.kind != "name" for one in schema.attributes):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from PIL import ImageColor
 
-from rulesight.kandinsky.drawing import random_shade
+from rulesight.kandinsky.drawing import COLORS, random_shade
 from rulesight.perception.likeness import color_looks, shape_looks
-from rulesight.perception.palette import COLORS, color_name
+from rulesight.perception.palette import color_name
 
 USUAL = {
     "red": "#d62728 #ad2323 firebrick crimson darkred",

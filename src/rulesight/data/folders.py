@@ -8,26 +8,26 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rulesight.errors import RulesightError, RulesightWarning, abridge
+from rulesight.files import IMAGE_SUFFIXES
 from rulesight.scenes.labels import SPLIT_NAMES, UNLABELLED, check_classes, truth_of
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
-_OTHER_IMAGES = (".gif", ".heic", ".heif", ".avif", ".svg", ".jfif", ".ppm", ".psd", ".pdf")
+_OTHER_IMAGES = (".gif", ".heic", ".heif", ".svg", ".jfif", ".ppm", ".psd", ".pdf")
 
 
-class Example(NamedTuple):
+class ImageFile(NamedTuple):
     path: Path
     label: str | None = None
     split: str | None = None
 
 
-def list_images(folder: Path) -> list[Example]:
+def list_images(folder: Path) -> list[ImageFile]:
     """Every image below ``folder``, in a fixed order."""
     parts = _subfolders(folder)
     if len(parts) == 1 and _is_wrapper(parts[0]) and not any(_images(folder, deep=False)):
         return list_images(parts[0])
     splits = {part: SPLIT_NAMES.get(_name(part).lower()) for part in parts}
     if any(splits.values()):
-        examples = [Example(path) for path in _images(folder, deep=False)]
+        examples = [ImageFile(path) for path in _images(folder, deep=False)]
         for part, split in splits.items():
             if split:
                 if not (listed := _list_classes(part, split)):
@@ -39,7 +39,7 @@ def list_images(folder: Path) -> list[Example]:
                     "Rename it to train, val, test or unlabelled, or move it."
                 )
             else:
-                examples += map(Example, found)
+                examples += map(ImageFile, found)
     else:
         examples = _list_classes(folder, None)
     if not examples:
@@ -56,11 +56,13 @@ def list_images(folder: Path) -> list[Example]:
     return examples
 
 
-def _list_classes(folder: Path, split: str | None) -> list[Example]:
-    examples = [Example(path, None, split) for path in _images(folder, deep=False)]
+def _list_classes(folder: Path, split: str | None) -> list[ImageFile]:
+    examples = [ImageFile(path, None, split) for path in _images(folder, deep=False)]
     for part in _subfolders(folder):
         label = None if _name(part).lower() in UNLABELLED else _name(part)
-        found = [Example(path, label, split or _split_below(part, path)) for path in _images(part)]
+        found = [
+            ImageFile(path, label, split or _split_below(part, path)) for path in _images(part)
+        ]
         if label and not found:
             warnings.warn(f"The class folder {part} holds no images.", RulesightWarning, 2)
         examples += found

@@ -9,7 +9,10 @@ from rulesight.errors import RulesightError, suggest
 from rulesight.kandinsky.forms import around, heart_curve
 from rulesight.perception.images import blank_image
 from rulesight.perception.opencv import cv2
-from rulesight.perception.palette import COLORS, Rgb
+from rulesight.perception.palette import Rgb
+from rulesight.scenes.schema import DRAWN_VALUES
+
+COLORS, SHAPES = DRAWN_VALUES["color"], DRAWN_VALUES["shape"]
 
 # The lowest and highest hue (in degrees), saturation and value that are drawn for each name.
 _SHADES = {
@@ -49,7 +52,6 @@ POLYGONS = {
     "cross": np.stack([_CROSS_X, np.roll(_CROSS_X, 3)], 1) / 3,
     "heart": _fill_unit_box(heart_curve()),
 }
-SHAPES = tuple(POLYGONS)
 HEIGHTS = {"rectangle": 0.55, "ellipse": 0.55}
 """The height, for a width of 1, of the shapes that a square box would turn into others."""
 

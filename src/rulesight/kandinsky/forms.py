@@ -97,7 +97,7 @@ def sign_form(rng: Generator, tilt: float = 0, alone: bool = True) -> Form:
 
 
 def arrow_form(rng: Generator) -> Form:
-    angle = 45 * rng.integers(8) if rng.random() < 0.8 else rng.uniform(0, 360)
+    angle = 45 * int(rng.integers(8)) if rng.random() < 0.8 else rng.uniform(0, 360)
     contours = _thing("arrow", int(rng.integers(_VARIANTS)))
     return Form(_normalised([_turned(contour, angle) for contour in contours]), "arrow")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class Pattern:
+class KandinskyPattern:
     """A rule, how many objects its figures have, and which attribute values they draw from."""
 
     rules: str
@@ -22,12 +22,12 @@ _TWO_COLOUR_PAIR = "same_shape_pair({0}), diff_color_pair({0})"
 _THREE = "at_least(3, O, (in(O,X), color(O,{})))"
 
 PATTERNS = {
-    "twopairs": Pattern(_rule(4, _ONE_COLOUR_PAIR, _TWO_COLOUR_PAIR.format("O3,O4")), 4),
-    "threepairs": Pattern(
+    "twopairs": KandinskyPattern(_rule(4, _ONE_COLOUR_PAIR, _TWO_COLOUR_PAIR.format("O3,O4")), 4),
+    "threepairs": KandinskyPattern(
         _rule(6, _ONE_COLOUR_PAIR, *map(_TWO_COLOUR_PAIR.format, ("O3,O4", "O5,O6"))), 6
     ),
-    "closeby": Pattern(_rule(2, "closeby(O1,O2)"), 4),
-    "red-triangle": Pattern(
+    "closeby": KandinskyPattern(_rule(2, "closeby(O1,O2)"), 4),
+    "red-triangle": KandinskyPattern(
         _rule(
             2,
             "color(O1,red), shape(O1,triangle)",
@@ -35,8 +35,8 @@ PATTERNS = {
         ),
         6,
     ),
-    "online-pair": Pattern(_rule(5, "online(O1,O2,O3,O4,O5)", _ONE_COLOUR_PAIR), 5),
-    "nine-circles": Pattern(
+    "online-pair": KandinskyPattern(_rule(5, "online(O1,O2,O3,O4,O5)", _ONE_COLOUR_PAIR), 5),
+    "nine-circles": KandinskyPattern(
         _rule(0, *map(_THREE.format, ("red", "yellow", "blue"))), 9, {"shape": ("circle",)}
     ),
 }

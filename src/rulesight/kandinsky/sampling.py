@@ -9,7 +9,7 @@ from contextlib import suppress
 import numpy as np
 
 from rulesight.errors import RulesightError
-from rulesight.kandinsky.goals import Finder, Goal
+from rulesight.kandinsky.demands import Demand, FigureFinder
 from rulesight.kandinsky.variants import variants
 from rulesight.logic.syntax import Clause
 from rulesight.progress import progress
@@ -42,28 +42,30 @@ class Sampler:
             raise RulesightError("The rules have no target. Define kp(X).")
         if objects and not 1 <= min(objects) <= max(objects) <= MAX_DRAWN_OBJECTS:
             raise RulesightError(f"A drawn figure has from 1 to {MAX_DRAWN_OBJECTS} objects.")
-        self.finder = Finder(reasoner, palette or {}, self.rng)
+        self.finder = FigureFinder(reasoner, palette or {}, self.rng)
         self.rules = {name: self._reasoner(self.clauses, name) for name in reasoner.targets}
         rules = [*self.rules.values()]
-        self.goals = {
-            name: Goal((rule,), tuple(other for other in rules if other is not rule))
+        self.demands = {
+            name: Demand((rule,), tuple(other for other in rules if other is not rule))
             for name, rule in self.rules.items()
         }
         if len(rules) == 1:
-            self.goals = {"true": Goal(holds=(*rules,)), "false": Goal(fails=(*rules,))}
+            self.demands = {"true": Demand(holds=(*rules,)), "false": Demand(fails=(*rules,))}
         self.counts = list(objects or self._workable_counts())
-        self.near_misses = self._near_miss_goals()
+        self.near_misses = self._near_miss_demands()
 
     def sample(self, count: int) -> Scenes:
         """``count`` scenes in random order, with equally many of each label."""
         labels, vectors = [], []
         with progress("Composing figures", count) as advance:
-            shares = np.array_split(np.arange(count), len(self.goals))
-            for (label, plain), share in zip(self.goals.items(), shares, strict=True):
-                goals, missing = self.near_misses[label], len(share)
+            shares = np.array_split(np.arange(count), len(self.demands))
+            for (label, plain), share in zip(self.demands.items(), shares, strict=True):
+                demands, missing = self.near_misses[label], len(share)
                 near = round(missing * NEAR_MISS_SHARE)
-                for i, goal in enumerate(goals):  # what one goal cannot fill passes to the next
-                    vectors.append(self._reach(goal, -(-near // (len(goals) - i)), attempts=1))
+                for i, demand in enumerate(
+                    demands
+                ):  # what one demand cannot fill passes to the next
+                    vectors.append(self._reach(demand, -(-near // (len(demands) - i)), attempts=1))
                     near, missing = near - len(vectors[-1]), missing - len(vectors[-1])
                     advance(len(vectors[-1]))
                 vectors.append(self._reach(plain, missing, _ATTEMPTS))
@@ -91,40 +93,40 @@ class Sampler:
             counts = np.array([count])
             reached[count] = {
                 label
-                for label, goal in self.goals.items()
-                if len(self.finder.find(goal, counts, count))
+                for label, demand in self.demands.items()
+                if len(self.finder.find(demand, counts, count))
             }
-            workable = [count for count, labels in reached.items() if labels == {*self.goals}]
+            workable = [count for count, labels in reached.items() if labels == {*self.demands}]
             if len(workable) == 3 or (workable and count > max(6, workable[0] + 1)):
                 break
-        for label in self.goals.keys() - set().union(*reached.values()):
+        for label in self.demands.keys() - set().union(*reached.values()):
             raise self._failure(label)
         return workable or [count for count, labels in reached.items() if labels]
 
-    def _near_miss_goals(self) -> dict[str, list[Goal]]:
-        """For each label, the goals under which a variant of the program gets it wrong."""
-        near: dict[str, list[Goal]] = {label: [] for label in self.goals}
-        for (label, goal), target in zip(self.goals.items(), self.rules, strict=False):
-            positives = Scenes.from_padded(self._reach(goal, 64, attempts=1), self.schema)
+    def _near_miss_demands(self) -> dict[str, list[Demand]]:
+        """For each label, the demands under which a variant of the program gets it wrong."""
+        near: dict[str, list[Demand]] = {label: [] for label in self.demands}
+        for (label, demand), target in zip(self.demands.items(), self.rules, strict=False):
+            positives = Scenes.from_padded(self._reach(demand, 64, attempts=1), self.schema)
             used = self.rules[target].program.needs([target])
             own = [clause for clause in self.clauses if clause.head.predicate in used]
             for clauses in variants(own):
                 with suppress(RulesightError):  # dropping a literal can leave a variable untyped
                     variant = self._reasoner(clauses, target)
                     if (variant.truths(positives) < 0.5).any():
-                        near[label].append(Goal(goal.holds, (*goal.fails, variant)))
+                        near[label].append(Demand(demand.holds, (*demand.fails, variant)))
                         continue
-                    for other, its in self.goals.items():
+                    for other, its in self.demands.items():
                         if other != label:
-                            near[other].append(Goal((*its.holds, variant), its.fails))
+                            near[other].append(Demand((*its.holds, variant), its.fails))
         return near
 
-    def _reach(self, goal: Goal, needed: int, attempts: int) -> np.ndarray:
-        """The vectors of up to ``needed`` figures that meet the goal."""
+    def _reach(self, demand: Demand, needed: int, attempts: int) -> np.ndarray:
+        """The vectors of up to ``needed`` figures that meet the demand."""
         most = max(self.counts)
         found = [np.zeros((0, most, self.schema.width), np.float32)]
         while needed and attempts:
-            found.append(self.finder.find(goal, self.rng.choice(self.counts, needed), most))
+            found.append(self.finder.find(demand, self.rng.choice(self.counts, needed), most))
             attempts -= 2 * len(found[-1]) < needed
             needed -= len(found[-1])
         return np.concatenate(found)

@@ -22,7 +22,7 @@ _MOST_ENLARGED = 3
 _OUTLINE_WIDTH = 3  # A crop's pixels.
 
 
-class Batch(NamedTuple):
+class TrainingBatch(NamedTuple):
     views: np.ndarray
     """(views, side, side, 3) uint8."""
     view_boxes: np.ndarray
@@ -45,7 +45,7 @@ class Batch(NamedTuple):
     """(crops, 2, side, side) uint8: outline and ink."""
 
 
-def make_batch(examples: Sequence[Example], step: int, rng: Generator) -> Batch:
+def make_batch(examples: Sequence[Example], step: int, rng: Generator) -> TrainingBatch:
     """Every third step has fewer and larger views, in which not every cell is near the edge."""
     views, crops = [], []
     for index, example in enumerate(examples):
@@ -64,7 +64,7 @@ def make_batch(examples: Sequence[Example], step: int, rng: Generator) -> Batch:
     for padded, own in zip(view_boxes, listed, strict=True):
         padded[: len(own)] = own
     joined = map(np.concatenate, zip(*crops, strict=True))
-    return Batch(np.stack(pixels), view_boxes, np.stack(furniture), *joined)
+    return TrainingBatch(np.stack(pixels), view_boxes, np.stack(furniture), *joined)
 
 
 def _view(

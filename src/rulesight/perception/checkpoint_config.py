@@ -11,7 +11,7 @@ from typing import Any
 from rulesight.errors import RulesightError, suggest
 from rulesight.files import read_yaml
 from rulesight.perception.classes import ClassTable, read_classes
-from rulesight.perception.examples import Vocabulary
+from rulesight.perception.examples import AttributeValues
 
 _KEYS = ("checkpoint", "classes", "image_size", "confidence")
 _RANGES = {"image_size": (32, 4096), "confidence": (0.001, 0.999)}
@@ -29,7 +29,7 @@ class CheckpointConfig:
     fingerprint: str
 
     @property
-    def vocabulary(self) -> Vocabulary:
+    def vocabulary(self) -> AttributeValues:
         return self.classes.vocabulary
 
 

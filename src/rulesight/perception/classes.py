@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from rulesight.errors import RulesightError, suggest
-from rulesight.perception.examples import Vocabulary
+from rulesight.perception.examples import AttributeValues
 
 _EXAMPLE = "'red_cube: {color: red, shape: cube}'"
 # Ultralytics reads these class names as truth values, and stores them so in its checkpoints.
@@ -21,7 +21,7 @@ _RENAMED = {
 class ClassTable:
     """The attribute values that each class stands for."""
 
-    vocabulary: Vocabulary
+    vocabulary: AttributeValues
     labels: dict[str, list[int]]
     """For each class name, the index of its value of each attribute."""
     source: Path

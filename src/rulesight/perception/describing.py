@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rulesight.perception.examples import Vocabulary
+from rulesight.perception.examples import AttributeValues
 from rulesight.perception.likeness import color_looks, shape_looks
 from rulesight.perception.palette import color_name, is_mid_grey
 from rulesight.perception.sighting import Sighting
@@ -11,7 +11,7 @@ from rulesight.perception.things import SURE, Thing
 from rulesight.scenes.schema import STANDARD_VALUES
 
 
-def describe(survey: Survey, vocabulary: Vocabulary, drawn: bool) -> Sighting:
+def describe(survey: Survey, vocabulary: AttributeValues, drawn: bool) -> Sighting:
     """The objects from top to bottom."""
     things = sorted(survey.things, key=lambda thing: thing.box[1] + thing.box[3])
     vectors = np.zeros((len(things), 5 + sum(map(len, vocabulary.values()))), np.float32)
@@ -26,7 +26,7 @@ def describe(survey: Survey, vocabulary: Vocabulary, drawn: bool) -> Sighting:
 
 
 def _name(
-    things: list[Thing], values: np.ndarray, vocabulary: Vocabulary, on_mid_grey: bool
+    things: list[Thing], values: np.ndarray, vocabulary: AttributeValues, on_mid_grey: bool
 ) -> dict[str, np.ndarray]:
     """Writes at most one colour and one shape into each row of ``values``, and gives the looks."""
     known_colors, known_shapes = vocabulary["color"], vocabulary["shape"]

@@ -14,7 +14,7 @@ import numpy as np
 from rulesight.errors import RulesightError
 from rulesight.perception.cache import DetectionCache
 from rulesight.perception.checkpoint_config import CheckpointConfig, read_checkpoint_config
-from rulesight.perception.examples import Vocabulary
+from rulesight.perception.examples import AttributeValues
 from rulesight.perception.folder import SHIPPED, SavedDetector, read_folder
 from rulesight.perception.images import as_rgb, decode_image, read_image_bytes
 from rulesight.perception.opencv import cv2
@@ -47,7 +47,7 @@ class Detector:
     """Finds objects and their attributes. `load_detector` makes one."""
 
     def __init__(self, source: SavedDetector | CheckpointConfig, device: str) -> None:
-        self.vocabulary: Vocabulary = source.vocabulary
+        self.vocabulary: AttributeValues = source.vocabulary
         self.fingerprint: str = source.fingerprint
         self.drawn = isinstance(source, SavedDetector) and source.drawn
         """Whether it is for flat figures, in which a name that fits nothing is exactly 0."""

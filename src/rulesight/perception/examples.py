@@ -5,7 +5,7 @@ from enum import IntEnum
 
 import numpy as np
 
-Vocabulary = dict[str, tuple[str, ...]]
+AttributeValues = dict[str, tuple[str, ...]]
 
 INPUT_SIDE = 128
 """Pixels to which the longer side of an image is scaled, for training and for a first look."""

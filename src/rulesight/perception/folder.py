@@ -8,7 +8,7 @@ from typing import Any
 
 from rulesight.errors import RulesightError
 from rulesight.files import read_text, replacing
-from rulesight.perception.examples import Vocabulary
+from rulesight.perception.examples import AttributeValues
 
 FORMAT_VERSION = 2
 CONFIG = "detector.json"
@@ -22,7 +22,7 @@ class SavedDetector:
     """The content of a detector's folder."""
 
     folder: Path
-    vocabulary: Vocabulary
+    vocabulary: AttributeValues
     weights: bytes
     """In safetensors' format."""
     fingerprint: str
@@ -55,7 +55,7 @@ def read_folder(folder: Path) -> SavedDetector:
     )
 
 
-def check_vocabulary(vocabulary: object, source: str) -> Vocabulary:
+def check_vocabulary(vocabulary: object, source: str) -> AttributeValues:
     """Requires attributes that each list distinct names."""
     if not isinstance(vocabulary, dict) or not vocabulary:
         raise RulesightError(f"{source}: the vocabulary must list the values of each attribute.")
@@ -81,7 +81,7 @@ def claim_folder(folder: Path) -> None:
 
 
 def write_folder(
-    folder: Path, vocabulary: Vocabulary, weights: bytes, training: dict[str, Any], drawn: bool
+    folder: Path, vocabulary: AttributeValues, weights: bytes, training: dict[str, Any], drawn: bool
 ) -> None:
     """Saves a detector. Both files are whole before either replaces an earlier one."""
     claim_folder(folder)

@@ -19,7 +19,6 @@ from rulesight.perception.opencv import cv2
 MAX_PIXELS = 64_000_000
 MAX_FILE_BYTES = 512 * 2**20
 FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "AVIF", "JPEG2000")
-SUFFIXES = (".png", ".jpg", ".jpeg", ".mpo", ".webp", ".bmp", ".tif", ".tiff", ".avif", ".jp2")
 _PNG_ENDING = b"IEND\xaeB`\x82"
 _PNG_DEPTH_AT = 24
 _USUAL_DEPTHS = (1, 8, 10, 12, 14, 16, 24, 31, 32)  # Bits that a sample may fill of its room.
@@ -94,8 +93,8 @@ def _naming_faults(name: str) -> Iterator[None]:
         raise RulesightError(f"{name} is over the limit of {limit}. Scale it down.") from None
     except UnidentifiedImageError:
         raise RulesightError(
-            f"{name} is not a readable PNG, JPEG, WebP, AVIF, BMP or TIFF image. Replace or remove "
-            "it. A TIFF in colour must have whole numbers of 8 or 16 bits."
+            f"{name} is not a readable PNG, JPEG, WebP, AVIF, JPEG 2000, BMP or TIFF image. "
+            "Replace or remove it. A TIFF in colour must have whole numbers of 8 or 16 bits."
         ) from None
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError, struct.error) as error:
         raise RulesightError(

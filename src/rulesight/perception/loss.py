@@ -11,10 +11,10 @@ from torch.nn import functional
 from rulesight.perception.batches import UNKNOWN
 from rulesight.perception.examples import OTHER
 from rulesight.perception.finder import SIZES, STRIDE, Grid, encode
-from rulesight.perception.reader import Reading
+from rulesight.perception.reader import Readout
 
 Tensors = dict[str, Tensor]
-"""The fields of a `Batch`."""
+"""The fields of a `TrainingBatch`."""
 
 _binary = functional.binary_cross_entropy_with_logits
 
@@ -62,7 +62,7 @@ def _distances(boxes: Tensor, wanted: Tensor, sizes: Tensor, steps: Tensor) -> t
     return distance[:, 0], nearest[:, 0], distances.scatter_(1, nearest, 100).amin(dim=1)
 
 
-def reader_losses(reading: Reading, batch: Tensors) -> Tensors:
+def reader_losses(reading: Readout, batch: Tensors) -> Tensors:
     """Each is per crop."""
     fit, windows = batch["fit"], batch["windows"]
     holds, drawn = (fit == 1).float(), fit * (batch["finishes"] != UNKNOWN)

@@ -5,11 +5,6 @@ import functools
 
 Rgb = tuple[int, int, int]
 
-COLORS = (
-    *("red", "yellow", "blue", "green", "cyan", "magenta", "purple"),
-    *("orange", "pink", "brown", "black", "grey", "white"),
-)
-
 # Libraries draw this for "brown", though the red of the public Kandinsky sets is (173, 35, 35).
 _CSS_BROWN = (165, 42, 42)
 

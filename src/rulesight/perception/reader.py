@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from rulesight.perception.examples import Finish, Vocabulary
+from rulesight.perception.examples import AttributeValues, Finish
 from rulesight.perception.pyramid import Pyramid
 
 CROP_SIDE = 32
@@ -34,7 +34,7 @@ class Crops(NamedTuple):
     """(crops, 2): the image's width and height."""
 
 
-class Reading(NamedTuple):
+class Readout(NamedTuple):
     """The reader's output, with a row for each crop. Scores and masks are logits."""
 
     wholeness: Tensor
@@ -75,7 +75,7 @@ class _Layer(nn.Module):
 
 
 class Reader(nn.Module):
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: AttributeValues) -> None:
         super().__init__()
         self.to_16 = nn.Sequential(_Layer(4, 32, 2, kernel=4), _Layer(32, 32))
         self.to_8 = nn.Sequential(_Layer(32, 64, 2), _Layer(64, 64))
@@ -91,7 +91,7 @@ class Reader(nn.Module):
         self.up_to_8 = nn.Sequential(_Layer(96 + 64, 48, kernel=1), _Layer(48, 64))
         self.up_to_16 = nn.Sequential(_Layer(16 + 32, 16, kernel=1), nn.Conv2d(16, 8, 3, padding=1))
 
-    def forward(self, pixels: Tensor, windows: Tensor, boxes: Tensor, extents: Tensor) -> Reading:
+    def forward(self, pixels: Tensor, windows: Tensor, boxes: Tensor, extents: Tensor) -> Readout:
         planes, context = _inputs(pixels, windows, boxes, extents)
         at_16 = self.to_16(planes)
         at_8 = self.to_8(at_16)
@@ -108,7 +108,7 @@ class Reader(nn.Module):
         masks = self.up_to_8(torch.cat([functional.interpolate(at_4, scale_factor=2), at_8], 1))
         masks = self.up_to_16(torch.cat([functional.pixel_shuffle(masks, 2), at_16], 1))
         outline, ink = functional.pixel_shuffle(masks, 2).float().unbind(1)
-        return Reading(wholeness[:, 0], own_boxes, finish, form, values, outline, ink)
+        return Readout(wholeness[:, 0], own_boxes, finish, form, values, outline, ink)
 
     def fuse(self) -> "Reader":
         """Folds each normalisation into its convolution, for reading only."""

@@ -8,7 +8,7 @@ import numpy as np
 from rulesight.perception import paints
 from rulesight.perception.examples import Finish
 from rulesight.perception.palette import Rgb, contrast
-from rulesight.perception.reader import CROP_SIDE, Crops, Reading
+from rulesight.perception.reader import CROP_SIDE, Crops, Readout
 from rulesight.perception.sighting import box_overlaps, distinct_boxes
 
 SURE = 0.8
@@ -56,7 +56,7 @@ class Thing:
 
 
 def things_of(
-    reading: Reading, crops: Crops, hints: np.ndarray, images: Sequence[np.ndarray], drawn: bool
+    reading: Readout, crops: Crops, hints: np.ndarray, images: Sequence[np.ndarray], drawn: bool
 ) -> list[Thing]:
     """One for each crop. ``hints`` are the YOLO's logits, and ``images`` those of the crops."""
     windows = crops.windows

@@ -17,9 +17,9 @@ from torch.utils.data import DataLoader, Dataset
 from rulesight.errors import RulesightError
 from rulesight.files import replacing
 from rulesight.perception import yolo
-from rulesight.perception.batches import Batch, make_batch
+from rulesight.perception.batches import TrainingBatch, make_batch
 from rulesight.perception.detector import core_count
-from rulesight.perception.examples import Example, Vocabulary
+from rulesight.perception.examples import AttributeValues, Example
 from rulesight.perception.finder import find
 from rulesight.perception.folder import (
     SHIPPED,
@@ -46,7 +46,7 @@ _WARM_PACE = 0.3
 
 def train_detector(
     examples: Iterable[Example] | Draw,
-    vocabulary: Vocabulary,
+    vocabulary: AttributeValues,
     out: Path,
     steps: int | None = None,
     seed: int = 0,
@@ -194,11 +194,11 @@ def _streamed_batches(
         yield _tensors(make_batch(examples, step, np.random.default_rng([seed, step])))
 
 
-def _tensors(batch: Batch) -> Tensors:
+def _tensors(batch: TrainingBatch) -> Tensors:
     return {name: torch.from_numpy(array) for name, array in batch._asdict().items()}
 
 
-def _start_from(saved: SavedDetector, networks: Networks, vocabulary: Vocabulary) -> None:
+def _start_from(saved: SavedDetector, networks: Networks, vocabulary: AttributeValues) -> None:
     """Takes over the weights; of each attribute's layer, the rows of the values that both know."""
     theirs = safetensors.torch.load(saved.weights)
     shared = {name: one for name, one in theirs.items() if not name.startswith("reader.values.")}

@@ -6,14 +6,14 @@ import safetensors.torch
 import torch
 
 from rulesight.errors import RulesightError
-from rulesight.perception.examples import Vocabulary
+from rulesight.perception.examples import AttributeValues
 from rulesight.perception.finder import build_finder
 from rulesight.perception.folder import WEIGHTS, SavedDetector
 from rulesight.perception.reader import Reader
 
 
 class Networks(torch.nn.Module):
-    def __init__(self, vocabulary: Vocabulary, seed: int = 0) -> None:
+    def __init__(self, vocabulary: AttributeValues, seed: int = 0) -> None:
         super().__init__()
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)

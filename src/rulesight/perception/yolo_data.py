@@ -8,7 +8,7 @@ import numpy as np
 
 from rulesight.errors import RulesightError
 from rulesight.perception.classes import read_classes
-from rulesight.perception.examples import INPUT_SIDE, Example, Vocabulary
+from rulesight.perception.examples import INPUT_SIDE, AttributeValues, Example
 from rulesight.perception.images import read_image, scale_image
 from rulesight.perception.yolo_format import LabelRows, YoloDataSet, label_path
 
@@ -17,7 +17,7 @@ _KEPT_IMAGES = 400
 _ZOOMED_SIZES = (9, 24)  # The network's pixels across the object on which a window is set.
 
 
-def read_yolo_data(data_yaml: Path, seed: int = 0) -> tuple[Iterator[Example], Vocabulary]:
+def read_yolo_data(data_yaml: Path, seed: int = 0) -> tuple[Iterator[Example], AttributeValues]:
     """An endless stream of views of the ``train`` images, and the vocabulary of their labels.
 
     A ``classes`` key maps class names to attributes; without one, each name is a ``kind``.

@@ -11,8 +11,7 @@ import numpy as np
 import platformdirs
 
 from rulesight.errors import Location, RulesightError, RulesightWarning
-from rulesight.files import read_text, read_yaml
-from rulesight.perception.images import SUFFIXES
+from rulesight.files import IMAGE_SUFFIXES, read_text, read_yaml
 
 MAX_CLASSES = 100_000
 _MAX_LIST_BYTES = 64 * 2**20
@@ -150,7 +149,7 @@ def _under_labels(image: Path) -> Path:
 
 
 def _is_image(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES + _UNREADABLE_SUFFIXES
+    return path.suffix.lower() in IMAGE_SUFFIXES + _UNREADABLE_SUFFIXES
 
 
 def _images_under(folder: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[Path]:

@@ -11,6 +11,17 @@ from unicodedata import normalize
 
 from rulesight.errors import RulesightError
 
+DRAWN_VALUES = {
+    "color": (
+        *("red", "yellow", "blue", "green", "cyan", "magenta", "purple"),
+        *("orange", "pink", "brown", "black", "grey", "white"),
+    ),
+    "shape": (
+        *("square", "circle", "triangle", "rectangle", "ellipse", "diamond"),
+        *("pentagon", "hexagon", "star", "cross", "heart"),
+    ),
+}
+"""The names that figures are drawn with, and that the shipped detector gives."""
 STANDARD_VALUES = {"color": ("red", "yellow", "blue"), "shape": ("square", "circle", "triangle")}
 BOX = slice(0, 4)
 OBJECTNESS = -1

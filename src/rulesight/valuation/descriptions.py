@@ -63,6 +63,11 @@ class Description:
     def geometric(self) -> bool:
         return self.reads == BOX
 
+    @property
+    def collinear(self) -> bool:
+        """Whether it says that its objects, however many, lie on one line."""
+        return False
+
 
 @dataclass(frozen=True, kw_only=True)
 class Cut(Description):
@@ -76,6 +81,10 @@ class Cut(Description):
     start: float | None = None
     apt: tuple[float, float] = (-math.inf, math.inf)
     sign: int = 1
+
+    @property
+    def collinear(self) -> bool:
+        return self.quantity.formula is geometry.line_error
 
 
 @dataclass(frozen=True, kw_only=True)

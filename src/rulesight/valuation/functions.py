@@ -122,10 +122,6 @@ class Logistic(Builtin):
         super()._load_from_state_dict(state, prefix, *rest)
 
 
-class Online(Logistic):
-    pass
-
-
 class In(Builtin):
     """``v_in``: the object is there."""
 
@@ -208,8 +204,7 @@ class Relationship(Builtin):
 def function_for(description: Description, schema: Schema) -> Builtin:
     match description:
         case Cut():
-            kind = Online if description.name == "online" else Logistic
-            return kind(description, schema)
+            return Logistic(description, schema)
         case Order():
             return InOrder(description, schema)
         case Reading() if description.attribute.kind == "truth value":

@@ -12,7 +12,6 @@ from rulesight.logic.language import IMAGE, IN, OBJECT, Language, Signature
 from rulesight.logic.language_files import NEURAL_PREDS, PREDS, LanguageFiles
 from rulesight.logic.syntax import Clause, Differ, Variable, atom
 from rulesight.scenes.schema import Schema
-from rulesight.valuation import geometry
 from rulesight.valuation.custom import Custom, mark_of
 from rulesight.valuation.descriptions import (
     ONE,
@@ -118,8 +117,8 @@ def _check_types(signature: Signature, domains: dict[str, tuple[str, ...]]) -> N
 def _fits(entry: Entry, signature: Signature) -> bool:
     """``online`` works for any number of objects from three up."""
     only_objects = signature.objects == len(signature.types)
-    cut = getattr(entry.function, "description", None)
-    online = isinstance(cut, Cut) and cut.quantity.formula is geometry.line_error
+    description = getattr(entry.function, "description", None)
+    online = isinstance(description, Cut) and description.collinear
     return online and only_objects and signature.objects > 2
 
 

@@ -2,7 +2,7 @@
 
 import itertools
 
-from rulesight.perception.examples import Vocabulary
+from rulesight.perception.examples import AttributeValues
 
 STRIDE = 8
 BACKBONE = [
@@ -34,12 +34,12 @@ FOREIGN = 2
 FIRST_VALUE = 3
 
 
-def channel_count(vocabulary: Vocabulary) -> int:
+def channel_count(vocabulary: AttributeValues) -> int:
     """The scores in one cell."""
     return FIRST_VALUE + sum(map(len, vocabulary.values()))
 
 
-def attribute_channels(vocabulary: Vocabulary) -> list[slice]:
+def attribute_channels(vocabulary: AttributeValues) -> list[slice]:
     """For each attribute, the scores over which its softmax runs."""
     edges = itertools.accumulate(map(len, vocabulary.values()), initial=FIRST_VALUE)
     return [slice(start, stop) for start, stop in itertools.pairwise(edges)]
