@@ -1,12 +1,14 @@
 import json
 import warnings
+from unittest import mock
 
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from rulesight import RuleLearner, RulesightWarning, generate
+from rulesight import RuleLearner, RulesightError, RulesightWarning, generate
 from rulesight.data.detecting import LabelledImage, detect_scenes
+from rulesight.data.loader import Loader
 from rulesight.kandinsky.drawing import COLORS, SHAPES
 from rulesight.perception import load_detector
 from rulesight.scenes.schema import KANDINSKY
@@ -93,3 +95,35 @@ def test_predict_and_evaluate_say_what_is_not_understood(cli, tmp_path):
     for command in ("predict", "evaluate"):
         said = cli(command, tmp_path / "rules.pl", tmp_path / "data").err
         assert "1 of 2 images" in said and "false.png" in said
+
+
+def test_written_rules_may_name_a_colour_that_few_images_or_none_show(tmp_path):
+    (rules := tmp_path / "rules.pl").write_text("kp(X) :- in(O,X), color(O,green).")
+    model, images = RuleLearner.load(rules), [one.pixels for one in classic(12)]
+    assert not model.predict(images).any()
+    assert model.predict([*images, row("green")]).tolist() == [False] * 12 + [True]
+
+
+@pytest.mark.filterwarnings("ignore::rulesight.RulesightWarning")
+def test_test_images_decide_neither_a_refusal_nor_the_schema():
+    from sklearn.datasets import load_sample_images
+
+    photographs = load_sample_images().images
+    odd = [*photographs, row("olive", "teal", "green", sides=6)]
+
+    def for_learning(images):
+        with mock.patch.object(Loader, "_items", return_value=images):
+            return Loader(strict=True).load_for_learning([])[0]
+
+    alone = for_learning(classic(4))
+    beside = for_learning(classic(4) + [LabelledImage(one, split="test") for one in odd])
+    assert alone.schema == beside.schema == KANDINSKY
+    assert np.array_equal(alone.vectors, beside.vectors)
+    with pytest.raises(RulesightError, match="2 of 6 images"):
+        for_learning([*classic(4), *map(LabelledImage, photographs), *classic(30, "test")])
+
+
+def test_a_folder_may_hold_avif_and_jpeg_2000(tmp_path):
+    for suffix in ("avif", "jp2"):
+        Image.fromarray(row("red", "blue")).save(tmp_path / f"figure.{suffix}")
+    assert Loader().load(tmp_path).counts.tolist() == [2, 2]

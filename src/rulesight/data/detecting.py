@@ -33,14 +33,17 @@ class LabelledImage(NamedTuple):
 def detect_scenes(
     detector: Detector, images: Sequence[LabelledImage], strict: bool, expected: Schema = KANDINSKY
 ) -> Scenes:
-    """With ``strict``, images that the detector is not meant for are an error when they are common.
+    """With ``strict``, images that the detector is not meant for are an error when they are common
+    outside the test split.
 
     ``expected`` is the schema of the model that the scenes are for, if there is one.
     """
     pixels, labels, splits = zip(*images, strict=True)
     found = detector.detect(pixels)
     names = [str(one) if isinstance(one, Path) else f"image {i}" for i, one in enumerate(pixels)]
-    _report_unfamiliar(found, names, strict)
+    if strict:
+        _refuse_foreign(found, names, np.array(splits) != TEST)
+    _report_unfamiliar(found, names)
     _report_repeats(images, names, found.digests)
     scenes = Scenes.of(
         np.concatenate(found.vectors),
@@ -53,7 +56,7 @@ def detect_scenes(
     )
     if not detector.drawn:
         return scenes
-    strays = _strays(scenes) & all(_is_classic(one) for one in expected.attributes)
+    strays = _strays(scenes) & all(map(_is_classic, expected.attributes))
     return _with_looks(_with_shown_names(scenes, strays), found.looks, strays)
 
 
@@ -117,17 +120,24 @@ def _with_looks(
     return scenes
 
 
-def _report_unfamiliar(found: Detections, names: list[str], strict: bool) -> None:
-    foreign = [*itertools.compress(names, found.foreign)]
-    if foreign:
-        message = (
-            f"{len(foreign)} of {len(names)} images show things that the detector does not know: "
-            f"{abridge(foreign, 3)}. Train one that does with 'rulesight train-detector', "
-            "and pass it as --detector."
-        )
-        if strict and len(foreign) > FOREIGN_SHARE * len(names):
-            raise RulesightError(f"{message} To learn regardless, set allow_unfamiliar.")
-        warnings.warn(message, RulesightWarning, 2)
+def _refuse_foreign(found: Detections, names: list[str], have_a_say: np.ndarray) -> None:
+    foreign, count = [*itertools.compress(names, found.foreign & have_a_say)], have_a_say.sum()
+    if len(foreign) > FOREIGN_SHARE * count:
+        message = _foreign_message(foreign, count)
+        raise RulesightError(f"{message} To learn regardless, set allow_unfamiliar.")
+
+
+def _foreign_message(foreign: list[str], count: int) -> str:
+    return (
+        f"{len(foreign)} of {count} images show things that the detector does not know: "
+        f"{abridge(foreign, 3)}. Train one that does with 'rulesight train-detector', "
+        "and pass it as --detector."
+    )
+
+
+def _report_unfamiliar(found: Detections, names: list[str]) -> None:
+    if foreign := [*itertools.compress(names, found.foreign)]:
+        warnings.warn(_foreign_message(foreign, len(names)), RulesightWarning, 2)
     if unclear := [*itertools.compress(names, found.unfamiliar & ~found.foreign)]:
         message = (
             f"{len(unclear)} of {len(names)} images are not fully understood by the detector, so "

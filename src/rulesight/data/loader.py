@@ -49,6 +49,8 @@ class Loader:
     expected: str | None = None
     detector: Detector | None = None
     target: str | None = None
+    model_schema: Schema = KANDINSKY
+    """Unless a model speaks of others, a few stray colours or shapes get no name."""
 
     def load(self, data: Any, labels: Any = None, test_only: bool = False) -> Scenes:
         """With ``test_only``, just labelled scenes: all that ``labels`` are given for, or else
@@ -156,7 +158,7 @@ class Loader:
                     f"{self.detector_path} is not the detector that the model was learned with."
                 )
                 warnings.warn(message, RulesightWarning, 2)
-        return detect_scenes(self.detector, images, self.strict)
+        return detect_scenes(self.detector, images, self.strict, self.model_schema)
 
 
 def plain_values(labels: Any) -> list[Any]:

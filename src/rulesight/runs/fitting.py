@@ -38,6 +38,7 @@ from rulesight.runs.run_folder import Run
 from rulesight.scenes.contents import scenes_lacking
 from rulesight.scenes.labels import TRAIN, VAL, meaning_of
 from rulesight.scenes.scenes import Scenes
+from rulesight.scenes.schema import DRAWN_VALUES, KANDINSKY
 from rulesight.scenes.subjects import target_arity, without_key
 from rulesight.valuation.concepts import Concept
 from rulesight.valuation.custom import Custom
@@ -60,6 +61,8 @@ def fit(
         getattr(files, part)  # a typing mistake should not wait for the detector
     start = time.perf_counter()
     loader = Loader(settings.detector, settings.device, strict=not settings.allow_unfamiliar)
+    written = mentioned_values(files.clauses + files.background, DRAWN_VALUES)
+    loader.model_schema = KANDINSKY.including(written)
     with own_randomness(settings.seed):
         scenes, tests = loader.load_for_learning(data, labels)
     scenes = _with_written_values(scenes, files, loader)

@@ -24,7 +24,7 @@ from rulesight.runs.weighing import stored_weights
 from rulesight.runs.without_data import no_target
 from rulesight.scenes.contents import TRUE_ABOVE, shown_schema
 from rulesight.scenes.scenes import Scenes
-from rulesight.scenes.schema import KANDINSKY, STANDARD_VALUES, Attribute, Schema
+from rulesight.scenes.schema import DRAWN_VALUES, KANDINSKY, STANDARD_VALUES, Attribute, Schema
 from rulesight.scenes.subjects import given_truths, without_key
 from rulesight.valuation.custom import mark_of
 from rulesight.valuation.grounding import Grounding
@@ -54,6 +54,8 @@ class Model:
             detector = Path(record.detector.path)
         expected = record.detector.fingerprint if record.detector else None
         self.loader = Loader(detector, device, self.schema or KANDINSKY, expected=expected)
+        named = mentioned_values(run.files.clauses + run.files.background, DRAWN_VALUES)
+        self.loader.model_schema = self.default_schema.including(named)
         self.loader.target = record.targets.get(TRUE)
         self._reasoners: dict[tuple[Schema, str], Reasoner] = {}
 
@@ -141,7 +143,7 @@ class Model:
             return self.schema.union(shared_part(shown, self.schema))
         implied = self.default_schema.attributes
         declared = [one for one in implied if one.name in files.constants or not data.attributes]
-        named = mentioned_values(clauses, STANDARD_VALUES)
+        named = mentioned_values(clauses, DRAWN_VALUES)
         added = [Attribute(name, values=(*values,)) for name, values in named.items() if values]
         schema = data.union(Schema((*declared, *added), boxes=not data.attributes))
         for target in self.run.record.targets.values():
