@@ -16,7 +16,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 SHARPNESSES = 2.0 ** (np.arange(-6, 5) / 2)  # At the most, 4, a truth of 0.55 counts as 0.69.
-MOST_ROUNDS, SETTLED = 50, 1e-4
+MOST_ROUNDS, SETTLED = 60, 0.01  # in nats, gained by one round
 LEAD = 1e-4  # of a predicted class that doubt has brought down to even odds
 
 
@@ -98,13 +98,14 @@ def _maximise(
     weights: Weights, truths: np.ndarray, given: np.ndarray, prior: np.ndarray
 ) -> tuple[float, Weights]:
     """The best table at this sharpness, and the logarithm of its posterior."""
-    shares, table = weights.shares(truths), weights.table
+    shares, table, earlier = weights.shares(truths), weights.table, -math.inf
     for _ in range(MOST_ROUNDS):
-        likelihood = ((shares @ table) * given).sum(1, keepdims=True)
-        counts = table * (shares.T @ (given / likelihood))
-        earlier, table = table, _table(counts, prior, weights.classes)
-        if abs(np.log(table / earlier)).max() < SETTLED:
+        likelihoods = ((shares @ table) * given).sum(1, keepdims=True)
+        counts = table * (shares.T @ (given / likelihoods))
+        table, fit = _table(counts, prior, weights.classes), np.log(likelihoods).sum()
+        if abs(fit - earlier) < SETTLED:
             break
+        earlier = fit
     posterior = (np.log(shares @ table) * given).sum() + (np.log(table) * prior).sum()
     return posterior - math.log(weights.sharpness) ** 2 / 2, replace(weights, table=table)
 
