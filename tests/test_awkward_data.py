@@ -51,9 +51,9 @@ def random_scenes(rng, count, labels, strange=False):
     return scenes
 
 
-def outcome(scenes):
+def outcome(scenes, target):
     try:
-        return RuleLearner().fit(scenes)
+        return RuleLearner(target=target).fit(scenes)
     except RulesightError:
         return None
 
@@ -63,14 +63,18 @@ def test_any_valid_data_gives_a_model_or_our_own_error(seed, tmp_path):
     rng = random.Random(seed)
     labels = rng.choice([[False, True]] * 4 + [["a", "b", "c"], [True]])
     scenes = random_scenes(rng, rng.choice([1, 2, 5, 9, 12, 12, 12]), labels)
-    model = outcome(scenes)
+    keys = {key for scene in scenes for one in scene["objects"] for key in one}
+    keys |= {key for scene in scenes for key in scene.get("relationships", ())}
+    target = min(keys & {"on", "sealed"}, default=None) if seed % 3 == 0 else None
+    model = outcome(scenes, target)
 
     tests = random_scenes(rng, 4, [*labels, "other"], strange=True)
     for added in (tests, tests[:1]):
-        other = outcome([added[0], *scenes, *added[1:]])
+        other = outcome([added[0], *scenes, *added[1:]], target)
         assert (model is None) == (other is None)
         if model:
             assert str(other.program) == str(model.program)
+            assert other.summary.program == model.summary.program
             assert other.model.schema == model.model.schema
     if model is None:
         return
@@ -79,6 +83,7 @@ def test_any_valid_data_gives_a_model_or_our_own_error(seed, tmp_path):
     assert np.array_equal(loaded.predict_proba(scenes), model.predict_proba(scenes))
     assert loaded.score(scenes) == model.summary.accuracy["train"]
     loaded.show()
+    loaded.report(scenes, tmp_path / "page.html")
     for scene in (scenes[0], tests[0]):
         with contextlib.suppress(RulesightError):
-            assert loaded.explain(scene).label == model.predict(scene)[0]
+            assert loaded.explain(scene).label == max(model.predict(scene))

@@ -161,8 +161,9 @@ class RuleLearner:
         return np.array(record.labels or ([False, True] if len(targets) == 1 else targets))
 
     def predictions(self, data: Any, labels: Any = None, test_only: bool = False) -> Predictions:
+        predictions = self.model.predict(self.model.loader.load(data, labels, test_only))
         self._warn_if_no_rule()
-        return self.model.predict(self.model.loader.load(data, labels, test_only))
+        return predictions
 
     def _warn_if_no_rule(self) -> None:
         model = self.model

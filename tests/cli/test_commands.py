@@ -222,7 +222,12 @@ runpy.run_module("rulesight", run_name="__main__")
 
 @pytest.mark.parametrize(
     ("event", "part", "number"),
-    [("import", "typer", 2), ("import", "torch._C", 2), ("open", "000001.png", 15)],
+    [
+        ("import", "typer", 2),
+        ("import", "torch._C", 2),
+        ("open", "000001.png", 15),
+        ("open", "000001.png", 1),
+    ],
 )
 def test_a_signal_leaves_no_traceback_and_no_scratch_files(event, part, number):
     script = SIGNALLED.format(event=event, part=part, number=number)

@@ -41,7 +41,7 @@ def test_a_weight_is_how_often_the_clause_is_right(noisy, capsys):
     assert [one.weight for one in noisy.summary.program] == [0.9]
     assert [chance(noisy, "red"), chance(noisy, "blue")] == pytest.approx([0.9, 0.2], abs=1e-3)
     noisy.show()
-    assert "right in 91% of the 98 training examples that it covers; weight 0.9\n" in (
+    assert "right in 91% of the 98 training examples that it covers; weight 0.90\n" in (
         capsys.readouterr().out
     )
 

@@ -39,6 +39,12 @@ def test_the_page_has_every_section_and_needs_nothing_else(full_run, tmp_path):
     assert all(link.startswith(("#", "data:")) for link in re.findall('(?:src|href)="(.*?)"', text))
 
 
+def test_no_loss_is_charted_where_no_descent_ran(tmp_path):
+    scenes = [scene(0.2, True), scene(0.8, False)] * 10
+    text = RuleLearner().fit(scenes).report(scenes, tmp_path / "page.html").read_text()
+    assert "<h3>Loss" not in text and "right in 100% of the 10 training examples" in text
+
+
 def test_errors_get_the_thumbnails_first(tmp_path, monkeypatch):
     monkeypatch.setattr(gallery, "MOST_THUMBNAILS", 1)
     Image.fromarray(np.zeros((30, 40, 3), np.uint8)).save(picture := tmp_path / "a.png")

@@ -116,6 +116,8 @@ def test_real_doubt_stays_doubt():
     assert model.predict_truth(doubtful) == pytest.approx([0.45, 0.55])
     less, more = model.predict_proba(doubtful)[:, 1]
     assert 0.3 < less < 0.5 < more < 0.7
+    legends = [model.explain(doubtful, i).legend[0] for i in (0, 1)]
+    assert legends == ["color uncertain, shape uncertain", "red triangle"]
 
 
 def test_a_hesitant_plugin_that_is_needed_twice():

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 
 _STOPPED_BY = 128  # plus the signal's number is the exit status, as in a shell
+_STOPPING = [one for one in signal.Signals if one.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 def run(arguments: Sequence[str] | None = None) -> None:
@@ -19,14 +20,14 @@ def run(arguments: Sequence[str] | None = None) -> None:
 
 
 def main() -> None:
-    """Ctrl-C and SIGTERM unwind the command, so that it removes its scratch files."""
+    """Ctrl-C, SIGTERM and a closed terminal unwind the command, which removes its scratch files."""
     received: list[int] = []
 
     def stop(number: int, frame: object) -> None:
         received.append(number)
         raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(_STOPPED_BY + number)
 
-    heeded = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
+    heeded = [n for n in _STOPPING if signal.getsignal(n) != signal.SIG_IGN]
     try:
         for number in heeded:
             signal.signal(number, stop)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 SPLIT_TITLES = {"train": "training", "val": "validation", "test": "test"}
 UNITS = ("example", "object", "ordered pair")  # by how many objects the target is about
+UNCERTAIN = "uncertain"
 POOR_FIT = 0.95
 NO_RULE = (
     "No rule was found: nothing in the language tells the labels apart better than chance. "
@@ -82,7 +83,7 @@ class SaidClause:
             share = min(self.positives / covered, 0.99 if self.negatives else 1)
             examples = f"{covered} training example{'s' * (covered != 1)}"
             said = f"right in {share:.0%} of the {examples} that it covers"
-        return said if self.weight is None else f"{said}; weight {self.weight:.4g}"
+        return said if self.weight is None else f"{said}; weight {_chance_text(self.weight)}"
 
 
 @dataclass
@@ -132,8 +133,8 @@ class Findings:
         if not self.learned or record.sharpness is None or not self.run.has_rule:
             return None
         label = record.fallback or FALSE
-        chance = record.fallback_chances[label]
-        return f"Where no clause holds, {quote(label)} has a chance of {min(chance, 0.9999):.4g}."
+        chance = _chance_text(min(record.fallback_chances[label], 0.9999))
+        return f"Where no clause holds, {quote(label)} has a chance of {chance}."
 
     def _label(self, target: str, targets: Sequence[str]) -> str:
         classes = {predicate: name for name, predicate in self.run.record.targets.items()}
@@ -232,6 +233,11 @@ class Findings:
         }
 
 
+def _chance_text(chance: float) -> str:
+    """With enough digits that doubt never looks like certainty."""
+    return f"{chance:.2f}" if chance < 0.99 else f"{chance:.4g}"
+
+
 def _thresholds_in_words(run: Run) -> dict[str, str]:
     """Those in force, whether learned, edited or left at their default."""
     if not (run.thresholds or run.edited):
@@ -258,10 +264,20 @@ def class_names(predictions: Predictions) -> list[str]:
     return predictions.class_names
 
 
+def _value_of(attribute: Any) -> Any:
+    """A value that is merely the likeliest is no fact, and a proof fails on it."""
+    doubtful = isinstance(attribute, dict) and max(attribute.values(), default=1) <= 0.5
+    return UNCERTAIN if doubtful else likeliest(attribute)
+
+
 def object_in_words(attributes: Mapping[str, Any]) -> str:
     """``red triangle, mass 3``, for an object of a scenes file."""
-    values = {key: likeliest(value) for key, value in attributes.items() if key != "box"}
-    named = [key for key in ("color", "shape") if isinstance(values.get(key), str)]
+    values = {key: _value_of(value) for key, value in attributes.items() if key != "box"}
+    named = [
+        key
+        for key in ("color", "shape")
+        if isinstance(values.get(key), str) and values[key] != UNCERTAIN
+    ]
     parts = [" ".join(quote(values.pop(key)) for key in named)] if named else []
     for key, value in values.items():
         if isinstance(value, float):
