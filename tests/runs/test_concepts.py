@@ -14,6 +14,7 @@ from rulesight.runs import fitting
 from rulesight.runs.contact_sheet import examples_in
 from rulesight.runs.record import ConceptRecord, Record
 from rulesight.runs.run_folder import Run
+from rulesight.valuation.concepts import Concept, Encoder
 
 RULES = r"""
 has_concept_1(X) :- in(A,X), concept_1(A).
@@ -38,7 +39,9 @@ def learned(data, tmp_path_factory):
     prepare, folder = fitting._prepare, tmp_path_factory.mktemp("run")
 
     def with_concepts(grounding, *rest):
-        grounding.add_concepts({"concept_1": 1, "concept_10": 2})
+        encoder = Encoder()
+        grounding.add_concept("concept_1", Concept(encoder, 1))
+        grounding.add_concept("concept_10", Concept(encoder, 2))
         return prepare(grounding, *rest)
 
     with pytest.MonkeyPatch.context() as patch:

@@ -15,6 +15,7 @@ from rulesight.scenes import cutouts
 from rulesight.scenes.scenes import Scenes
 from rulesight.valuation import crops
 from rulesight.valuation.batch import Batch
+from rulesight.valuation.concepts import Concept, Encoder
 
 COUNTS = (3, 1, 0, 2, 3)
 
@@ -134,8 +135,9 @@ def test_jitter_moves_a_crop_a_little_and_never_flips_it():
 
 def test_concepts_share_one_look_at_each_object(scenes):
     grounding, seen = Grounding(scenes.schema), []
-    grounding.add_concepts({"one": 1})
-    grounding.add_concepts({"pair": 2})
+    encoder = Encoder()
+    grounding.add_concept("one", Concept(encoder, 1))
+    grounding.add_concept("pair", Concept(encoder, 2))
     encoder = grounding.concepts["one"].encoder
     nn.init.normal_(grounding.concepts["pair"].head.ordered.weight, std=0.1)
     embeddings = encoder(torch.from_numpy(scenes.crops(24)) / 255)
@@ -151,4 +153,4 @@ def test_concepts_share_one_look_at_each_object(scenes):
     valuation.block("one")
     assert seen == [9, 9]
     with pytest.raises(RulesightError, match="name of another predicate"):
-        grounding.add_concepts({"closeby": 2})
+        grounding.add_concept("closeby", Concept(encoder, 2))

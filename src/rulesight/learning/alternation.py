@@ -3,24 +3,24 @@
 from __future__ import annotations
 
 import copy
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from torch import Tensor
 
 from rulesight.learning.contexts import contexts
 from rulesight.learning.given import tune
+from rulesight.learning.induction import Induction, Weighted
 from rulesight.learning.proposals import Quests
 from rulesight.learning.training import FROM_AFAR, History
 from rulesight.logic.language import IN
 from rulesight.logic.program import Program
 from rulesight.logic.syntax import Atom, leaves
+from rulesight.search import tuning
 from rulesight.valuation.grounding import Grounding
 
-if TYPE_CHECKING:
-    from rulesight.learning.induction import Induction, Weighted
-
 TURNS, TRIAL_STEPS, STEPS = 2, 80, 400
+QUICK = tuning.EFFORTS[:1]
 PREFERENCE = 0.03
 GOOD_ENOUGH = 0.01  # the share of errors at which another turn is not worth its time
 
@@ -35,8 +35,12 @@ class _Outcome(NamedTuple):
 
 
 def unswept_predicates(background: Program, grounding: Grounding) -> list[str]:
-    """The user's own predicates that have parameters, and background rules over any of them."""
-    own = [name for name in grounding.learnable if name not in grounding.logistics]
+    """The user's own predicates that have parameters and see no pixels, and rules over them."""
+    own = [
+        name
+        for name in grounding.learnable
+        if name not in {*grounding.logistics, *grounding.crop_sides}
+    ]
     derived = (name for name in background.rules if "#" not in name)
     return own + [name for name in derived if background.needs([name]) & {*own}]
 
@@ -65,14 +69,14 @@ def alternate(induction: Induction, unswept: list[str]) -> Weighted:
         return not errors and (bool({*used} & {*unswept}) or not has_cutoffs)
 
     untrained = induction.state()
-    if not note(induction.search_and_choose(quick=True)):
+    if not note(induction.search_and_choose(QUICK)):
         induction.grounding.load_state_dict(untrained)
         for _ in range(TURNS):
             if induction.clock.over:
                 break
             with induction.timed("train"):
                 fits = note(_train(induction, unswept))
-            if note(induction.search_and_choose(quick=fits)) or fits:
+            if note(induction.search_and_choose(QUICK if fits else tuning.EFFORTS)) or fits:
                 break
     best = min(reversed(outcomes), key=lambda outcome: outcome.badness)
     induction.grounding.load_state_dict(best.state)

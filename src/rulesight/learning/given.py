@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rulesight.errors import RulesightError
+from rulesight.learning.induction import Induction, Weighted
 from rulesight.learning.networks import networks_of, train_networks
 from rulesight.learning.thresholds import sweep
 from rulesight.learning.training import CLOSING_IN, FROM_AFAR, Trainer
@@ -15,9 +15,6 @@ from rulesight.logic.syntax import Clause
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.scenes.scenes import Scenes
 from rulesight.valuation.grounding import Grounding
-
-if TYPE_CHECKING:
-    from rulesight.learning.induction import Induction, Weighted
 
 STEPS = 200
 

@@ -6,16 +6,15 @@ import copy
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import torch
 
 from rulesight.learning import knowledge
-from rulesight.learning.alternation import alternate, unswept_predicates
 from rulesight.learning.comparing import Comparer, estimate
 from rulesight.learning.examples import Examples
-from rulesight.learning.given import train_given
 from rulesight.learning.imitation import imitate
 from rulesight.learning.networks import networks_of, train_networks
 from rulesight.learning.objectives import Satisfaction, cross_entropy
@@ -26,6 +25,7 @@ from rulesight.learning.task import Task, X, read_forbidden
 from rulesight.learning.thresholds import adopt
 from rulesight.learning.training import FINE, History, Trainer
 from rulesight.logic.formulas import read_axioms
+from rulesight.logic.program import Program
 from rulesight.logic.syntax import Clause, Not, atom, atoms, leaves
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.search import tuning
@@ -94,16 +94,22 @@ class Induction:
         self.invented = writer.helpers
         return writer
 
-    def run(self) -> Weighted:
-        """The targets' clauses with their weights."""
+    def branch(self, train: Examples, val: Examples) -> Induction:
+        """A fresh search of these examples, with the predicates that the grounding has now. It
+        shares the clock and the summary."""
+        other = copy.copy(self)
+        other.train, other.val, other.quests = train, val, {}
+        other.refresh_language()
+        other.writer = Writer(other._lexicon(), self.targets)
+        other.invented = other.writer.helpers
+        return other
+
+    def refresh_language(self) -> None:
+        language = self.grounding.language
+        self.task = replace(self.task, background=Program(language, self.task.background.clauses))
+
+    def summarise(self, chosen: Weighted) -> None:
         settings = self.settings
-        if not settings.searches:
-            with self.timed("train"):
-                chosen = train_given(self)
-        elif unswept := unswept_predicates(self.task.background, self.grounding):
-            chosen = alternate(self, unswept)
-        else:
-            chosen = self.search_and_choose()
         history = self.trainer.history
         self.summary.loss, self.summary.weights = history.loss, history.weights
         self.summary.stopped = self.clock.stopped
@@ -114,7 +120,6 @@ class Induction:
                 self.summary.axioms = knowledge.summarise(
                     self.axioms, reasoner, self.trainer.examples
                 )
-        return chosen
 
     def helpers(self, clauses: Iterable[Clause]) -> list[Clause]:
         """The invented helpers that these clauses need, and the user's own."""
@@ -145,11 +150,18 @@ class Induction:
         examples = self.val if validation else self.checked
         return int(examples.wrong(self.reasoner(clauses).truths(examples.scenes)).sum())
 
-    def search_and_choose(self, quick: bool = False) -> Weighted:
+    def search(self, efforts: Sequence[tuning.Effort]) -> None:
         with self.timed("search"):
-            self.quests = self._search(tuning.EFFORTS[:1] if quick else tuning.EFFORTS)
+            self.quests = self._search(efforts)
+
+    def adopted(self) -> Weighted:
+        """The search's program, as it stands."""
+        return dict.fromkeys(self._with_default_class(self._adopted()), 1.0)
+
+    def search_and_choose(self, efforts: Sequence[tuning.Effort] = tuning.EFFORTS) -> Weighted:
+        self.search(efforts)
         with self.timed("train"):
-            return self._choose(self._adopted())
+            return self._choose([*self.adopted()])
 
     def state(self) -> dict[str, torch.Tensor]:
         return copy.deepcopy(self.grounding.state_dict())
@@ -206,13 +218,11 @@ class Induction:
             name: self.writer.clauses(one, name, self.task.arity) for name, one in programs.items()
         }
 
-    def _choose(self, clauses: dict[str, list[Clause]]) -> Weighted:
+    def _choose(self, proposed: list[Clause]) -> Weighted:
         """Under axioms, descent may choose another program that fits as well. It also tunes the
         user's own predicates. If the result is worse than the search's program, that one stands."""
-        proposed = self._with_default_class(clauses)
-        own = (
-            self.trainer.changing(self.reasoner(proposed)).keys() - self.grounding.logistics.keys()
-        )
+        own = {*self.trainer.changing(self.reasoner(proposed))}
+        own -= {*self.grounding.logistics, *self.grounding.crop_sides}
         if not proposed or not (self.axioms or own):
             return dict.fromkeys(proposed, 1.0)
         others = [*self._runners_up()] if self.axioms else []

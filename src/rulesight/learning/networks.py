@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -53,27 +53,38 @@ def networks_of(trainer: Trainer, reasoner: Reasoner) -> dict[str, nn.Module]:
     return {name: one for name, one in trainer.changing(reasoner).items() if name in seeing}
 
 
-def train_networks(induction: Induction, reasoner: Reasoner) -> None:
+def train_networks(
+    induction: Induction,
+    reasoner: Reasoner,
+    steps: int | None = None,
+    split: tuple[Examples, Examples] | None = None,
+) -> None:
     """Trains all that the rules and axioms can change, and notes how well that generalises.
 
-    Where a target has no clause yet, the axioms read its labels.
+    Where a target has no clause yet, the axioms read its labels. ``split`` is from ``hold_out``.
     """
-    train, held_out = _hold_out(induction)
+    train, held_out = split or hold_out(induction)
     lessons = _Lessons(induction, reasoner, train)
     descent = _Descent(induction, lessons, held_out)
     try:
-        descent.run(induction.settings.steps)
+        descent.run(induction.settings.steps or steps)
     except KeyboardInterrupt:
         induction.clock.stopped = INTERRUPTED
     set_slopes(descent.logistics, STEEP_SLOPE)
     if len(held_out) and not lessons.unruled:
-        trained = train[train.sample(MOST_HELD_OUT, math.inf, induction.rng)]
-        own, other = (_accuracy(reasoner, one) for one in (trained, held_out))
-        induction.summary.held_out = round(other, 4)
-        induction.summary.overfitted = own - other > OVERFITTING_GAP
+        judge_held_out(induction, reasoner, train, held_out)
 
 
-def _hold_out(induction: Induction) -> tuple[Examples, Examples]:
+def judge_held_out(
+    induction: Induction, reasoner: Reasoner, train: Examples, held_out: Examples
+) -> None:
+    trained = train[train.sample(MOST_HELD_OUT, math.inf, induction.rng)]
+    own, other = (_accuracy(reasoner, one) for one in (trained, held_out))
+    induction.summary.held_out = round(other, 4)
+    induction.summary.overfitted = own - other > OVERFITTING_GAP
+
+
+def hold_out(induction: Induction) -> tuple[Examples, Examples]:
     """The examples to train on, and those to judge by: ``val``, or else some training examples."""
     train, val, rng = induction.task.train, induction.task.val, induction.rng
     if len(val) >= FEWEST_HELD_OUT or len(train) < 5 * FEWEST_HELD_OUT:
@@ -185,8 +196,7 @@ class _Descent:
         self.logistics = [one for one in others if isinstance(one, Logistic)]
         rates = dict.fromkeys([self.reasoner.logits, *parameters_of(others)], OTHER_RATE)
         for network in self.networks:
-            own = parameters_of([network])
-            rates |= dict.fromkeys(own, _rate(sum(one.numel() for one in own)))
+            rates |= dict.fromkeys(parameters_of([network]), rate_for(network))
         self.groups = [
             ([one for one in rates if rates[one] == rate], rate) for rate in {*rates.values()}
         ]
@@ -220,7 +230,7 @@ class _Descent:
         self, steps: int, cooling: bool, should_stop: Callable[[], bool] = lambda: False
     ) -> None:
         def loss(_: int) -> Tensor:
-            with self._training():
+            with in_training(self.networks):
                 return self.lessons.loss(self.steps)
 
         with progress("Training networks", steps) as advance:
@@ -234,19 +244,21 @@ class _Descent:
             warm_up = min(WARM_UP, steps // 10)
             descend(loss, self.groups, steps, decay=cooling, warm_up=warm_up, after_step=after_step)
 
-    @contextmanager
-    def _training(self) -> Iterator[None]:
-        """Dropout and batch statistics act only here. A frozen part keeps its statistics."""
-        for module in (one for network in self.networks for one in network.modules()):
-            own = [*module.parameters()]
-            module.training = not own or any(one.requires_grad for one in own)
-        try:
-            yield
-        finally:
-            for network in self.networks:
-                network.eval()
+
+@contextmanager
+def in_training(networks: Sequence[nn.Module]) -> Iterator[None]:
+    """Dropout and batch statistics act only here. A frozen part keeps its statistics."""
+    for module in (one for network in networks for one in network.modules()):
+        own = [*module.parameters()]
+        module.training = not own or any(one.requires_grad for one in own)
+    try:
+        yield
+    finally:
+        for network in networks:
+            network.eval()
 
 
-def _rate(parameters: int) -> float:
+def rate_for(network: nn.Module) -> float:
     """A large network, which is usually pretrained, takes smaller steps."""
-    return float(np.clip(0.7 / math.sqrt(parameters), 1e-4, OTHER_RATE))
+    size = sum(one.numel() for one in parameters_of([network]))
+    return float(np.clip(0.7 / math.sqrt(size), 1e-4, OTHER_RATE))

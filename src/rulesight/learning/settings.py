@@ -31,6 +31,7 @@ class Settings(BaseModel):
     max_clauses: int = Field(default=6, ge=1, le=50)
     negation: bool = True
     counting: bool = True
+    invent: bool = True
     forbid: tuple[str, ...] = ()
     require: tuple[str, ...] = ()
     time_limit: float | None = Field(default=None, gt=0)

@@ -17,6 +17,7 @@ from rulesight.devices import own_randomness, reasoning_device
 from rulesight.files import read_text
 from rulesight.learning.examples import TRUE
 from rulesight.learning.induction import Induction
+from rulesight.learning.loop import learn
 from rulesight.learning.settings import Settings
 from rulesight.learning.summary import ClauseSummary
 from rulesight.learning.task import Task, language_files
@@ -77,8 +78,8 @@ def fit(
         grounding = Grounding(schema, files, copy.deepcopy(predicates), device).eval()
         trusted = _prepare(grounding, settings, pretrained)
         task = Task.of(scenes if arity else scenes.conform(schema), grounding, settings)
-        induction = Induction(task, grounding, settings, trusted)
-        run, reasoner = _as_run(induction, induction.run(), scenes)
+        induction, chosen = learn(task, grounding, settings, trusted)
+        run, reasoner = _as_run(induction, chosen, scenes)
 
         record, summary = run.record, induction.summary
         summary.seconds = {

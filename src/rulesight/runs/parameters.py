@@ -34,7 +34,7 @@ def add_concepts(grounding: Grounding, run: Run) -> None:
     """Makes room for the run's concepts, which ``load_parameters`` then fills."""
     encoders: dict[int, Encoder] = defaultdict(Encoder)
     for name, concept in run.record.concepts.items():
-        grounding.add_concepts({name: concept.arity}, encoders[concept.encoder])
+        grounding.add_concept(name, Concept(encoders[concept.encoder], concept.arity))
 
 
 def load_parameters(grounding: Grounding, run: Run, only: Collection[str] | None = None) -> None:

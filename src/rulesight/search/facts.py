@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -40,6 +41,7 @@ class Facts:
     def __init__(self, scenes: Scenes, lexicon: Lexicon, with_pairs: bool = True) -> None:
         self.scenes, self.lexicon, self.with_pairs = present_only(scenes), lexicon, with_pairs
         self.objects = Runs(self.scenes.counts)
+        self._embeddings: dict[int, dict[Any, Tensor]] = defaultdict(dict)
         self._blocks: dict[tuple[str, tuple[Cutoff, ...]], np.ndarray] = {}
         self._numbers: dict[tuple[str, bool], np.ndarray] = {}
         self._tuples: dict[tuple[int, bool], np.ndarray] = {}
@@ -187,8 +189,8 @@ class Facts:
         """(*leading, items). ``compute`` gives a block, or the values on a scene and objects."""
         items = self.items(arity) if tuples is None else tuples.shape[1]
         grounded = np.zeros((*leading, items), dtype=np.float32)
-        for part, batch in self._valuations if items else ():
-            valuation = self.lexicon.grounding(batch)
+        for number, (part, batch) in enumerate(self._valuations if items else ()):
+            valuation = Valuation(self.lexicon.grounding, batch, self._embeddings[number])
             if tuples is None:
                 sizes = self.scenes.counts**arity
                 places, real = (

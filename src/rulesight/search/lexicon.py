@@ -69,13 +69,15 @@ class Lexicon:
         self.program, self.grounding, self.limits = program, grounding, limits
         self.described: dict[str, Description] = grounding.descriptions
         self.quantities = {name: one.quantity for name, one in grounding.measures.items()}
-        self._learnable, self._forbidden = grounding.learnable, forbidden
+        # A network is no dial. The search takes its verdicts as they are.
+        self._learnable = grounding.learnable.keys() - grounding.crop_sides.keys()
+        self._forbidden = forbidden
         for atom in forbidden:
             self._check_forbidden(atom)
         banned = {atom.predicate for atom in forbidden if not _has_constants(atom)} | {*targets}
         self.offered = [name for name in self._read_modes() if not program.needs([name]) & banned]
         # A user who lists the predicates gets no others, and so no comparisons.
-        listed = NEURAL_PREDS in grounding.files.texts or self._has_modes
+        listed = self.is_listed = NEURAL_PREDS in grounding.files.texts or self._has_modes
         self._pinned = {*self._learnable} if listed else {*pinned} | program.needs(program.rules)
         self.dials: dict[tuple[str, bool], Dial] = {}
         self.literals = [one for name in self.offered for one in self._literals(name)]
@@ -93,7 +95,7 @@ class Lexicon:
         """A predicate, with any cutoff at its present value."""
         arity, cut = self.program.signatures[name].objects, self.described.get(name)
         if name not in self._learnable:
-            below = sorted(self.program.needs([name]) & self._learnable.keys() & {*self.described})
+            below = sorted(self.program.needs([name]) & self._learnable & {*self.described})
             return Fact(name, constants, arity, tuple(self._pin(one) for one in below))
         if isinstance(cut, Cut):
             cutoff = self._pin(name)

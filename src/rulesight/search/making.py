@@ -35,11 +35,20 @@ class BankMaker:
         self, arity: int, columns: Sequence[Column], known: Bank | None = None
     ) -> Bank:
         """With negations and converses. A scene's test is negated by its absence instead."""
-        negations = [Negated(one) for one in columns if arity and self.lexicon.negatable(one)]
+        tieless = [
+            one for one in self.lexicon.orders() if one in columns and self._seldom_ties(one)
+        ]
+        negatable = (one for one in columns if arity and self.lexicon.negatable(one))
+        negations = [Negated(one) for one in negatable if one not in tieless]
         bank = self.evaluated(arity, [*columns, *negations])
         banks = [bank, self.converses(bank)] if arity == 2 and len(bank) else [bank]
         new = self.distinct(arity, banks, known)
         return Bank.join(bank.items, [known, new]) if known else new
+
+    def _seldom_ties(self, order: Column) -> bool:
+        """Then its negation is its converse, but for a few pairs on which it could fit noise."""
+        ordered = 2 * np.count_nonzero(self.evaluation(order))
+        return bool(ordered > (1 - tuning.RARE_TIES) * (self.pairs - self.objects))
 
     def evaluated(self, arity: int, columns: Sequence[Column]) -> Bank:
         items, kept, sets = (self.scenes, self.objects, self.pairs)[arity], list[Column](), []

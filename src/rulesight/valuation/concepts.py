@@ -10,11 +10,27 @@ _PAIR_WIDTH = 32
 _COSINE_LOGITS = 10  # a cosine spans too little to be a logit itself
 
 
-class Encoder(nn.Module):
-    """(B, 3, SIDE, SIDE) crops -> (B, WIDTH). It acts the same in training and in use."""
+def ink(crops: Tensor) -> Tensor:
+    """(B, 1, side, side): how far each pixel is from the crop's usual colour, from 0 to 1.
 
-    def __init__(self) -> None:
+    A sign comes out the same in any colour and on any ground.
+    """
+    usual = crops[..., ::2, ::2].flatten(2).median(2).values[..., None, None]
+    distance = (crops - usual).square().sum(1, keepdim=True).sqrt()
+    return distance / distance.amax((2, 3), keepdim=True).clamp(min=2 * _FAINT)
+
+
+class Encoder(nn.Module):
+    """(B, 3, SIDE, SIDE) crops -> (B, WIDTH). It acts the same in training and in use.
+
+    A ``colour_blind`` one cannot take over what the attribute ``color`` says more readably.
+    """
+
+    colour_blind: Tensor
+
+    def __init__(self, colour_blind: bool = False) -> None:
         super().__init__()
+        self.register_buffer("colour_blind", torch.tensor(colour_blind))
         self.layers = nn.Sequential(
             nn.Conv2d(3, 16, 4, stride=2, padding=1),
             nn.ReLU(inplace=True),
@@ -32,6 +48,7 @@ class Encoder(nn.Module):
                 nn.init.zeros_(layer.bias)
 
     def forward(self, crops: Tensor) -> Tensor:
+        crops = ink(crops).expand_as(crops) if self.colour_blind else crops
         # The convolutions see the pattern at one contrast, and the mean colour goes past them.
         colour = crops.mean((2, 3), keepdim=True)
         pattern = crops - colour
@@ -46,7 +63,7 @@ class Concept(nn.Module):
     Concepts share their ``encoder``, which is among the parameters of each.
     """
 
-    def __init__(self, encoder: Encoder, arity: int) -> None:
+    def __init__(self, encoder: nn.Module, arity: int) -> None:
         super().__init__()
         self.encoder, self.arity = encoder, arity
         self.head = nn.Linear(WIDTH, 1) if arity == 1 else _PairHead()

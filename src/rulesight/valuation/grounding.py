@@ -20,7 +20,7 @@ from rulesight.logic.language_files import LanguageFiles
 from rulesight.logic.syntax import Atom, Constant, Threshold
 from rulesight.scenes.schema import KANDINSKY, Schema
 from rulesight.valuation.batch import Batch
-from rulesight.valuation.concepts import SIDE, WIDTH, Concept, Encoder
+from rulesight.valuation.concepts import SIDE, WIDTH, Concept
 from rulesight.valuation.crops import in_calls
 from rulesight.valuation.custom import Custom
 from rulesight.valuation.descriptions import Description, quantities_of
@@ -101,24 +101,19 @@ class Grounding(nn.Module):
         own = {k: one.pixels for k, one in self.functions.items() if isinstance(one, Custom)}
         return {k: side for k, side in own.items() if side} | dict.fromkeys(self.concepts, SIDE)
 
-    def add_concepts(self, arities: Mapping[str, int], encoder: Encoder | None = None) -> None:
-        """Adds untrained concepts of one or two objects. A ``Program`` that was made before does
-        not know them. By default they share the encoder of the concepts that are not frozen."""
-        encoders = (one.encoder for one in self.concepts.values())
-        trainable = (one for one in encoders if next(one.parameters()).requires_grad)
-        encoder = encoder or next(trainable, None) or Encoder()
+    def add_concept(self, name: str, concept: Concept) -> None:
+        """A ``Program`` that was made before does not know it."""
         signatures = dict(self.language.signatures)
-        for name, arity in arities.items():
-            signature = Signature(name, (OBJECT,) * arity, True)
-            taken = name in self.functions or name in self.language.quantities
-            if taken or signatures.setdefault(name, signature) != signature:
-                raise RulesightError(
-                    f"The concept '{name}' has the name of another predicate. Give it a new one "
-                    f"with: rulesight rename RUN {name} NEW"
-                )
-            self.functions[name] = Concept(encoder, arity).to(self.device).train(self.training)
-            self.add_module(module_name(name), self.functions[name])
-        unregistered = self.language.unregistered - arities.keys()
+        signature = Signature(name, (OBJECT,) * concept.arity, True)
+        taken = name in self.functions or name in self.language.quantities
+        if taken or signatures.setdefault(name, signature) != signature:
+            raise RulesightError(
+                f"The concept '{name}' has the name of another predicate. Give it a new one "
+                f"with: rulesight rename RUN {name} NEW"
+            )
+        self.functions[name] = concept.to(self.device).train(self.training)
+        self.add_module(module_name(name), concept)
+        unregistered = self.language.unregistered - {name}
         self.language = replace(self.language, signatures=signatures, unregistered=unregistered)
 
     def remove_concepts(self, names: Iterable[str]) -> None:
@@ -162,13 +157,15 @@ class Valuation:
     A block is (*constant arguments, scenes, *object arguments), and 0 on padding.
     """
 
-    def __init__(self, grounding: Grounding, batch: Batch) -> None:
+    def __init__(
+        self, grounding: Grounding, batch: Batch, embeddings: dict[nn.Module, Tensor] | None = None
+    ) -> None:
         self.grounding, self.batch = grounding, batch
         self.language: Language = grounding.language
         self._blocks: dict[str, Tensor] = {}
         self._distinct: dict[str, Tensor] = {}
         self._measured: dict[str, Tensor] = {}
-        self._embeddings: dict[Encoder, Tensor] = {}
+        self._embeddings = {} if embeddings is None else embeddings
 
     def block(self, predicate: str) -> Tensor:
         if predicate not in self._blocks:
@@ -200,7 +197,7 @@ class Valuation:
             return measured * math.prod(batch.placed[scene, one] for one in objects)
         return measured
 
-    def embeddings(self, encoder: Encoder) -> Tensor:
+    def embeddings(self, encoder: nn.Module) -> Tensor:
         """(scenes, objects, WIDTH), computed once for all concepts that share the encoder."""
         if encoder not in self._embeddings:
             mask, blank = self.batch.mask, self.batch.vectors.new_zeros(0, WIDTH)

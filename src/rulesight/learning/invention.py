@@ -1,0 +1,207 @@
+"""Learns what things look like, where their named attributes do not explain the labels.
+
+The search picks among seeds, which are clusters of crops. A network takes over each seed that it
+picked, and descent through the reasoner sharpens the networks on the labels. Then the search runs
+again. The result stands only if it does better on labels that the networks never saw.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from rulesight.learning.examples import Examples
+from rulesight.learning.induction import Induction, Weighted
+from rulesight.learning.networks import FEWEST_HELD_OUT, hold_out, judge_held_out, train_networks
+from rulesight.learning.seeds import Seed, Seedbed, looks_vary, unions
+from rulesight.learning.teaching import teach_clusters, teach_seeds
+from rulesight.logic.language import OBJECT
+from rulesight.logic.syntax import Clause, Constant, Term, Variable, atom
+from rulesight.search import tuning
+from rulesight.search.columns import Fact
+from rulesight.search.hypotheses import Hypothesis
+from rulesight.search.searching import Belief, Quest
+from rulesight.valuation.concepts import Concept, Encoder
+
+GOOD_ENOUGH = 0.02  # the share of errors at which the named attributes suffice
+SORTED_OBJECTS = 10_000
+ROUNDS, NEW_SEEDS, MOST_CONCEPTS = 4, 2, 16
+ROUND_STEPS, LAST_STEPS = 250, 1200
+NAMED_COLOURS = 0.8  # with this share of objects named, a concept has no need to see colour
+SIGNIFICANT = 2.0  # standard deviations
+
+
+def invent(plain: Induction, chosen: Weighted) -> tuple[Induction, Weighted]:
+    """Given what the search found without training any network: the same, or a better program."""
+    scenes = plain.task.train.scenes
+    inventor = _Inventor(plain, chosen)
+    if not (inventor.has_pupils and scenes.has_pictures and len(scenes.vectors)):
+        return plain, chosen
+    if plain.errors(chosen) <= GOOD_ENOUGH * len(plain.checked.truths) or plain.clock.over:
+        return plain, chosen
+    if len(inventor.held_out.truths) < FEWEST_HELD_OUT or not looks_vary(scenes):
+        return plain, chosen
+    before = plain.state()
+    if (found := inventor.run()) and inventor.beats_plain(*found, SIGNIFICANT):
+        return found
+    plain.grounding.remove_concepts(inventor.invented)
+    plain.grounding.load_state_dict(before)
+    plain.summary.held_out = None
+    return plain, chosen
+
+
+class _Inventor:
+    def __init__(self, plain: Induction, chosen: Weighted) -> None:
+        self.plain, self.chosen, self.grounding = plain, chosen, plain.grounding
+        self.train, self.held_out = hold_out(plain)
+        self.invented: list[str] = []
+        self.encoder: Encoder | None = None
+        lexicon = plain.writer.lexicon
+        self.may_invent = plain.settings.invent and not lexicon.is_listed
+        # The user's own networks come first, unless they were trained before.
+        networks = self.grounding.crop_sides.keys() & self.grounding.learnable.keys()
+        self.idle = [
+            fact
+            for fact in lexicon.literals
+            if isinstance(fact, Fact) and fact.predicate in networks - plain.trusted
+        ]
+        self.has_pupils = self.may_invent or bool(self.idle)
+
+    def run(self) -> tuple[Induction, Weighted] | None:
+        plain = self.plain
+        self._plain_wrong = self._wrong(plain, self.chosen, self.held_out)
+        with plain.timed("train"):
+            self._sow()
+        for number in range(ROUNDS):
+            with self._planted() as seeds:
+                stage = self._searched(seeds)
+                program = stage.adopted()
+                if not number and not self.beats_plain(stage, program, SIGNIFICANT / 2):
+                    return None
+                needed = stage.reasoner(program).program.needs(stage.targets)
+                with plain.timed("train"):
+                    bridges = self._hand_over([name for name in seeds if name in needed], needed)
+            stage.refresh_language()
+            stage.invented += bridges
+            needed = stage.reasoner(program).program.needs(stage.targets)
+            self._drop([name for name in self.invented if name not in needed])
+            last = not bridges or number + 1 == ROUNDS or plain.clock.over
+            with plain.timed("train"):
+                steps = LAST_STEPS if last else ROUND_STEPS
+                train_networks(stage, stage.reasoner(program), steps, (self.train, self.held_out))
+            if last:
+                break
+        self._renumber()
+        stage = plain.branch(self.train, self.held_out)
+        program = stage.search_and_choose(tuning.EFFORTS[:2])
+        judge_held_out(stage, stage.reasoner(program), self.train, self.held_out)
+        return stage, program
+
+    def beats_plain(self, stage: Induction, program: Weighted, deviations: float) -> bool:
+        """On the held-out examples where the two disagree, by more than chance would."""
+        wrong = self._wrong(stage, program, self.held_out)
+        mended, broken = (self._plain_wrong & ~wrong).sum(), (wrong & ~self._plain_wrong).sum()
+        return mended - broken > deviations * math.sqrt(mended + broken)
+
+    def _wrong(self, stage: Induction, program: Weighted, examples: Examples) -> np.ndarray:
+        return examples.wrong(stage.reasoner(program).truths(examples.scenes))
+
+    def _sow(self) -> None:
+        train, schema = self.train, self.grounding.schema
+        most = int(SORTED_OBJECTS / train.scenes.counts.mean()) + 1
+        sown = train[train.sample(most, math.inf, self.plain.rng)]
+        colours = sown.scenes.vectors[:, schema.columns.get("color", slice(0))]
+        self.colour_blind = bool((np.atleast_2d(colours).sum(1) > 0.5).mean() >= NAMED_COLOURS)
+        self.bed = Seedbed(sown.scenes, self.colour_blind)
+        self.seeds = [*self.bed.seeds]
+        if not sown.arity and sown.truths.shape[1] == 1:
+            verdicts = self.plain.reasoner(self.chosen).truths(sown.scenes)[:, 0] > 0.5
+            labels = sown.truths[:, 0].copy()
+            for part in (verdicts, ~verdicts):
+                labels[part] -= labels[part].mean() if part.any() else 0
+            self.seeds += self.bed.leaning(labels)
+
+    @contextmanager
+    def _planted(self) -> Iterator[list[str]]:
+        """Adds the seeds to the language for a while."""
+        concepts = self.grounding.concepts
+        seeds: list[Seed] = [*self.seeds, *unions([concepts[name] for name in self.invented])]
+        if not self.may_invent or len(self.invented) >= MOST_CONCEPTS:
+            seeds = [one for one in seeds if one.arity in {fact.arity for fact in self.idle}]
+        names = [*itertools.islice(self._free_names("seed"), len(seeds))]
+        for name, seed in zip(names, seeds, strict=True):
+            self.grounding.add_concept(name, seed)
+        try:
+            yield names
+        finally:
+            self.grounding.remove_concepts(names)
+
+    def _searched(self, seeds: list[str]) -> Induction:
+        """Few seeds are taken at a time. Once descent has widened them, the others are not needed
+        to patch what they lack."""
+        stage = self.plain.branch(self.train, self.held_out)
+        stage.search(tuning.EFFORTS[:2])
+        for quest in stage.quests.values():
+            if quest.belief() is not Belief.NONE:
+                quest.best = _with_few(quest, {*seeds})
+        return stage
+
+    def _hand_over(self, seeds: list[str], needed: set[str]) -> list[Clause]:
+        """Teaches a network in place of each seed. Returns clauses that say so."""
+        pupils = {seed: self._pupil(self.grounding.concepts[seed].arity, needed) for seed in seeds}
+        if pupils:
+            teach_seeds(self.grounding, pupils, self.bed.scenes, self.plain.rng, self.plain.clock)
+        return [self._bridge(seed, pupil) for seed, pupil in pupils.items()]
+
+    def _pupil(self, arity: int, needed: set[str]) -> Fact:
+        for fact in self.idle:
+            if fact.arity == arity and (fact.constants or fact.predicate not in needed):
+                self.idle.remove(fact)
+                return fact
+        if self.encoder is None:
+            self.encoder = Encoder(self.colour_blind).to(self.grounding.device)
+            teach_clusters(self.encoder, self.bed.crops, self.bed.partitions, self.plain.clock)
+        self.invented.append(name := next(self._free_names("concept")))
+        self.grounding.add_concept(name, Concept(self.encoder, arity))
+        return Fact(name, (), arity)
+
+    def _bridge(self, seed: str, pupil: Fact) -> Clause:
+        objects = [*map(Variable, "AB"[: pupil.arity])]
+        variables, constants = iter(objects), map(Constant, pupil.constants)
+        types = self.grounding.language.signatures[pupil.predicate].types
+        terms: list[Term] = [next(variables) if one == OBJECT else next(constants) for one in types]
+        return Clause(atom(seed, *objects), (atom(pupil.predicate, *terms),))
+
+    def _drop(self, names: list[str]) -> None:
+        self.grounding.remove_concepts(names)
+        self.invented = [name for name in self.invented if name not in names]
+
+    def _renumber(self) -> None:
+        concepts = [self.grounding.concepts[name] for name in self.invented]
+        self._drop(self.invented)
+        for concept in concepts:
+            self.invented.append(name := next(self._free_names("concept")))
+            self.grounding.add_concept(name, concept)
+
+    def _free_names(self, stem: str) -> Iterator[str]:
+        taken = {*self.grounding.language.signatures, *self.plain.task.background.signatures}
+        return (name for i in itertools.count(1) if (name := f"{stem}_{i}") not in taken)
+
+
+def _with_few(quest: Quest, seeds: set[str]) -> Hypothesis:
+    def admits(hypothesis: Hypothesis) -> bool:
+        used = {one.predicate for one in hypothesis.parts() if isinstance(one, Fact)}
+        return len(used & seeds) <= NEW_SEEDS
+
+    if admits(quest.best):
+        return quest.best
+    climber, shrunk = quest.climber, quest.best
+    while not admits(shrunk):
+        shorter = (one for one in climber.simpler(shrunk, quest.both))
+        costs = climber.costs(shrunk)
+        shrunk = climber.best([one for one in shorter if climber.costs(one) < costs], quest.both)
+    return climber.best([shrunk, *filter(admits, [*climber.met])], quest.both)

@@ -1,0 +1,27 @@
+"""From a task to a program: by search, by descent, or by both in turn."""
+
+from collections.abc import Iterable
+
+from rulesight.learning.alternation import alternate, unswept_predicates
+from rulesight.learning.given import train_given
+from rulesight.learning.induction import Induction, Weighted
+from rulesight.learning.invention import invent
+from rulesight.learning.settings import Settings
+from rulesight.learning.task import Task
+from rulesight.valuation.grounding import Grounding
+
+
+def learn(
+    task: Task, grounding: Grounding, settings: Settings, trusted: Iterable[str] = ()
+) -> tuple[Induction, Weighted]:
+    """The targets' clauses, and the induction that knows their helpers and their summary."""
+    induction = Induction(task, grounding, settings, trusted)
+    if not settings.searches:
+        with induction.timed("train"):
+            chosen = train_given(induction)
+    else:
+        unswept = unswept_predicates(task.background, grounding)
+        chosen = alternate(induction, unswept) if unswept else induction.search_and_choose()
+        induction, chosen = invent(induction, chosen)
+    induction.summarise(chosen)
+    return induction, chosen
