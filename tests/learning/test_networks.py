@@ -123,3 +123,11 @@ def test_memorised_labels_are_reported_as_overfitting(tmp_path, capsys):
     assert model.summary.overfitted and model.summary.held_out < 0.7
     model.show()
     assert "Overfitting" in capsys.readouterr().out
+
+
+def test_an_axiom_teaches_a_network_before_the_search(arrows, tmp_path):
+    (tmp_path / "axioms.kb").write_text("forall X: kp(X) <-> not exists A: up(A).")
+    model = RuleLearner([Up], kb=tmp_path / "axioms.kb", steps=80).fit(arrows)
+    truths, kinds = truths_and_kinds(model, arrows, "up")
+    assert ((truths > 0.5) == (kinds == "up")).mean() > 0.98
+    assert "up(" in model.program and min(model.score(arrows), model.summary.held_out) >= 0.95

@@ -77,7 +77,8 @@ class Induction:
             seen, objective, settings.batch_size, self.rng, self.clock, mentioned
         )
         if self.axioms and settings.searches:
-            if networks_of(self.trainer, blank):  # untrained, they would imply wrong labels
+            if taught := networks_of(self.trainer, blank):  # untrained, they imply wrong labels
+                self.trusted |= {*taught}
                 with self.timed("train"):
                     train_networks(self, blank)
             made_up = probes(seen.scenes, AXIOM_PROBES, self.rng, rate=0.5)

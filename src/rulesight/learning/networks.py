@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 CROPS_PER_STEP, FEWEST_SCENES_PER_STEP = 128, 4
 MOST_STEPS, WARM_UP, CHECK_EVERY, PATIENCE = 1500, 20, 50, 300
+SLOWEST_START = 600  # steps that it may take before a network gets any hold on the labels
 COOLING = 0.5  # as a share of the steps before it
 AXIOMS_AFTER = 200  # steps until axioms have their full weight; a constant often satisfies them
 HELD_OUT_SHARE, FEWEST_HELD_OUT, MOST_HELD_OUT = 0.1, 20, 300
@@ -71,17 +72,20 @@ def train_networks(
     except KeyboardInterrupt:
         induction.clock.stopped = INTERRUPTED
     set_slopes(descent.logistics, STEEP_SLOPE)
-    if len(held_out) and not lessons.unruled:
+    if not lessons.unruled:
         judge_held_out(induction, reasoner, train, held_out)
 
 
 def judge_held_out(
     induction: Induction, reasoner: Reasoner, train: Examples, held_out: Examples
 ) -> None:
-    trained = train[train.sample(MOST_HELD_OUT, math.inf, induction.rng)]
-    own, other = (_accuracy(reasoner, one) for one in (trained, held_out))
-    induction.summary.held_out = round(other, 4)
-    induction.summary.overfitted = own - other > OVERFITTING_GAP
+    """Notes the accuracy on labels that no network trained on, and whether it is far lower."""
+    trained = train[np.sort(induction.rng.permutation(len(train))[:MOST_HELD_OUT])]
+    own, other = (_are_right(reasoner, one) for one in (trained, held_out))
+    if len(own) and len(other):
+        gap, chance = own.mean() - other.mean(), 2 * other.std() / math.sqrt(len(other))
+        induction.summary.held_out = round(float(other.mean()), 4)
+        induction.summary.overfitted = bool(gap > max(OVERFITTING_GAP, chance))
 
 
 def hold_out(induction: Induction) -> tuple[Examples, Examples]:
@@ -89,12 +93,13 @@ def hold_out(induction: Induction) -> tuple[Examples, Examples]:
     train, val, rng = induction.task.train, induction.task.val, induction.rng
     if len(val) >= FEWEST_HELD_OUT or len(train) < 5 * FEWEST_HELD_OUT:
         return train, val[np.sort(rng.permutation(len(val))[:MOST_HELD_OUT])]
-    count = int(np.clip(HELD_OUT_SHARE * len(train), FEWEST_HELD_OUT, MOST_HELD_OUT))
-    # Every so many of each label, so that a rare one is not held out entirely.
-    order = rng.permutation(len(train))
-    order = order[np.argsort(_label_numbers(train)[order], kind="stable")]
-    held = induction.held_out = np.zeros(len(train), dtype=bool)
-    held[order[((np.arange(count) + 0.5) * len(train) / count).astype(int)]] = True
+    held = induction.held_out
+    if not held.any():  # once chosen, they stay held out from every network
+        count = int(np.clip(HELD_OUT_SHARE * len(train), FEWEST_HELD_OUT, MOST_HELD_OUT))
+        # Every so many of each label, so that a rare one is not held out entirely.
+        order = rng.permutation(len(train))
+        order = order[np.argsort(_label_numbers(train)[order], kind="stable")]
+        held[order[((np.arange(count) + 0.5) * len(train) / count).astype(int)]] = True
     return train[np.flatnonzero(~held)], Examples.join(train[np.flatnonzero(held)], val)
 
 
@@ -105,12 +110,13 @@ def _label_numbers(examples: Examples) -> np.ndarray:
     return np.unique(examples.truths, axis=0, return_inverse=True)[1].ravel()
 
 
-def _accuracy(reasoner: Reasoner, examples: Examples) -> float:
+def _are_right(reasoner: Reasoner, examples: Examples) -> np.ndarray:
+    """For each example that has a label."""
     truths, labelled = reasoner.truths(examples.scenes), ~np.isnan(examples.truths).all(1)
     wrong = examples.wrong(truths)
     if truths.shape[1] > 1:
         wrong = truths.argmax(1) != examples.truths.argmax(1)
-    return 1 - float(wrong[labelled].mean()) if labelled.any() else 1.0
+    return ~wrong[labelled]
 
 
 class _Lessons:
@@ -141,7 +147,7 @@ class _Lessons:
         loss = cross_entropy(self.reasoner.read(chaining), labels)
         if self.axioms:
             weight = 1 if self.unruled else min(step / AXIOMS_AFTER, 1)
-            loss = loss + weight * self._violation(chaining, labels, _surprise)
+            loss = loss + weight * self._violations(chaining, labels, _surprise).mean()
         return loss
 
     @torch.no_grad()
@@ -152,7 +158,7 @@ class _Lessons:
             chaining, labels = self._chain(examples[part], training=False)
             squares = (self.reasoner.read(chaining) - labels).square().nansum(1)
             if self.unruled:
-                squares = self._violation(chaining, labels, lambda truths: (1 - truths).square())
+                squares = self._violations(chaining, labels, lambda own: (1 - own).square()).sum()
             total += float(squares.mean().nan_to_num()) * len(part)
         return total / len(examples)
 
@@ -167,10 +173,10 @@ class _Lessons:
                 chaining.assume(target, column.nan_to_num())
         return chaining, labels
 
-    def _violation(
+    def _violations(
         self, chaining: Chaining, labels: Tensor, cost: Callable[[Tensor], Tensor]
     ) -> Tensor:
-        """The mean over the axioms. One that reads a label says nothing where there is none."""
+        """For each axiom. One that reads a label says nothing where there is none."""
         assert self.axioms is not None
         axioms, mask, needs = self.axioms, chaining.batch.mask, self.reasoner.program.needs
         truths = axioms.scene_truths(chaining.block, mask, pooled=True)
@@ -179,7 +185,7 @@ class _Lessons:
             if needs(mentions) & {*self.unruled}:
                 own = own[:0] if self.reasoner.arity else own[~labels[:, 0].isnan()]
             costs.append(cost(own if universal else own.max()).mean() if len(own) else own.sum())
-        return torch.stack(costs) @ truths.new_tensor(axioms.weights) / len(costs)
+        return torch.stack(costs) * truths.new_tensor(axioms.weights)
 
 
 def _surprise(truths: Tensor) -> Tensor:
@@ -218,7 +224,8 @@ class _Descent:
                 best, best_at = copy.deepcopy(self.reasoner.state_dict()), self.steps
             if error < least - NOTICEABLE:
                 least, improved_at = error, self.steps
-            return error < NEARLY_PERFECT or self.steps - improved_at >= PATIENCE
+            stalled = self.steps >= max(improved_at + PATIENCE, SLOWEST_START)
+            return error < NEARLY_PERFECT or stalled
 
         if least >= NEARLY_PERFECT:
             self._descend(MOST_STEPS, cooling=False, should_stop=has_levelled_off)

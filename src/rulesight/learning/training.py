@@ -1,7 +1,8 @@
 """Gradient descent on rule weights and valuation functions together."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -72,14 +73,8 @@ class Trainer:
 
     def weigh(self, reasoner: Reasoner) -> None:
         """Trains the rule weights alone, until each slot has settled on a clause."""
-        parameters = parameters_of(reasoner.grounding.functions.values())
-        for parameter in parameters:
-            parameter.requires_grad_(False)
-        try:
+        with frozen(reasoner.grounding.functions.values()):
             self.train(reasoner, WEIGHING_STEPS, FINE)
-        finally:
-            for parameter in parameters:
-                parameter.requires_grad_(True)
 
     def train(self, reasoner: Reasoner, steps: int, pace: Pace) -> None:
         functions = self.changing(reasoner)
@@ -186,6 +181,18 @@ def set_slopes(logistics: Iterable[Logistic], slope: float) -> None:
 def parameters_of(functions: Iterable[nn.Module]) -> list[nn.Parameter]:
     every = (parameter for function in functions for parameter in function.parameters())
     return [parameter for parameter in dict.fromkeys(every) if parameter.requires_grad]
+
+
+@contextmanager
+def frozen(functions: Iterable[nn.Module]) -> Iterator[None]:
+    parameters = parameters_of(functions)
+    for parameter in parameters:
+        parameter.requires_grad_(False)
+    try:
+        yield
+    finally:
+        for parameter in parameters:
+            parameter.requires_grad_(True)
 
 
 def minimise(loss: Callable[[], Tensor], functions: Iterable[nn.Module], steps: int = 25) -> None:
