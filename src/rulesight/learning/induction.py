@@ -161,6 +161,9 @@ class Induction:
 
     def search_and_choose(self, efforts: Sequence[tuning.Effort] = tuning.EFFORTS) -> Weighted:
         self.search(efforts)
+        return self.choose()
+
+    def choose(self) -> Weighted:
         with self.timed("train"):
             return self._choose([*self.adopted()])
 

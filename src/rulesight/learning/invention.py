@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -22,7 +23,8 @@ from rulesight.learning.teaching import teach_clusters, teach_seeds
 from rulesight.logic.language import OBJECT
 from rulesight.logic.syntax import Clause, Constant, Term, Variable, atom
 from rulesight.search import tuning
-from rulesight.search.columns import Fact
+from rulesight.search.columns import Fact, Negated
+from rulesight.search.cutoffs import polished
 from rulesight.search.hypotheses import Hypothesis
 from rulesight.search.searching import Belief, Quest
 from rulesight.valuation.concepts import Concept, Encoder
@@ -32,6 +34,7 @@ SORTED_OBJECTS = 10_000
 ROUNDS, NEW_SEEDS, MOST_CONCEPTS = 4, 2, 16
 ROUND_STEPS, LAST_STEPS = 250, 1200
 NAMED_COLOURS = 0.8  # with this share of objects named, a concept has no need to see colour
+MENDED_BY_JUNK = 1.0  # junk seldom mends more errors than this many times those it leaves
 SIGNIFICANT = 2.0  # standard deviations
 
 
@@ -95,9 +98,10 @@ class _Inventor:
                 train_networks(stage, stage.reasoner(program), steps, (self.train, self.held_out))
             if last:
                 break
+        self._affirm(stage)
         self._renumber()
-        stage = plain.branch(self.train, self.held_out)
-        program = stage.search_and_choose(tuning.EFFORTS[:2])
+        stage = self._searched([])
+        program = stage.choose()
         judge_held_out(stage, stage.reasoner(program), self.train, self.held_out)
         return stage, program
 
@@ -147,12 +151,17 @@ class _Inventor:
         stage.search(tuning.EFFORTS[:2])
         for quest in stage.quests.values():
             if quest.belief() is not Belief.NONE:
-                quest.best = _with_few(quest, {*seeds})
+                quest.best = _modest(quest, {*seeds})
         return stage
 
     def _hand_over(self, seeds: list[str], needed: set[str]) -> list[Clause]:
         """Teaches a network in place of each seed. Returns clauses that say so."""
         pupils = {seed: self._pupil(self.grounding.concepts[seed].arity, needed) for seed in seeds}
+        taken = [self.grounding.concepts[seed] for seed in seeds]
+        # All seeds about pairs guess at one thing: that two objects look the same.
+        has_pair = any(one.arity == 2 for one in taken)
+        self.seeds = [one for one in self.seeds if one not in taken]
+        self.seeds = [one for one in self.seeds if not (has_pair and one.arity == 2)]
         if pupils:
             teach_seeds(self.grounding, pupils, self.bed.scenes, self.plain.rng, self.plain.clock)
         return [self._bridge(seed, pupil) for seed, pupil in pupils.items()]
@@ -180,6 +189,16 @@ class _Inventor:
         self.grounding.remove_concepts(names)
         self.invented = [name for name in self.invented if name not in names]
 
+    def _affirm(self, stage: Induction) -> None:
+        """Turns round a concept that is only wanted where it is false."""
+        programs = [quest.best for quest in stage.quests.values()]
+        parts = Counter(part for program in programs for part in program.parts())
+        present = (test for program in programs for test in program.tests if not test.absent)
+        wanted = Counter(one.column for test in present for one in test.pattern.literals)
+        for name in self.invented:
+            if 0 < parts[fact := Fact(name, (), 1)] == wanted[Negated(fact)]:
+                self.grounding.concepts[name].negate()
+
     def _renumber(self) -> None:
         concepts = [self.grounding.concepts[name] for name in self.invented]
         self._drop(self.invented)
@@ -192,16 +211,28 @@ class _Inventor:
         return (name for i in itertools.count(1) if (name := f"{stem}_{i}") not in taken)
 
 
-def _with_few(quest: Quest, seeds: set[str]) -> Hypothesis:
-    def admits(hypothesis: Hypothesis) -> bool:
+def _modest(quest: Quest, seeds: set[str]) -> Hypothesis:
+    """The shortest program that is nearly as accurate as the best one with few seeds.
+
+    A network's mistakes are not random, so some junk always mends a few of them.
+    """
+    climber, scorer = quest.climber, quest.both
+
+    def has_few_seeds(hypothesis: Hypothesis) -> bool:
         used = {one.predicate for one in hypothesis.parts() if isinstance(one, Fact)}
         return len(used & seeds) <= NEW_SEEDS
 
-    if admits(quest.best):
-        return quest.best
-    climber, shrunk = quest.climber, quest.best
-    while not admits(shrunk):
-        shorter = (one for one in climber.simpler(shrunk, quest.both))
-        costs = climber.costs(shrunk)
-        shrunk = climber.best([one for one in shorter if climber.costs(one) < costs], quest.both)
-    return climber.best([shrunk, *filter(admits, [*climber.met])], quest.both)
+    shrunk = quest.best
+    while shrunk.rules:  # so that the climber meets the best program's simpler forms
+        cost = climber.costs(shrunk)
+        shorter = [one for one in climber.simpler(shrunk, scorer) if climber.costs(one) < cost]
+        shrunk = climber.best(shorter, scorer)
+    able = [*filter(has_few_seeds, climber.met)]
+    least = climber.errors(climber.best(able, scorer), scorer)
+    allowed = least + min(least * MENDED_BY_JUNK, sum(scorer.totals) * GOOD_ENOUGH)
+    near = [one for one in able if climber.errors(one, scorer) <= allowed]
+    shortest = min(map(climber.costs, near))
+    best = climber.best(
+        [one for one in near if climber.costs(one) < shortest + tuning.NEAR], scorer
+    )
+    return polished(best, climber.sample, scorer, {})

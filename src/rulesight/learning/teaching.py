@@ -19,7 +19,7 @@ from rulesight.valuation.concepts import WIDTH, Encoder
 from rulesight.valuation.crops import jitter
 from rulesight.valuation.grounding import Grounding, Valuation
 
-ENCODER_STEPS, HEAD_STEPS, NETWORK_STEPS = 300, 80, 200
+ENCODER_STEPS, HEAD_STEPS, NETWORK_STEPS = 400, 120, 200
 HEAD_RATE = 0.03
 
 

@@ -2,12 +2,11 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import layer_norm, normalize
+from torch.nn.functional import layer_norm
 
 SIDE, WIDTH = 24, 64
 _FAINT = 0.1  # a crop of less contrast than this is not amplified
-_PAIR_WIDTH = 32
-_COSINE_LOGITS = 10  # a cosine spans too little to be a logit itself
+_KINDS = 24
 
 
 def ink(crops: Tensor) -> Tensor:
@@ -66,7 +65,7 @@ class Concept(nn.Module):
     def __init__(self, encoder: nn.Module, arity: int) -> None:
         super().__init__()
         self.encoder, self.arity = encoder, arity
-        self.head = nn.Linear(WIDTH, 1) if arity == 1 else _PairHead()
+        self.head = nn.Linear(WIDTH, 1) if arity == 1 else _Sameness()
 
     def logits(self, *embeddings: Tensor) -> Tensor:
         """``arity`` times (..., WIDTH) -> (...)."""
@@ -75,25 +74,24 @@ class Concept(nn.Module):
     def forward(self, *embeddings: Tensor) -> Tensor:
         return torch.sigmoid(self.logits(*embeddings))
 
+    def negate(self) -> None:
+        """Makes a concept of one object mean its opposite."""
+        for parameter in self.head.parameters():
+            parameter.data.neg_()
 
-class _PairHead(nn.Module):
-    """The sum of a likeness, which is symmetric, and of a term in which the order matters.
 
-    The second starts at 0, so that a new pair concept means "looks the same".
+class _Sameness(nn.Module):
+    """The log odds that two objects are of one kind, among kinds that it makes up itself.
+
+    A freer function of the two would learn the training pairs by heart.
     """
 
     def __init__(self) -> None:
         super().__init__()
-        self.view = nn.Linear(WIDTH, _PAIR_WIDTH)
-        self.likeness = nn.Linear(1, 1)
-        self.first, self.second = nn.Linear(WIDTH, _PAIR_WIDTH), nn.Linear(WIDTH, _PAIR_WIDTH)
-        self.ordered = nn.Linear(_PAIR_WIDTH, 1, bias=False)
-        nn.init.ones_(self.likeness.weight)
-        nn.init.constant_(self.likeness.bias, -0.7)
-        nn.init.zeros_(self.ordered.weight)
+        self.kinds, self.scale = nn.Linear(WIDTH, _KINDS), nn.Linear(1, 1)
+        nn.init.ones_(self.scale.weight)
+        nn.init.zeros_(self.scale.bias)
 
     def forward(self, one: Tensor, other: Tensor) -> Tensor:
-        views = [normalize(self.view(embedding), dim=-1) for embedding in (one, other)]
-        cosine = (views[0] * views[1]).sum(-1, keepdim=True)
-        ordered = self.ordered(torch.relu(self.first(one) + self.second(other)))
-        return _COSINE_LOGITS * self.likeness(cosine) + ordered
+        same = (self.kinds(one).softmax(-1) * self.kinds(other).softmax(-1)).sum(-1, keepdim=True)
+        return self.scale(same.logit(1e-4))
