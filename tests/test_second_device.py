@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks.digit_figures import ARROWS, draw_figures
 from rulesight import RuleLearner, ltn, neural_predicate
 from tests.second_device import NAME, DeviceFault, SecondDevice
 from tests.support import RED_TRIANGLE, scenes_of
@@ -131,3 +132,26 @@ def test_ltn(device):
     satisfaction = ltn.fuzzy_ops.SatAgg()(*axioms)
     satisfaction.backward()
     assert satisfaction.device.type == device and network.weight.grad.abs().sum() > 0
+
+
+def test_a_network_that_sees_crops(device, tmp_path):
+    @neural_predicate("red", "object", pixels=4)
+    class Red(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.linear = torch.nn.Linear(3, 1)
+
+        def forward(self, crop):
+            return self.linear(20 * (crop.mean((2, 3)) - crop.mean((1, 2, 3))[:, None])).sigmoid()[
+                :, 0
+            ]
+
+    options = {"train": 20, "test": 0, "objects": 2, "colours": ["red", "blue"]}
+    path = draw_figures(
+        tmp_path, lambda two: "red" in [one.colour for one in two], ARROWS, **options
+    )
+    (tmp_path / "axioms.kb").write_text("forall X: kp(X) <-> exists A: red(A).")
+    settings = {"kb": tmp_path / "axioms.kb", "steps": 40, "device": device}
+    assert (
+        RuleLearner([Red], rules="kp(X) :- in(A,X), red(A).", **settings).fit(path).score(path) == 1
+    )

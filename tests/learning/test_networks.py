@@ -22,8 +22,8 @@ class Up(nn.Module):
     def __init__(self):
         super().__init__()
         self.layers = nn.Sequential(
-            nn.Flatten(), nn.Linear(192, 32), nn.BatchNorm1d(32), nn.ReLU(), nn.Dropout(0.1),
-            nn.Linear(32, 1),
+            nn.Flatten(), nn.Linear(192, 32), nn.BatchNorm1d(32, momentum=1e-4), nn.ReLU(),
+            nn.Dropout(0.1), nn.Linear(32, 1),
         )
 
     def forward(self, crop):

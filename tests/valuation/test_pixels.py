@@ -154,3 +154,10 @@ def test_concepts_share_one_look_at_each_object(scenes):
     assert seen == [9, 9]
     with pytest.raises(RulesightError, match="name of another predicate"):
         grounding.add_concept("closeby", Concept(encoder, 2))
+
+
+def test_too_many_crops_for_one_gradient_are_refused(scenes):
+    predicate = neural_predicate("wide", *["object"] * 4, pixels=512)(nn.Linear(1, 1))
+    predicate.forward = lambda *crops: crops[0].mean((1, 2, 3))
+    with pytest.raises(RulesightError, match="over the limit of 128"):
+        Grounding(scenes.schema, predicates=[predicate])(Batch.of(scenes)).block("wide")

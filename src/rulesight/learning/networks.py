@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -37,7 +37,7 @@ from rulesight.valuation.functions import Logistic
 if TYPE_CHECKING:
     from rulesight.learning.induction import Induction
 
-CROPS_PER_STEP, FEWEST_SCENES_PER_STEP = 128, 4
+CROPS_PER_STEP, PIXELS_PER_STEP, FEWEST_SCENES_PER_STEP = 128, 2**20, 4
 MOST_STEPS, WARM_UP, CHECK_EVERY, PATIENCE = 1500, 20, 50, 300
 SLOWEST_START = 600  # steps that it may take before a network gets any hold on the labels
 COOLING = 0.5  # as a share of the steps before it
@@ -45,7 +45,7 @@ AXIOMS_AFTER = 200  # steps until axioms have their full weight; a constant ofte
 HELD_OUT_SHARE, FEWEST_HELD_OUT, MOST_HELD_OUT = 0.1, 20, 300
 NEARLY_PERFECT, NOTICEABLE = 0.001, 0.002  # squared errors
 OVERFITTING_GAP = 0.1  # between the accuracies on trained and on held-out labels
-SOFT_SLOPE, OTHER_RATE = 15.0, 0.02
+SOFT_SLOPE, OTHER_RATE, STATISTICS_RATE = 15.0, 0.02, 0.1
 
 
 def networks_of(trainer: Trainer, reasoner: Reasoner) -> dict[str, nn.Module]:
@@ -119,6 +119,17 @@ def _are_right(reasoner: Reasoner, examples: Examples) -> np.ndarray:
     return ~wrong[labelled]
 
 
+def _scenes_per_step(reasoner: Reasoner, networks: Iterable[str], train: Examples) -> int:
+    """Fewer where the crops are large, or where a network must see both crops of every pair."""
+    grounding, counts = reasoner.grounding, train.scenes.counts.astype(float)
+    pixels = 0.0
+    for name in networks:
+        arity = 1 if name in grounding.concepts else reasoner.program.signatures[name].objects
+        pixels += arity * np.mean(counts**arity) * grounding.crop_sides[name] ** 2
+    size = min(CROPS_PER_STEP / max(counts.mean(), 1), PIXELS_PER_STEP / max(pixels, 1))
+    return max(round(size), FEWEST_SCENES_PER_STEP)
+
+
 class _Lessons:
     """Draws mini-batches, and says how far the rules and axioms are from holding on them."""
 
@@ -126,12 +137,7 @@ class _Lessons:
         self.reasoner, self.axioms, self.rng = reasoner, induction.axioms, induction.rng
         self.train, self.unlabelled = train, induction.task.unlabelled
         self.unruled = [one for one in reasoner.targets if one not in reasoner.program.rules]
-        networks = networks_of(induction.trainer, reasoner)
-        # The user's network sees both crops of every pair. A concept sees each crop once.
-        own = networks.keys() - reasoner.grounding.concepts.keys()
-        arity = max((reasoner.program.signatures[name].objects for name in own), default=1)
-        crops = max(float(np.mean(train.scenes.counts.astype(float) ** arity)), 1)
-        size = max(round(CROPS_PER_STEP / crops), FEWEST_SCENES_PER_STEP)
+        size = _scenes_per_step(reasoner, networks_of(induction.trainer, reasoner), train)
         self.size = min(size, induction.settings.batch_size)
         labels = _label_numbers(train)
         self._cumulative = np.cumsum(np.bincount(labels)[labels] ** -0.5)
@@ -258,6 +264,9 @@ def in_training(networks: Sequence[nn.Module]) -> Iterator[None]:
     for module in (one for network in networks for one in network.modules()):
         own = [*module.parameters()]
         module.training = not own or any(one.requires_grad for one in own)
+        if (seen := getattr(module, "num_batches_tracked", None)) is not None:
+            # Statistics that are set to adapt over long trainings would still be the first ones.
+            module.momentum = max(STATISTICS_RATE, 1 / (int(seen) + 1))  # type: ignore[assignment]
     try:
         yield
     finally:

@@ -77,6 +77,10 @@ class Trainer:
             self.train(reasoner, WEIGHING_STEPS, FINE)
 
     def train(self, reasoner: Reasoner, steps: int, pace: Pace) -> None:
+        with frozen(_seeing(reasoner)):
+            self._train(reasoner, steps, pace)
+
+    def _train(self, reasoner: Reasoner, steps: int, pace: Pace) -> None:
         functions = self.changing(reasoner)
         if not (functions or reasoner.program.candidates):
             return
@@ -118,12 +122,12 @@ class Trainer:
     def converge(self, reasoner: Reasoner, rounds: int = 4) -> None:
         """Finishes the user's own functions with L-BFGS, which needs no learning rate, so that
         parameters of any scale get as far as they must."""
-        custom = {
-            k: one for k, one in self.changing(reasoner).items() if not isinstance(one, Logistic)
-        }
-        for _ in range(rounds if custom and not self.clock.over else 0):
-            batches = _Batches(self, reasoner, {*custom}, steps=4)
-            minimise(batches.total, custom.values())
+        with frozen(_seeing(reasoner)):
+            changing = self.changing(reasoner).items()
+            custom = {name: one for name, one in changing if not isinstance(one, Logistic)}
+            for _ in range(rounds if custom and not self.clock.over else 0):
+                batches = _Batches(self, reasoner, {*custom}, steps=4)
+                minimise(batches.total, custom.values())
 
     def record(self, reasoner: Reasoner, loss: float) -> None:
         candidates = reasoner.program.candidates
@@ -163,6 +167,11 @@ class _Batches:
 
     def total(self) -> Tensor:
         return torch.stack([self.loss(step) for step in range(len(self.parts))]).mean()
+
+
+def _seeing(reasoner: Reasoner) -> list[nn.Module]:
+    """Predicates that look at pixels are left to ``networks``, which holds labels out for them."""
+    return [reasoner.grounding[name] for name in reasoner.grounding.crop_sides]
 
 
 def _between(start: float, end: float, done: float) -> float:

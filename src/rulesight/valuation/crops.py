@@ -14,6 +14,7 @@ from torch.nn.functional import grid_sample
 from rulesight.scenes.cutouts import Cutouts
 
 CALL_PIXELS = 2**19  # in all the crops of one call of a network
+MAX_GRADIENT_PIXELS = 2**25  # calls do not bound the memory that the backward pass needs
 SHIFT, TURN, STRETCH = 0.06, math.radians(10), 0.1
 
 Distortion = Callable[[Tensor], Tensor]

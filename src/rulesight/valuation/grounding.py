@@ -21,7 +21,7 @@ from rulesight.logic.syntax import Atom, Constant, Threshold
 from rulesight.scenes.schema import KANDINSKY, Schema
 from rulesight.valuation.batch import Batch
 from rulesight.valuation.concepts import SIDE, WIDTH, Concept
-from rulesight.valuation.crops import in_calls
+from rulesight.valuation.crops import MAX_GRADIENT_PIXELS, in_calls
 from rulesight.valuation.custom import Custom
 from rulesight.valuation.descriptions import Description, quantities_of
 from rulesight.valuation.functions import Builtin, HasValue, Logistic, Measure, Relationship
@@ -293,6 +293,13 @@ class Valuation:
         signature = self.language.signatures[function.name]
         sizes = [len(self.language.domains[type_]) for type_ in signature.constant_types]
         one_hots = [self.one_hots(size)[choices[:, i], None] for i, size in enumerate(sizes)]
+        learning = torch.is_grad_enabled() and function.name in self.grounding.learnable
+        if learning and cells.numel() * side**2 > MAX_GRADIENT_PIXELS:
+            raise RulesightError(
+                f"Training '{function.name}' needs the gradients of {cells.numel():,} crops at "
+                f"once, over the limit of {MAX_GRADIENT_PIXELS // side**2:,} of this size. Use "
+                "fewer pixels, a smaller batch, or scenes with fewer objects."
+            )
         for part in in_calls(cells, side**2 * len(cells)):
             arguments = partial(
                 _arguments, signature, [self.batch.pixels(one, side) for one in part]
