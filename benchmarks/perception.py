@@ -7,6 +7,7 @@ seconds of ``fit``. Boxes come from the scenes file, and test digits appear in n
 """
 
 import argparse
+import itertools
 import json
 import tempfile
 import time
@@ -19,6 +20,7 @@ import torch
 from torch import nn
 
 from benchmarks import digit_figures as figures
+from benchmarks.harness import RULESIGHT, timed
 from rulesight import RuleLearner, neural_predicate
 from rulesight.valuation.batch import Batch
 
@@ -131,12 +133,27 @@ def measure(case, folder, seed):
     return learner.summary.accuracy["test"], right.mean(), seconds
 
 
+def memory_of_many_images(folder, images=100_000):
+    """Times ``evaluate`` on a scenes file that lists the same few images over and over."""
+    path = figures.draw_figures(folder / "figures", **figures.TASKS["no-0"], test=0)
+    RuleLearner([Zero], rules=NO_ZERO, steps=50).fit(path).save(folder / "run")
+    scenes = itertools.cycle(json.loads(path.read_text())["scenes"])
+    path.write_text(json.dumps({"scenes": [*itertools.islice(scenes, images)]}))
+    (folder / "zero.py").write_text("from benchmarks.perception import Zero")
+    return timed(*RULESIGHT, "evaluate", folder / "run", path, "--plugin", folder / "zero.py")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("cases", nargs="*", default=[*CASES], metavar="CASE")
     parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--memory", action="store_true", help="only evaluate 100,000 images")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    if options.memory:
+        with tempfile.TemporaryDirectory() as folder:
+            timing = memory_of_many_images(Path(folder))
+        parser.exit(message=f"{timing.seconds:.0f} s, {timing.gigabytes:.2f} GB\n")
     print("| Case | Figures | Objects | Seconds |\n| --- | --- | --- | --- |")
     for name in options.cases:
         results = []
