@@ -288,5 +288,6 @@ class Induction:
                 summary.rivals += (
                     comparer.rivals(self.rng) if len(summary.rivals) < MOST_RIVALS else []
                 )
-        if chosen and comparers and not len(self.task.val) and not self.clock.over:
+        measured = len(self.task.val) or summary.held_out is not None
+        if chosen and comparers and not measured and not self.clock.over:
             summary.estimate = estimate(comparers, self.settings.seed)

@@ -7,6 +7,7 @@ again. The result stands only if it does better on labels that the networks neve
 
 from __future__ import annotations
 
+import copy
 import itertools
 import math
 from collections import Counter
@@ -18,7 +19,7 @@ import numpy as np
 from rulesight.learning.examples import Examples
 from rulesight.learning.induction import Induction, Weighted
 from rulesight.learning.networks import FEWEST_HELD_OUT, hold_out, judge_held_out, train_networks
-from rulesight.learning.seeds import Seed, Seedbed, looks_vary, unions
+from rulesight.learning.seeds import Seed, Seedbed, looks_vary, mergers
 from rulesight.learning.teaching import teach_clusters, teach_seeds
 from rulesight.logic.language import OBJECT
 from rulesight.logic.syntax import Clause, Constant, Term, Variable, atom
@@ -30,11 +31,14 @@ from rulesight.search.searching import Belief, Quest
 from rulesight.valuation.concepts import Concept, Encoder
 
 GOOD_ENOUGH = 0.02  # the share of errors at which the named attributes suffice
+EFFORTS = tuning.EFFORTS[:2]  # the search runs several times, and on facts with errors
 SORTED_OBJECTS = 10_000
 ROUNDS, NEW_SEEDS, MOST_CONCEPTS = 4, 2, 16
+MERGED = 4  # of the newest concepts, whose mergers are offered as seeds
 ROUND_STEPS, LAST_STEPS = 250, 1200
 NAMED_COLOURS = 0.8  # with this share of objects named, a concept has no need to see colour
-MENDED_BY_JUNK = 1.0  # junk seldom mends more errors than this many times those it leaves
+# Each of these bits of unexplained labels makes a program dearer by its price again, up to a limit.
+JUNK_BITS, HIGHEST_MARKUP = 150, 4.0
 SIGNIFICANT = 2.0  # standard deviations
 
 
@@ -46,14 +50,15 @@ def invent(plain: Induction, chosen: Weighted) -> tuple[Induction, Weighted]:
         return plain, chosen
     if plain.errors(chosen) <= GOOD_ENOUGH * len(plain.checked.truths) or plain.clock.over:
         return plain, chosen
-    if len(inventor.held_out.truths) < FEWEST_HELD_OUT or not looks_vary(scenes):
+    # The user's own network is trained even where too few labels are left to judge it by.
+    if not inventor.idle and not (inventor.can_judge and looks_vary(scenes)):
         return plain, chosen
-    before = plain.state()
-    if (found := inventor.run()) and inventor.beats_plain(*found, SIGNIFICANT):
+    before, history = plain.state(), copy.deepcopy(plain.trainer.history)
+    if (found := inventor.run()) and inventor.has_succeeded(*found):
         return found
     plain.grounding.remove_concepts(inventor.invented)
     plain.grounding.load_state_dict(before)
-    plain.summary.held_out = None
+    plain.summary.held_out, plain.trainer.history = None, history
     return plain, chosen
 
 
@@ -61,10 +66,11 @@ class _Inventor:
     def __init__(self, plain: Induction, chosen: Weighted) -> None:
         self.plain, self.chosen, self.grounding = plain, chosen, plain.grounding
         self.train, self.held_out = hold_out(plain)
+        self.can_judge = len(self.held_out.truths) >= FEWEST_HELD_OUT
         self.invented: list[str] = []
         self.encoder: Encoder | None = None
         lexicon = plain.writer.lexicon
-        self.may_invent = plain.settings.invent and not lexicon.is_listed
+        self.may_invent = plain.settings.invent and self.can_judge and not lexicon.is_listed
         # The user's own networks come first, unless they were trained before.
         networks = self.grounding.crop_sides.keys() & self.grounding.learnable.keys()
         self.idle = [
@@ -76,18 +82,20 @@ class _Inventor:
 
     def run(self) -> tuple[Induction, Weighted] | None:
         plain = self.plain
-        self._plain_wrong = self._wrong(plain, self.chosen, self.held_out)
+        truths = plain.reasoner(self.chosen).truths
+        self._plain_wrong = [one.wrong(truths(one.scenes)) for one in (self.train, self.held_out)]
         with plain.timed("train"):
             self._sow()
         for number in range(ROUNDS):
             with self._planted() as seeds:
                 stage = self._searched(seeds)
                 program = stage.adopted()
-                if not number and not self.beats_plain(stage, program, SIGNIFICANT / 2):
-                    return None
                 needed = stage.reasoner(program).program.needs(stage.targets)
+                picked = [name for name in seeds if name in needed]
+                if not number and not self._is_promising(stage, program, picked):
+                    return None
                 with plain.timed("train"):
-                    bridges = self._hand_over([name for name in seeds if name in needed], needed)
+                    bridges = self._hand_over(picked, needed)
             stage.refresh_language()
             stage.invented += bridges
             needed = stage.reasoner(program).program.needs(stage.targets)
@@ -102,17 +110,26 @@ class _Inventor:
         self._renumber()
         stage = self._searched([])
         program = stage.choose()
-        judge_held_out(stage, stage.reasoner(program), self.train, self.held_out)
+        if self.can_judge:
+            judge_held_out(stage, stage.reasoner(program), self.train, self.held_out)
         return stage, program
 
-    def beats_plain(self, stage: Induction, program: Weighted, deviations: float) -> bool:
-        """On the held-out examples where the two disagree, by more than chance would."""
-        wrong = self._wrong(stage, program, self.held_out)
-        mended, broken = (self._plain_wrong & ~wrong).sum(), (wrong & ~self._plain_wrong).sum()
-        return mended - broken > deviations * math.sqrt(mended + broken)
+    def has_succeeded(self, stage: Induction, program: Weighted) -> bool:
+        judged = self.held_out if self.can_judge else self.train
+        return self._lead(stage, program, judged) > SIGNIFICANT
 
-    def _wrong(self, stage: Induction, program: Weighted, examples: Examples) -> np.ndarray:
-        return examples.wrong(stage.reasoner(program).truths(examples.scenes))
+    def _is_promising(self, stage: Induction, program: Weighted, seeds: list[str]) -> bool:
+        """Clusters are made without the labels, so the training examples can judge those."""
+        if all(self.grounding.concepts[name] in self.bed.seeds for name in seeds):
+            return bool(seeds) and self._lead(stage, program, self.train) > SIGNIFICANT
+        return self._lead(stage, program, self.held_out) > SIGNIFICANT / 2
+
+    def _lead(self, stage: Induction, program: Weighted, examples: Examples) -> float:
+        """Over the plain program, in standard deviations, where the two disagree."""
+        wrong = examples.wrong(stage.reasoner(program).truths(examples.scenes))
+        was_wrong = self._plain_wrong[examples is self.held_out]
+        mended, broken = (was_wrong & ~wrong).sum(), (wrong & ~was_wrong).sum()
+        return float((mended - broken) / math.sqrt(max(mended + broken, 1)))
 
     def _sow(self) -> None:
         train, schema = self.train, self.grounding.schema
@@ -122,19 +139,26 @@ class _Inventor:
         self.colour_blind = bool((np.atleast_2d(colours).sum(1) > 0.5).mean() >= NAMED_COLOURS)
         self.bed = Seedbed(sown.scenes, self.colour_blind)
         self.seeds = [*self.bed.seeds]
-        if not sown.arity and sown.truths.shape[1] == 1:
+        if self.can_judge and not sown.arity and sown.truths.shape[1] == 1:
             verdicts = self.plain.reasoner(self.chosen).truths(sown.scenes)[:, 0] > 0.5
             labels = sown.truths[:, 0].copy()
             for part in (verdicts, ~verdicts):
                 labels[part] -= labels[part].mean() if part.any() else 0
             self.seeds += self.bed.leaning(labels)
 
+    @property
+    def _may_add_concepts(self) -> bool:
+        return self.may_invent and len(self.invented) < MOST_CONCEPTS
+
     @contextmanager
     def _planted(self) -> Iterator[list[str]]:
         """Adds the seeds to the language for a while."""
         concepts = self.grounding.concepts
-        seeds: list[Seed] = [*self.seeds, *unions([concepts[name] for name in self.invented])]
-        if not self.may_invent or len(self.invented) >= MOST_CONCEPTS:
+        seeds: list[Seed] = [
+            *self.seeds,
+            *mergers([concepts[name] for name in self.invented[-MERGED:]]),
+        ]
+        if not self._may_add_concepts:
             seeds = [one for one in seeds if one.arity in {fact.arity for fact in self.idle}]
         names = [*itertools.islice(self._free_names("seed"), len(seeds))]
         for name, seed in zip(names, seeds, strict=True):
@@ -148,10 +172,11 @@ class _Inventor:
         """Few seeds are taken at a time. Once descent has widened them, the others are not needed
         to patch what they lack."""
         stage = self.plain.branch(self.train, self.held_out)
-        stage.search(tuning.EFFORTS[:2])
+        stage.search(EFFORTS)
+        most = NEW_SEEDS if self._may_add_concepts else min(NEW_SEEDS, len(self.idle))
         for quest in stage.quests.values():
             if quest.belief() is not Belief.NONE:
-                quest.best = _modest(quest, {*seeds})
+                quest.best = _modest(quest, {*seeds}, most)
         return stage
 
     def _hand_over(self, seeds: list[str], needed: set[str]) -> list[Clause]:
@@ -211,16 +236,16 @@ class _Inventor:
         return (name for i in itertools.count(1) if (name := f"{stem}_{i}") not in taken)
 
 
-def _modest(quest: Quest, seeds: set[str]) -> Hypothesis:
-    """The shortest program that is nearly as accurate as the best one with few seeds.
+def _modest(quest: Quest, seeds: set[str], most: int) -> Hypothesis:
+    """The best program with at ``most`` so many seeds, at a higher price for its length.
 
-    A network's mistakes are not random, so some junk always mends a few of them.
+    A network's mistakes are not random, so some junk always mends a share of them.
     """
     climber, scorer = quest.climber, quest.both
 
     def has_few_seeds(hypothesis: Hypothesis) -> bool:
         used = {one.predicate for one in hypothesis.parts() if isinstance(one, Fact)}
-        return len(used & seeds) <= NEW_SEEDS
+        return len(used & seeds) <= most
 
     shrunk = quest.best
     while shrunk.rules:  # so that the climber meets the best program's simpler forms
@@ -228,11 +253,10 @@ def _modest(quest: Quest, seeds: set[str]) -> Hypothesis:
         shorter = [one for one in climber.simpler(shrunk, scorer) if climber.costs(one) < cost]
         shrunk = climber.best(shorter, scorer)
     able = [*filter(has_few_seeds, climber.met)]
-    least = climber.errors(climber.best(able, scorer), scorer)
-    allowed = least + min(least * MENDED_BY_JUNK, sum(scorer.totals) * GOOD_ENOUGH)
-    near = [one for one in able if climber.errors(one, scorer) <= allowed]
-    shortest = min(map(climber.costs, near))
-    best = climber.best(
-        [one for one in near if climber.costs(one) < shortest + tuning.NEAR], scorer
-    )
+
+    def bits(hypothesis: Hypothesis, markup: float) -> float:
+        return scorer.score(climber.sample.verdicts(hypothesis), markup * climber.costs(hypothesis))
+
+    markup = min(1 + bits(climber.best(able, scorer), 0) / JUNK_BITS, HIGHEST_MARKUP)
+    best = min([one for one in able if one.rules] or able, key=lambda one: bits(one, markup))
     return polished(best, climber.sample, scorer, {})

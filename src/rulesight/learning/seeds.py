@@ -1,5 +1,6 @@
 """First guesses at concepts. The search picks among them, and a network takes each over."""
 
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
@@ -20,6 +21,7 @@ CLUSTERS: dict[Features, tuple[int, ...]] = {
     clustering.texture: (2, 4, 7),
     clustering.colour: (3, 7),
 }
+MORE_FOR_PAIRS = (4, 8)  # sameness needs the number of kinds more exactly than one kind does
 LEANING_SHARES = (0.1, 0.3)  # of the objects, at each end of their bearing on the labels
 RIDGE = 0.1
 LOOKED_AT, VARIETY = 400, 0.15
@@ -80,9 +82,14 @@ class Seedbed:
             if not (colour_blind and features is clustering.colour):
                 self.sorters.append(sorter := Sorter(features, self.crops))
                 points = _unexplained(sorter.points, scenes)
-                for groups in clustering.clusterings(points, sizes):
-                    self.partitions.append(groups)
-                    self.seeds += _of_partition(sorter, groups)
+                more = MORE_FOR_PAIRS if features is clustering.layout else ()
+                found = clustering.clusterings(points, sizes + more)
+                self.partitions += found[: len(sizes)]
+                for number, groups in enumerate(found):
+                    partition = sorter.add(groups)
+                    kinds = groups.unique().tolist() if number < len(sizes) else []
+                    self.seeds += [_in_group(sorter, partition, kind) for kind in kinds]
+                    self.seeds.append(_in_one_group(sorter, partition))
 
     def leaning(self, residuals: np.ndarray) -> list[Seed]:
         """The objects that go most with too low a verdict, and those that go with too high a one.
@@ -117,13 +124,15 @@ def looks_vary(scenes: Scenes) -> bool:
     return bool(rest.norm(dim=1).quantile(0.95) > VARIETY)
 
 
-def unions(concepts: Sequence[Concept]) -> list[Seed]:
-    """Two concepts that stand in like places may be the halves of one."""
+def mergers(concepts: Sequence[Concept]) -> Iterator[Seed]:
+    """Two concepts may be the halves of one, or one may correct the other."""
 
-    def either(one: Concept, other: Concept) -> Seed:
-        return Seed(one.encoder, 1, lambda crop: torch.maximum(one(crop), other(crop)) > 0.5)
+    def merged(one: Concept, other: Concept, join: Callable[[Tensor, Tensor], Tensor]) -> Seed:
+        return Seed(one.encoder, 1, lambda crop: join(one(crop) > 0.5, other(crop) > 0.5))
 
-    return [either(*pair) for pair in combinations([c for c in concepts if c.arity == 1], 2)]
+    for pair in combinations([concept for concept in concepts if concept.arity == 1], 2):
+        for join in (operator.or_, operator.and_, operator.gt, operator.lt):
+            yield merged(*pair, join)
 
 
 def _unexplained(features: Tensor, scenes: Scenes) -> Tensor:
@@ -139,10 +148,8 @@ def _unexplained(features: Tensor, scenes: Scenes) -> Tensor:
     return rest if (named[:, 1:].sum(1) > 0.5).mean() > 0.9 else centred
 
 
-def _of_partition(sorter: Sorter, groups: Tensor) -> Iterator[Seed]:
-    number = sorter.add(groups)
-    yield from (_in_group(sorter, number, group) for group in groups.unique().tolist())
-    yield Seed(sorter, 2, lambda one, other: one[..., number] == other[..., number])
+def _in_one_group(sorter: Sorter, partition: int) -> Seed:
+    return Seed(sorter, 2, lambda one, other: one[..., partition] == other[..., partition])
 
 
 def _in_group(sorter: Sorter, partition: int, group: int) -> Seed:

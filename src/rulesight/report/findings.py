@@ -43,8 +43,12 @@ MISFIT = (
 )
 OVERFITTED = (
     "Overfitting: the networks have memorised training labels, and do much worse on labels that "
-    "they never trained on{}. Do not trust the training accuracy. Check the labels, or add "
-    "examples."
+    "they never trained on (accuracy {:.3f}). Do not trust the training accuracy. Check the "
+    "labels, or add examples."
+)
+DROPPED = (
+    "Overfitting: networks were trained on the objects' looks, but they only memorised training "
+    "labels and did no better on held-out ones, so the program does without them."
 )
 CROWDED = "The scenes are too crowded to search relations, so only single objects were tried."
 EDITED = (
@@ -185,8 +189,7 @@ class Findings:
             notices.append(f"Learning stopped early ({stopped}): this is the best program so far.")
         if self.summary.overfitted:
             held_out = self.summary.held_out
-            figure = "" if held_out is None else f" (accuracy {held_out:.3f})"
-            notices.append(OVERFITTED.format(figure))
+            notices.append(DROPPED if held_out is None else OVERFITTED.format(held_out))
         elif self.program and self.summary.accuracy.get("train", 1) < POOR_FIT:
             notices.append(MISFIT)
         if self.summary.tentative:
