@@ -367,9 +367,22 @@ class _SignPainter(_Painter):
         if rng.random() < 0.4:
             self.palette = [random_shade(name, rng) for name in ("black", "white")]
 
+    def fill(self) -> None:
+        """Now and then side by side, with hardly a gap."""
+        rng, smallest = self.rng, max(20, self.sizes[0])
+        across = min(int(self.room / (smallest + 2)), 3)
+        if across < 2 or rng.random() < 0.7:
+            super().fill()
+            return
+        step = min(self.room / across, 1.7 * smallest)
+        corner = next(self._anywhere(step * across)) - step * (across - 1) / 2
+        for cell in np.ndindex(across, across):
+            size = (step - 2) * rng.uniform(0.85, 1)
+            self._add(size, [corner + step * np.array(cell) + rng.uniform(-0.5, 0.5, 2)])
+
     def _scale(self) -> tuple[int, float, float, int]:
         side = _log_uniform(56, 384, self.rng)
-        low = _log_uniform(15, min(70, side / 2.8), self.rng) / side
+        low = _log_uniform(15, min(70, side / 2.2), self.rng) / side
         return int(side), low, min(1.6 * low, 0.48), 8
 
     def _form(self, size: float, may_be_nameless: bool) -> Form:
