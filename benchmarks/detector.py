@@ -15,6 +15,7 @@ from unittest import mock
 
 import cv2
 import numpy as np
+import unnamed_things
 import unseen_figures
 from classic_figures import COLORS, FAMILIES, SHAPES, Family, drawn_figures, scatter
 from PIL import ImageColor
@@ -22,7 +23,7 @@ from unseen_figures import Figure
 
 from rulesight.kandinsky.drawing import draw, encode_png
 from rulesight.perception import load_detector
-from rulesight.perception.sighting import box_overlaps
+from rulesight.perception.sighting import box_overlaps, shares_within
 
 FIGURES_OF_A_STYLE = 400
 SEED = 1  # The figures of seed 0 were looked at while the detector was made.
@@ -93,11 +94,34 @@ def classic_rows(detector, public):
 
 
 def style_rows(detector):
-    for name in unseen_figures.STYLES | unseen_figures.HELD_BACK:
+    for name in unseen_figures.STYLES | unseen_figures.FURTHER_STYLES:
         result = score(detector, unseen_figures.figures(name, FIGURES_OF_A_STYLE, SEED))
-        kind = "Held back" if name in unseen_figures.HELD_BACK else "Style"
+        kind = "Further" if name in unseen_figures.FURTHER_STYLES else "Style"
         measured = "{perfect:.1%}; {silent:.1%}; {alarms:.1%}".format(**result)
         yield f"{kind}: {name}", measured, "95%; 1%; 2%"
+
+
+def whole_share(detector, figures):
+    """Of the true objects, those that came out as one object, with their box and colour."""
+    right = 0
+    found = detector.detect([figure.image for figure in figures]).vectors
+    for figure, vectors in zip(figures, found, strict=True):
+        parts = (shares_within(vectors[:, :4], figure.boxes) > 0.5).sum(axis=0)
+        right += sum(
+            parts[i] <= 1 and names_of(vectors[row], detector.vocabulary)[0] == figure.colors[i]
+            for i, row in matches(figure.boxes, vectors, 0.5).items()
+        )
+    return right / sum(len(figure.boxes) for figure in figures)
+
+
+def thing_rows(detector, count=100):
+    shares = {}
+    for thing, manner in unnamed_things.kinds():
+        figures = unnamed_things.figures(thing, manner, count, SEED)
+        shares.setdefault(thing, []).append(whole_share(detector, figures))
+    for thing, own in shares.items():
+        measured = f"{np.mean(own):.1%}; {min(own):.1%} in the worst manner"
+        yield f"One object each: {thing}", measured, "99% of objects"
 
 
 def alike(detections, vocabulary, index, attribute, one, other):
@@ -133,7 +157,12 @@ def elvis_rows(detector, public):
 
 def accuracy_rows(public):
     detector = load_detector()
-    return [*classic_rows(detector, public), *style_rows(detector), *elvis_rows(detector, public)]
+    return [
+        *classic_rows(detector, public),
+        *style_rows(detector),
+        *thing_rows(detector),
+        *elvis_rows(detector, public),
+    ]
 
 
 def seconds_of(code: str, *arguments: object) -> tuple[float, str]:

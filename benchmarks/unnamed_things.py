@@ -5,6 +5,7 @@ scikit-learn's, on neither of which the detector is trained.
 """
 
 import functools
+import itertools
 
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw, ImageFont
@@ -125,6 +126,12 @@ def figure(thing, manner, rng):
         boxes.append(box)
         colors.append(ink if not tile or ink in _CHROMATIC else tile)
     return Figure(np.asarray(image), np.array(boxes) / image_side, colors, [None] * 4)
+
+
+def kinds():
+    """Black and white in a texture have equal right to be its colour, so that kind is left out."""
+    every = itertools.product(THINGS, MANNERS)
+    return [kind for kind in every if kind != ("textures", "on black or white tiles")]
 
 
 def figures(thing, manner, count, seed=0):

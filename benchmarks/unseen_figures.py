@@ -195,7 +195,7 @@ def nest(centre, reach, side, ground, look, rng):
     for _ in range(pick([1, 1, 2], rng)):
         reach *= rng.uniform(0.3, 0.6)
         centre = centre + rng.uniform(-0.4, 0.4, 2) * reach * rng.integers(2)
-        inner = random_item(centre, reach, items[-1].rgb, look, rng)
+        inner = random_item(centre, reach, ground if look.outlined else items[-1].rgb, look, rng)
         padded = replace(inner, points=(inner.points - centre) * 1.15 + centre)
         if reach < 11 or (silhouette(padded, side) & ~silhouette(items[-1], side)).any():
             break
@@ -364,8 +364,8 @@ STYLES = {
     "letters and digits": lambda rng: lettered(rng, tiles=False),
     "striped and lettered tiles": lambda rng: lettered(rng, tiles=True),
 }
-# These were not looked at until the weights were final.
-HELD_BACK = {
+# These combine difficulties, or lie beyond what training draws.
+FURTHER_STYLES = {
     "a scatter plot's markers": markers,
     "signs of kinds never trained on": lambda rng: lettered(rng, False, "ΓΘΞΠΦδζξψЖЯЩ£¥¶ßæ"),
     "axes with a grid": _in(axes=("ggplot", "seaborn-v0_8", "bmh"), backgrounds=("#e8e8e8",)),
@@ -376,4 +376,4 @@ HELD_BACK = {
 
 def figures(name, count, seed=0):
     rng = np.random.default_rng(seed)
-    return [(STYLES | HELD_BACK)[name](rng) for _ in range(count)]
+    return [(STYLES | FURTHER_STYLES)[name](rng) for _ in range(count)]

@@ -61,7 +61,6 @@ def test_hundreds_of_tiny_objects(detector):
     assert_finds(detector, grid_of_boxes(20, 0.047, 8 / 600), colors, shapes)
 
 
-@pytest.mark.xfail(reason="A lattice of circles is taken for one dotted tile.")
 def test_touching_circles_of_one_colour(detector):
     assert_finds(detector, grid_of_boxes(10, 0.04, 0.04), np.full(100, 2), np.full(100, 1))
 

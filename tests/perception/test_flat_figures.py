@@ -9,9 +9,11 @@ from PIL import Image, ImageDraw, ImageFont
 
 from benchmarks import unseen_figures
 from rulesight.perception import check
+from rulesight.perception.examples import Finish
 from rulesight.perception.pyramid import Pyramid
+from rulesight.perception.sifting import distinct_by_ink
 from rulesight.perception.sighting import box_overlaps
-from rulesight.perception.things import Thing, distinct_by_ink
+from rulesight.perception.things import Thing
 
 WHITE = (255, 255, 255)
 TRIANGLE = [(200, 150), (250, 250), (150, 250)]
@@ -59,6 +61,29 @@ CASES = {
         [("ellipse", (125, 150, 225, 250), "red"), ("ellipse", (200, 150, 300, 250), "red")],
         ["red circle", "red circle"],
     ),
+    "two of one colour that overlap far": (
+        [("ellipse", (125, 150, 225, 250), "red"), ("ellipse", (180, 150, 280, 250), "red")],
+        ["red circle", "red circle"],
+    ),
+    "a ring of the background's colour": (
+        [
+            ("regular_polygon", (200, 200, 150), 5, 0, "magenta"),
+            ("ellipse", (110, 110, 290, 290), "white"),
+            ("polygon", TRIANGLE, "cyan"),
+        ],
+        ["cyan triangle", "magenta pentagon", "white circle"],
+    ),
+    "a thin arrow": (
+        [
+            ("line", (100, 200, 170, 200), "red", 8),
+            ("polygon", [(160, 180), (200, 200), (160, 220)], "red"),
+        ],
+        ["red"],
+    ),
+    "a coloured letter on a black tile": (
+        [("rectangle", (150, 150, 250, 250), "black"), sign("R", 200, 200, "cyan")],
+        ["cyan square"],
+    ),
     "digits": ([sign("3", 99, 99, "black"), sign("8", 250, 200, "purple")], ["black", "purple"]),
     "a digit on a shape": (
         [("rectangle", (150, 150, 250, 250), "blue"), sign("5", 200, 200, "white")],
@@ -86,6 +111,29 @@ def test_figures_of_other_code_are_read(detector, style):
         expected = [" ".join(filter(None, pair)) for pair in names]
         right += len(vectors) == len(found) and described(detector, found) == expected
     assert right >= 7
+
+
+@pytest.mark.parametrize("enlarging", [Image.Resampling.NEAREST, Image.Resampling.BICUBIC])
+@pytest.mark.parametrize(
+    ("ground", "tile", "ink", "expected"),
+    [
+        ("black", None, "white", "white"),
+        ("white", None, "red", "red"),
+        ("white", "blue", "white", "blue square"),
+    ],
+)
+def test_each_scanned_digit_is_one_object(detector, enlarging, ground, tile, ink, expected):
+    from sklearn.datasets import load_digits
+
+    image, digits = Image.new("RGB", (256, 128), ground), load_digits().images[:10] * 255 / 16
+    for place, digit in enumerate(digits.astype(np.uint8)):
+        left, top = 8 + 50 * (place % 5), 12 + 60 * (place // 5)
+        box = (left, top, left + 40, top + 40)
+        image.paste(tile or ground, box)
+        image.paste(ink, box, Image.fromarray(digit).resize((40, 40), enlarging))
+    detections = detector.detect([np.asarray(image)])
+    assert described(detector, detections.vectors[0]) == [expected] * 10
+    assert not detections.foreign[0]
 
 
 def test_nameless_shapes_and_shades_can_be_compared(detector):
@@ -126,7 +174,7 @@ def square(left, top, side, objectness=1.0):
     box = np.array([left, top, left + side, top + side], float)
     window = np.array([left - side / 6, top - side / 6, side * 4 / 3])
     points = box[:2] + side * np.random.default_rng(0).uniform(0.1, 0.9, (32, 2))
-    colors = {"paint": (255, 0, 0), "many_colored": False, "ground": WHITE, "marked": False}
+    colors = {"paint": (255, 0, 0), "many_colored": False, "ground": WHITE, "finish": Finish.FILLED}
     chances = [np.array([1.0, 0])]
     return Thing(
         box,
@@ -157,5 +205,5 @@ def test_the_check_shows_a_missed_object_and_a_wrong_shape():
 
 def test_a_doubled_object_and_a_part_go_but_a_nested_one_stays():
     whole, double, part = square(0, 0, 90), square(2, 2, 90, 0.9), square(0, 0, 40, 0.9)
-    nested = replace(square(30, 30, 30, 0.7), paint=(0, 0, 255))
+    nested = replace(square(30, 30, 30, 0.85), paint=(0, 0, 255))
     assert distinct_by_ink([double, part, whole, nested], WHITE) == [whole, nested]

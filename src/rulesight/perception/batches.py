@@ -11,7 +11,7 @@ from rulesight.perception.finder import FURNITURE_STRIDE
 from rulesight.perception.opencv import cv2
 from rulesight.perception.pyramid import Pyramid, sample
 from rulesight.perception.reader import CROP_SIDE, crop
-from rulesight.perception.sighting import box_overlaps
+from rulesight.perception.sighting import box_areas, box_overlaps
 
 CROPS_PER_EXAMPLE = 13
 UNKNOWN = -1
@@ -86,7 +86,7 @@ def _view(
     shown = boxes.clip(np.tile(corner, 2), np.tile(np.minimum(corner + side, extent), 2))
     # The figures' own boxes say which of the objects that the image's edge cuts can be read.
     whole = boxes.clip(0, np.tile(extent, 2)) if drawing else boxes
-    share = _areas(shown) / _areas(whole).clip(1e-6)
+    share = box_areas(shown) / box_areas(whole).clip(1e-6)
     listed = np.column_stack([(shown - np.tile(corner, 2)) * pixels / side, share > 0.7])
 
     furniture = np.zeros((pixels // FURNITURE_STRIDE,) * 2, np.uint8)
@@ -95,16 +95,12 @@ def _view(
     return pyramid.view(window, pixels), listed[share > 0.1], furniture > 20
 
 
-def _areas(boxes: np.ndarray) -> np.ndarray:
-    return (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
-
-
 def _crops(
     pyramid: Pyramid, boxes: np.ndarray, example: Example, rng: Generator
 ) -> tuple[np.ndarray, ...]:
     limits = np.tile([pyramid.width, pyramid.height], 2)
     shown = boxes.clip(0, limits)
-    readable = np.flatnonzero(_areas(shown) > (0 if example.drawing else 0.6) * _areas(boxes))
+    readable = np.flatnonzero(box_areas(shown) > (0 if example.drawing else 0.6) * box_areas(boxes))
     if len(readable):
         asked = _rough_boxes(shown[readable], pyramid.side, rng).clip(0, limits)
         overlaps = box_overlaps(asked, shown)

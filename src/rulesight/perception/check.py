@@ -15,7 +15,7 @@ from rulesight.perception.palette import Rgb
 from rulesight.perception.pyramid import Pyramid
 from rulesight.perception.things import SAME_PAINT, Thing
 
-_FAINTEST = 16  # Levels across an edge.
+FAINTEST = 16  # Levels across an edge.
 _FAINTEST_SHADING = 3
 _MOST_NOISE = 48
 _ECHO = 0.35  # The share of an edge's strength that compression may scatter around it.
@@ -41,10 +41,10 @@ def unexplained(
 ) -> Unexplained:
     """At a resolution of ``side`` or more. ``furniture`` is a mask of the square around it all."""
     image, factor = pyramid.reduced(pyramid.side / side)
-    strength = _edge_strength(image)
+    strength = edge_strength(image)
     outlines, colored = _paint(image, factor, things)
-    colored |= _near(image, pyramid.background)
-    odd = (outlines > colored) & (strength < _FAINTEST)
+    colored |= near(image, pyramid.background)
+    odd = (outlines > colored) & (strength < FAINTEST)
     patches = _places(odd, 0)[0] * factor if odd.any() else _NOWHERE
 
     if furniture is not None:
@@ -53,22 +53,41 @@ def unexplained(
             outlines, (enlarged[: len(image), : image.shape[1]] > 0) * np.uint8(255)
         )
     uncovered = cv2.subtract(strength, outlines)
-    if uncovered.max() < _FAINTEST:
+    if uncovered.max() < FAINTEST:
         return Unexplained(patches=patches)
     noise = min(_MOST_NOISE, 3 * np.quantile(strength[::3, ::3], 0.3))
     nearby = cv2.dilate(strength, np.ones((2 * max(2, _ECHO_REACH // factor) + 1,) * 2, np.uint8))
-    edges = strength >= np.maximum(_FAINTEST + noise, _ECHO * nearby)
+    edges = strength >= np.maximum(FAINTEST + noise, _ECHO * nearby)
     boxes, pixels = _places(edges & (uncovered > 0), _SPECK)
     return Unexplained(boxes * factor, pixels / max(1, edges.sum()), patches)
 
 
 def shaded_share(pyramid: Pyramid) -> float:
     """Of the image, where colour changes gently. A flat figure has only plains and edges."""
-    strength = _edge_strength(pyramid.reduced(pyramid.side / INPUT_SIDE)[0])
+    strength = edge_strength(pyramid.reduced(pyramid.side / INPUT_SIDE)[0])
     return float(np.mean((strength >= _FAINTEST_SHADING) & (strength < _MOST_NOISE)))
 
 
-def _edge_strength(image: np.ndarray) -> np.ndarray:
+def has_long_line(pyramid: Pyramid) -> bool:
+    """Whether an unbroken, level or upright edge crosses much of the image, as in any plot."""
+    image, _ = pyramid.reduced(pyramid.side / (4 * INPUT_SIDE))
+    edges = (edge_strength(image) >= FAINTEST // 2).view(np.uint8)
+    lines = np.ones((1, 1 + image.shape[1] * 2 // 5)), np.ones((1 + len(image) * 2 // 5, 1))
+    return any(cv2.erode(edges, line, borderValue=0).any() for line in lines)
+
+
+def unclaimed(pyramid: Pyramid, things: Sequence[Thing]) -> np.ndarray:
+    """The boxes of the solid patches that are neither background nor any object's ink."""
+    image = pyramid.image
+    claimed = near(image, pyramid.background)
+    for thing in things:
+        there, ink = _placed(thing.ink * np.uint8(255), thing.window, claimed.shape)
+        claimed[there] |= (ink > 64) * np.uint8(255)
+    solid = cv2.morphologyEx(cv2.bitwise_not(claimed), cv2.MORPH_OPEN, np.ones((4, 4), np.uint8))
+    return _places(solid, _SPECK)[0]
+
+
+def edge_strength(image: np.ndarray) -> np.ndarray:
     red, green, blue = cv2.split(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _NEIGHBOURS))
     return cv2.max(cv2.max(red, green), blue)
 
@@ -77,20 +96,28 @@ def _paint(image: np.ndarray, factor: int, things: Sequence[Thing]) -> tuple[np.
     """Masks of what is within a pixel of an outline, and of what has the colour that it should."""
     outlines, colored = np.zeros((2, *image.shape[:2]), np.uint8)
     for thing in things:
-        left, top, side = (round(length / factor) for length in thing.window.tolist())
-        there = np.s_[max(top, 0) : max(top + side, 0), max(left, 0) : max(left + side, 0)]
+        there, outline = _placed(thing.outline, thing.window / factor, image.shape)
         if not (part := image[there]).size:
             continue
-        own = np.s_[max(-top, 0) : len(image) - top, max(-left, 0) : image.shape[1] - left]
-        method = cv2.INTER_AREA if side < len(thing.outline) / 2 else cv2.INTER_LINEAR
-        outline = cv2.resize(thing.outline, (side, side), interpolation=method)[own]
         np.maximum(outlines[there], outline, out=outlines[there])
-        colored[there] |= 255 if thing.marked else _near(part, thing.paint)
-        colored[there] |= _near(part, thing.ground)
+        colored[there] |= 255 if thing.marked else near(part, thing.paint)
+        colored[there] |= near(part, thing.ground)
     return cv2.dilate(cv2.threshold(outlines, 31, 255, cv2.THRESH_BINARY)[1], _NEIGHBOURS), colored
 
 
-def _near(image: np.ndarray, color: Rgb) -> np.ndarray:
+def _placed(
+    mask: np.ndarray, window: np.ndarray, shape: tuple[int, ...]
+) -> tuple[tuple[slice, slice], np.ndarray]:
+    """The part of an image that a window covers, and the window's mask there."""
+    left, top, side = (round(length) for length in window.tolist())
+    side = max(side, 1)
+    there = np.s_[max(top, 0) : max(top + side, 0), max(left, 0) : max(left + side, 0)]
+    own = np.s_[max(-top, 0) : max(shape[0] - top, 0), max(-left, 0) : max(shape[1] - left, 0)]
+    method = cv2.INTER_AREA if side < len(mask) / 2 else cv2.INTER_LINEAR
+    return there, cv2.resize(mask, (side, side), interpolation=method)[own]
+
+
+def near(image: np.ndarray, color: Rgb) -> np.ndarray:
     low, high = ([level + offset for level in color] for offset in (-SAME_PAINT, SAME_PAINT))
     return cv2.inRange(image, tuple(low), tuple(high))
 

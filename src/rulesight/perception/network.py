@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import torch
 
-from rulesight.perception import finder, yolo
+from rulesight.perception import check, finder, rereading, yolo
 from rulesight.perception.describing import describe
 from rulesight.perception.examples import INPUT_SIDE
 from rulesight.perception.folder import SavedDetector
@@ -17,6 +17,7 @@ from rulesight.perception.images import scale_image
 from rulesight.perception.pyramid import Pyramid
 from rulesight.perception.reader import Crops, crop
 from rulesight.perception.sighting import Sighting, distinct_boxes
+from rulesight.perception.signs import with_signs_whole
 from rulesight.perception.survey import CLOSEST, Survey
 from rulesight.perception.things import Thing, things_of
 from rulesight.perception.weights import Networks, load_weights
@@ -25,6 +26,12 @@ _HINT = -3.0  # The logit of objectness at which a box is worth reading.
 _SAME_BOX = 0.62  # IoU.
 _ROUGH = 0.09  # A box that is off by this share of its window is read again.
 _CROPS_AT_ONCE = 128
+_REVISIONS = (
+    rereading.with_missed_found,
+    rereading.with_nests_reread,
+    with_signs_whole,
+    rereading.with_twins_parted,
+)
 
 Proposals = tuple[np.ndarray, np.ndarray]
 """Boxes in an image's pixels, and the YOLO's logits for them."""
@@ -54,6 +61,11 @@ class TrainedNetwork:
             found = zip(looking, self._read(looking, proposals), strict=True)
             looking = [survey for survey, things in found if survey.add(things)]
             proposals = [self._closer_look(survey) for survey in looking]
+        for survey in surveys if self._drawn else ():
+            for revised in _REVISIONS:
+                things = revised(survey, self._things, self._vocabulary["shape"])
+                if things != survey.things:
+                    survey.revise(things)
         return [describe(survey, self._vocabulary, self._drawn) for survey in surveys]
 
     def _first_look(self, surveys: Sequence[Survey], views: list[np.ndarray]) -> list[Proposals]:
@@ -63,7 +75,8 @@ class TrainedNetwork:
             surveys, grid.furniture.cpu().numpy(), _proposals(grid), strict=True
         ):
             # Without a line across much of the image, specks are tiny objects and not lettering.
-            if np.count_nonzero(furniture > 1) > len(furniture) / 2:
+            is_plot = np.count_nonzero(furniture > 1) > len(furniture) / 2
+            if is_plot and check.has_long_line(survey.pyramid):
                 survey.furniture = (furniture > -2.5) * np.uint8(255)
             proposals.append((boxes * (survey.pyramid.side / INPUT_SIDE), logits))
         return proposals

@@ -6,7 +6,7 @@ import functools
 Rgb = tuple[int, int, int]
 
 # Libraries draw this for "brown", though the red of the public Kandinsky sets is (173, 35, 35).
-_CSS_BROWN = (165, 42, 42)
+CSS_BROWN = (165, 42, 42)
 
 
 def is_mid_grey(background: Rgb) -> bool:
@@ -22,7 +22,7 @@ def color_name(rgb: Rgb, on_mid_grey: bool = False) -> str | None:
         return "black" if value < 0.23 else "white" if value > 0.89 else "grey"
     if saturation < 0.19:
         return None
-    if contrast(rgb, _CSS_BROWN) <= 4:
+    if contrast(rgb, CSS_BROWN) <= 4:
         return "brown"
     if hue < 15 or hue >= 342:
         return _reddish(hue, saturation, value, on_mid_grey)

@@ -52,12 +52,16 @@ class Readout(NamedTuple):
     """(crops, side, side): where its own colour shows."""
 
 
+def windows_around(boxes: np.ndarray) -> np.ndarray:
+    sides = (boxes[:, 2:] - boxes[:, :2]).max(axis=1, keepdims=True).clip(0) * _MARGIN + 2
+    return np.hstack([(boxes[:, :2] + boxes[:, 2:] - sides) / 2, sides])
+
+
 def crop(pyramids: Sequence[Pyramid], boxes: np.ndarray) -> Crops:
     """Around each box, in the image beside it."""
     extents = np.array([(pyramid.width, pyramid.height) for pyramid in pyramids])
     boxes = boxes.clip(0, np.tile(extents, 2))
-    sides = (boxes[:, 2:] - boxes[:, :2]).max(axis=1, keepdims=True).clip(0) * _MARGIN + 2
-    windows = np.hstack([(boxes[:, :2] + boxes[:, 2:] - sides) / 2, sides])
+    windows = windows_around(boxes)
     pixels = np.empty((len(boxes), CROP_SIDE, CROP_SIDE, 3), np.uint8)
     for index, (pyramid, window) in enumerate(zip(pyramids, windows.tolist(), strict=True)):
         pixels[index] = pyramid.view(window, CROP_SIDE)

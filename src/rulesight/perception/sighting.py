@@ -35,8 +35,21 @@ def distinct_boxes(boxes: np.ndarray, scores: np.ndarray, overlap: float) -> np.
 
 def box_overlaps(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
     """(boxes, others): the area of each pair's intersection over that of its union."""
+    shared = _intersections(boxes, others)
+    return shared / (box_areas(boxes)[:, None] + box_areas(others) - shared + 1e-9)
+
+
+def shares_within(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """(boxes, others): how much of each box lies within each of the others."""
+    return _intersections(boxes, others) / (box_areas(boxes)[:, None] + 1e-9)
+
+
+def box_areas(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
+
+
+def _intersections(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
     x1, y1, x2, y2 = boxes.T[..., None]
     left, top, right, bottom = others.T
     across = np.maximum(np.minimum(x2, right) - np.maximum(x1, left), 0)
-    shared = across * np.maximum(np.minimum(y2, bottom) - np.maximum(y1, top), 0)
-    return shared / ((x2 - x1) * (y2 - y1) + (right - left) * (bottom - top) - shared + 1e-9)
+    return across * np.maximum(np.minimum(y2, bottom) - np.maximum(y1, top), 0)

@@ -7,8 +7,9 @@ import numpy as np
 from rulesight.perception import check
 from rulesight.perception.examples import INPUT_SIDE
 from rulesight.perception.pyramid import Pyramid
+from rulesight.perception.sifting import distinct_by_box, distinct_by_ink
 from rulesight.perception.sighting import box_overlaps
-from rulesight.perception.things import SURE, Thing, distinct_by_box, distinct_by_ink
+from rulesight.perception.things import SAME_PAINT, SURE, Thing, boxes_of
 
 CLOSEST = 1024
 """A look has a side: the pixels that the whole image's longer side would have in it."""
@@ -20,6 +21,7 @@ _TINY = 3
 _NEAR = 3
 _LAST_FOR_PATCHES = 512
 _MARGIN = 32  # Around what a closer look is for; also the YOLO's coarsest stride.
+_LARGEST_LETTER = 0.03  # Of the image's side.
 _FOREIGN_SHARE = 0.6  # Of an image's edges.
 _FOREIGN_SHADING = 0.4  # Of its pixels.
 _FOREIGN_PLACES = 5
@@ -35,6 +37,7 @@ class Survey:
         self.furniture: np.ndarray | None = None
         self.open_places = np.array([[0.0, 0, self.pyramid.width, self.pyramid.height]])
         self._drawn = drawn
+        self._checked_side = 0
         self._unexplained = check.Unexplained()
 
     def window(self) -> tuple[tuple[float, float, float], int]:
@@ -53,10 +56,9 @@ class Survey:
     def add(self, things: list[Thing]) -> bool:
         """Takes in a look's objects, and says whether to take another, twice as close."""
         if self._drawn:
-            self.things = distinct_by_ink(self.things + things, self.pyramid.background)
-            self._unexplained = check.unexplained(
-                self.pyramid, self.things, self.furniture, self.side
-            )
+            self._checked_side = self.side
+            things = [thing for thing in things if not self._is_lettering(thing)]
+            self.revise(distinct_by_ink(self.things + things, self.pyramid.background))
         else:
             self.things = distinct_by_box(self.things + things)
         places = [self._unexplained.edges, self._unsettled()]
@@ -74,6 +76,25 @@ class Survey:
         )
         return len(self.open_places) > 0 and self.side <= closest and not hopeless
 
+    def revise(self, things: list[Thing]) -> None:
+        """Puts these in the place of the objects so far, and checks them against the pixels."""
+        self.things = things
+        self._unexplained = check.unexplained(
+            self.pyramid, things, self.furniture, self._checked_side
+        )
+
+    @property
+    def unexplained_places(self) -> np.ndarray:
+        return np.vstack([self._unexplained.edges, self._unexplained.patches])
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is understood, and holds only named objects that keep apart."""
+        if self.unfamiliar or not all(thing.named for thing in self.things):
+            return False
+        boxes = boxes_of(self.things)
+        return np.count_nonzero(box_overlaps(boxes + np.array([-1, -1, 1, 1]), boxes)) == len(boxes)
+
     @property
     def unfamiliar(self) -> bool:
         doubts = (thing.certainty < SURE for thing in self.things)
@@ -88,9 +109,17 @@ class Survey:
             len(places) > 0 and check.shaded_share(self.pyramid) > _FOREIGN_SHADING
         )
 
+    def _is_lettering(self, thing: Thing) -> bool:
+        """Whether it is a small sign with no hue, where the YOLO saw a plot's labels."""
+        if self.furniture is None or np.ptp(thing.paint) > SAME_PAINT:
+            return False
+        box = thing.box / self.pyramid.side
+        x, y = ((box[:2] + box[2:]) / 2 * (len(self.furniture) - 1)).round().astype(int)
+        return max(box[2:] - box[:2]) < _LARGEST_LETTER and self.furniture[y, x] > 0
+
     def _unsettled(self) -> np.ndarray:
         """Boxes around the small objects that are in doubt or crowded, and their neighbourhoods."""
-        boxes = np.array([thing.box for thing in self.things]).reshape(-1, 4)
+        boxes = boxes_of(self.things)
         pixel = self.pyramid.side / self.side
         sizes = (boxes[:, 2:] - boxes[:, :2]).max(axis=1) / pixel
         around = boxes + np.array([-1, -1, 1, 1]) * _NEAR * pixel

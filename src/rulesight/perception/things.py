@@ -1,23 +1,20 @@
-"""The objects that were read in an image, and which of them to keep."""
+"""The objects that were read in an image."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rulesight.perception import paints
 from rulesight.perception.examples import Finish
-from rulesight.perception.palette import Rgb, contrast
+from rulesight.perception.palette import Rgb
+from rulesight.perception.pyramid import Pyramid
 from rulesight.perception.reader import CROP_SIDE, Crops, Readout
-from rulesight.perception.sighting import box_overlaps, distinct_boxes
 
 SURE = 0.8
 """Below this probability, an object or the name of its shape is in doubt."""
 
-_SAME_BOX = 0.7  # IoU.
 SAME_PAINT = 30  # Levels.
-_INVISIBLE = 10
-_MOSTLY = 0.7
 _SMALLEST_CROWD = 120  # Pixels.
 
 
@@ -41,7 +38,7 @@ class Thing:
     many_colored: bool
     ground: Rgb
     """The commonest colour around it."""
-    marked: bool
+    finish: Finish
     rank: float
     """Orders objects that are all but certain, too."""
 
@@ -50,9 +47,26 @@ class Thing:
         return int(self.chances[-1].argmax()) < len(self.chances[-1]) - 1
 
     @property
+    def marked(self) -> bool:
+        return self.finish == Finish.MARKED
+
+    @property
+    def hollow(self) -> bool:
+        return self.finish == Finish.HOLLOW
+
+    @property
     def may_be_crowd(self) -> bool:
-        """Whether its pattern is coarse enough to be many objects, with the ground between them."""
-        return self.marked and max(self.box[2:] - self.box[:2]) > _SMALLEST_CROWD
+        """Whether it is large enough for its pattern, or its odd form, to be many objects."""
+        side = max(self.box[2:] - self.box[:2])
+        return side > _SMALLEST_CROWD and (self.marked or not self.named)
+
+
+Read = Callable[[list[Pyramid], np.ndarray, np.ndarray], list[Thing]]
+"""An object for each image, box and hint."""
+
+
+def boxes_of(things: Sequence[Thing]) -> np.ndarray:
+    return np.array([thing.box for thing in things]).reshape(-1, 4)
 
 
 def things_of(
@@ -75,9 +89,11 @@ def things_of(
     points = paints.ink_points(ink, windows)
     finishes = reading.finish.argmax(dim=1).cpu().numpy()
     grounds = paints.grounds_of(crops.pixels)
-    colors = _measure(images, crops, points, grounds, finishes)
+    x, y = np.moveaxis(points.clip(0, crops.extents[:, None] - 1).astype(int), -1, 0)
+    samples = np.array([image[y[index], x[index]] for index, image in enumerate(images)])
+    colors = paints.plain_paints(samples, grounds).tolist()
     ranks = logits + 2 * np.log(certainty + 1e-6)
-    return [
+    things = (
         Thing(
             boxes[i],
             windows[i],
@@ -88,73 +104,37 @@ def things_of(
             outlines[i],
             ink[i] > 0,
             points[i],
-            *colors[i],
+            tuple(colors[i]),
+            False,
             tuple(grounds[i].tolist()),
-            finishes[i] == Finish.MARKED,
+            Finish(finishes[i]),
             float(ranks[i]),
         )
         for i in range(len(boxes))
-    ]
+    )
+    return [*map(_measured_closely, things, images, ink)]
 
 
-def _measure(
-    images: Sequence[np.ndarray],
-    crops: Crops,
-    points: np.ndarray,
-    grounds: np.ndarray,
-    finishes: np.ndarray,
-) -> list[tuple[Rgb, bool]]:
-    """Each object's paint, and whether it is many-coloured."""
-    x, y = np.moveaxis(points.clip(0, crops.extents[:, None] - 1).astype(int), -1, 0)
-    samples = np.array([image[y[index], x[index]] for index, image in enumerate(images)])
-    for index in np.flatnonzero(finishes == Finish.HOLLOW).tolist():
-        reach = crops.windows[index, 2] / CROP_SIDE + 0.5
-        samples[index] = paints.line_pixels(images[index], points[index], reach, grounds[index])
-    colors = [(tuple(paint), False) for paint in paints.plain_paints(samples, grounds).tolist()]
-    for index in np.flatnonzero(finishes == Finish.MARKED).tolist():
-        colors[index] = paints.marked_paint(samples[index], grounds[index])
-    return colors
+def _samples(image: np.ndarray, points: np.ndarray) -> np.ndarray:
+    x, y = points.astype(int).T
+    return image[y.clip(0, len(image) - 1), x.clip(0, image.shape[1] - 1)]
 
 
-def distinct_by_box(things: Sequence[Thing]) -> list[Thing]:
-    """Of objects with nearly one box, the surest."""
-    boxes = np.array([thing.box for thing in things]).reshape(-1, 4)
-    scores = np.array([thing.certainty + thing.objectness for thing in things])
-    return [things[index] for index in distinct_boxes(boxes, scores, _SAME_BOX)]
-
-
-def distinct_by_ink(things: Sequence[Thing], background: Rgb) -> list[Thing]:
-    """Drops, least sure first, each object whose pixels others account for.
-
-    Boxes cannot decide this: nested objects share most of theirs, and a part shares little.
-    """
-    boxes = np.array([thing.box for thing in things]).reshape(-1, 4)
-    overlaps = box_overlaps(boxes, boxes)
-    np.fill_diagonal(overlaps, 0)
-    kept = np.ones(len(things), bool)
-    standing = [(not thing.may_be_crowd, thing.rank) for thing in things]
-    for index in sorted(range(len(things)), key=standing.__getitem__):
-        thing, others = things[index], np.flatnonzero(kept & (overlaps[index] > 0)).tolist()
-        if contrast(thing.paint, background) < _INVISIBLE:
-            # A hole in a letter and a gap in a heap are no objects, but a white disc on red is.
-            kept[index] = any(_holds(things[other], thing) for other in others)
-        if others and kept[index]:
-            claims = [_claims(things[other], thing, overlaps[index, other]) for other in others]
-            kept[index] = np.any(claims, axis=0).mean() < _MOSTLY
-    return [thing for thing, keep in zip(things, kept, strict=True) if keep]
-
-
-def _holds(thing: Thing, other: Thing) -> bool:
-    margins = (other.box - thing.box) * (1, 1, -1, -1)
-    return thing.named and margins.min() > 0
-
-
-def _claims(thing: Thing, other: Thing, overlap: float) -> np.ndarray:
-    """Which of the other's ink points are this object's too."""
-    side = len(thing.ink)
-    cells = np.floor((other.ink_points - thing.window[:2]) * (side / thing.window[2])).astype(int)
-    within = ((cells >= 0) & (cells < side)).all(axis=1)
-    is_mark = thing.marked and (not other.named or other.certainty < SURE)
-    alike = contrast(thing.paint, other.paint) < SAME_PAINT or overlap > _SAME_BOX
-    body = thing.outline > 0 if is_mark else thing.ink & alike
-    return within & body[cells[:, 1] % side, cells[:, 0] % side]
+def _measured_closely(thing: Thing, image: np.ndarray, ink: np.ndarray) -> Thing:
+    """With the colour of what is not plainly filled: a tile, an outline or a written sign."""
+    ground, reach = np.array(thing.ground), thing.window[2] / CROP_SIDE + 0.5
+    if thing.marked:
+        points = paints.ink_points(ink[None].clip(max=1), thing.window[None], paints.MANY_POINTS)
+        paint, many_colored = paints.marked_paint(_samples(image, points[0]), ground)
+        return replace(thing, paint=paint, many_colored=many_colored)
+    if thing.hollow:
+        line = paints.line_pixels(image, thing.ink_points, reach, ground)
+        paint = paints.plain_paints(line[None], ground[None])[0]
+        return replace(thing, paint=paints.line_paint(paint, ground))
+    if thing.named:
+        return thing
+    samples = _samples(image, thing.ink_points)
+    if paints.is_flat(samples, thing.paint):
+        return thing
+    thickest = paints.line_pixels(image, thing.ink_points, reach, ground)
+    return replace(thing, paint=paints.stroke_paint(thickest, thing.paint, thing.ground))

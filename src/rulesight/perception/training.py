@@ -55,8 +55,8 @@ def train_detector(
     """Trains on ``steps`` batches of examples, saves the detector in ``out``, and gives figures.
 
     ``examples`` is a stream, or a function that draws a figure, which spare cores then run.
-    The shipped vocabulary is learned from nothing, by default for as long as the shipped weights
-    were. Any other starts from those weights, and needs far fewer steps. A call that was
+    The shipped vocabulary is learned from nothing, which takes long. Any other starts from the
+    shipped weights, and needs far fewer steps. A call that was
     interrupted goes on from where it was when it is repeated.
     """
     vocabulary = check_vocabulary(vocabulary, "Cannot train")

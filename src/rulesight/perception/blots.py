@@ -1,0 +1,101 @@
+"""Patches of ink that hang together, and what their pixels say of them without any network."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from rulesight.perception.opencv import cv2
+from rulesight.perception.paints import are_blends, filled
+from rulesight.perception.palette import Rgb
+
+_FAINTEST_INK = 20  # Levels.
+_FULL_INK = 0.85  # Of the thickest.
+_THIN = 0.17  # Half the width of a stroke, over the longer side.
+_SOFT = 0.35  # The share of a blot whose ink is not full.
+
+
+@dataclass(frozen=True)
+class Blot:
+    """Pixels that differ from a ground. Its arrays cover just its box."""
+
+    box: np.ndarray
+    colors: np.ndarray
+    mask: np.ndarray
+    """255 on its pixels."""
+    ground: Rgb
+
+    @functools.cached_property
+    def _thickness(self) -> np.ndarray:
+        return _contrasts(self.colors, self.ground)[self.mask > 0]
+
+    @functools.cached_property
+    def paint(self) -> Rgb:
+        """Its colour where it is thickest."""
+        order = self._thickness.argsort()
+        thickest = order[-1 if self.is_soft else len(order) * 3 // 4]
+        red, green, blue = self.colors[self.mask > 0][thickest].tolist()
+        return red, green, blue
+
+    @property
+    def has_one_paint(self) -> bool:
+        own = self.colors[self.mask > 0]
+        return are_blends(own[:: 1 + len(own) // 500], self.paint, self.ground).mean() > 0.97
+
+    @property
+    def is_soft(self) -> bool:
+        """As a scan is, and a flat shape with antialiased edges is not."""
+        faint = self._thickness[self._thickness < _FULL_INK * self._thickness.max()]
+        flat = np.bincount(faint, minlength=1).max()  # A second paint, such as a fill in an edge.
+        return len(faint) - flat > _SOFT * len(self._thickness)
+
+    @property
+    def is_thin(self) -> bool:
+        depth = cv2.distanceTransform(np.pad(self.mask, 1), cv2.DIST_L2, 3).max()
+        return depth < _THIN * max(self.mask.shape)
+
+    @property
+    def fills_its_box(self) -> bool:
+        return filled(self.mask).mean() > 0.96 * 255
+
+    def share_under(self, boxes: np.ndarray) -> float:
+        """Of its pixels, those that lie in any of the boxes."""
+        left = self.mask.copy()
+        for box in boxes:
+            x1, y1, x2, y2 = (box - np.tile(self.box[:2], 2) + (-1, -1, 2, 2)).clip(0).astype(int)
+            left[y1:y2, x1:x2] = 0
+        return 1 - np.count_nonzero(left) / np.count_nonzero(self.mask)
+
+    def inner(self) -> "Blot | None":
+        """All that lies on it, if its rim has one colour, which is then the ground."""
+        if min(self.mask.shape) < 12:
+            return None
+        part = self.colors[1:-1, 1:-1]
+        rim = np.concatenate([part[0], part[-1], part[:, 0], part[:, -1]])
+        red, green, blue = np.median(rim, axis=0).astype(int).tolist()
+        ink = _ink(part, (red, green, blue))
+        if not 0.02 < ink.mean() / 255 < 0.7 or ink[1:-1, 1:-1].sum() < 0.85 * ink.sum():
+            return None
+        left, top, width, height = cv2.boundingRect(ink)
+        area = np.s_[top : top + height, left : left + width]
+        box = np.array([left, top, left + width, top + height]) + np.tile(self.box[:2] + 1, 2)
+        return Blot(box, part[area], ink[area], (red, green, blue))
+
+
+def blots_of(image: np.ndarray, background: Rgb) -> list[Blot]:
+    _, labels, sizes, _ = cv2.connectedComponentsWithStats(_ink(image, background))
+    blots = []
+    for label, (left, top, width, height, _) in enumerate(np.asarray(sizes)[1:].tolist(), 1):
+        area = np.s_[top : top + height, left : left + width]
+        box = np.array([left, top, left + width, top + height], float)
+        blots.append(Blot(box, image[area], (labels[area] == label) * np.uint8(255), background))
+    return blots
+
+
+def _ink(image: np.ndarray, ground: Rgb) -> np.ndarray:
+    low, high = ([level + step for level in ground] for step in (-_FAINTEST_INK, _FAINTEST_INK))
+    return cv2.bitwise_not(cv2.inRange(image, tuple(low), tuple(high)))
+
+
+def _contrasts(colors: np.ndarray, ground: Rgb) -> np.ndarray:
+    return np.abs(colors.astype(np.int16) - np.array(ground, np.int16)).max(axis=-1)

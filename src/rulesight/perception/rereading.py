@@ -1,0 +1,138 @@
+"""Reads again, from boxes that the pixels give, the objects that the looks missed or mixed up."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulesight.perception import check
+from rulesight.perception.examples import Finish
+from rulesight.perception.islands import Island, islands_in
+from rulesight.perception.palette import contrast
+from rulesight.perception.pyramid import Pyramid
+from rulesight.perception.sifting import distinct_by_ink
+from rulesight.perception.sighting import box_areas, box_overlaps, shares_within
+from rulesight.perception.survey import Survey
+from rulesight.perception.things import SAME_PAINT, SURE, Read, Thing, boxes_of
+
+_CONCAVE = ("star", "cross", "heart")
+_CERTAIN = 0.95
+_SAME_BOX = 0.75  # IoU.
+_WITHIN = 0.85
+_THINNEST = 12  # Pixels.
+_LONG = 1.15
+_MOST_MISSED = 128
+_FULL_HINT = 3.0
+
+
+def with_missed_found(survey: Survey, read: Read, shapes: tuple[str, ...]) -> list[Thing]:
+    """With the named shapes that lie in unclaimed patches, for which the YOLO gave no box."""
+    if not survey.unfamiliar or survey.foreign:
+        return survey.things
+    boxes = check.unclaimed(survey.pyramid, survey.things)[:_MOST_MISSED]
+    if not len(boxes):
+        return survey.things
+    found = read([survey.pyramid] * len(boxes), boxes, np.ones(len(boxes)))
+    sure = [thing for thing in found if thing.named and thing.certainty > _CERTAIN]
+    return distinct_by_ink(survey.things + sure, survey.pyramid.background)
+
+
+def with_nests_reread(survey: Survey, read: Read, shapes: tuple[str, ...]) -> list[Thing]:
+    """The objects, with each island of a nest read alone, in place of what was seen there."""
+    image = survey.pyramid.image
+    hosts = [thing for thing in survey.things if thing.marked and _holds_a_shape(thing, image)]
+    things = [thing for thing in survey.things if thing not in hosts]
+    found = [
+        island
+        for box in [*_nests(survey), *boxes_of(hosts)]
+        for island in islands_in(image, box)
+        if not any(_is_part_of(island, thing) for thing in things)
+    ]
+    if not found:
+        return survey.things
+    boxes = np.array([island.box - np.tile(island.corner, 2) for island in found])
+    alone = [Pyramid(island.alone()) for island in found]
+    for island, new in zip(found, read(alone, boxes, np.full(len(found), _FULL_HINT)), strict=True):
+        new = _moved(new, island)
+        if new.named and new.certainty > _CERTAIN and _fits(new, island, shapes):
+            things = [*(old for old in things if not island.shows(old)), new]
+    return things
+
+
+def with_twins_parted(survey: Survey, read: Read, shapes: tuple[str, ...]) -> list[Thing]:
+    """A long, convex shape with notches is two objects of one paint, or else in doubt."""
+    things: list[Thing] = []
+    for thing in survey.things:
+        island = _notched_island(thing, survey, shapes)
+        if not island:
+            things.append(thing)
+            continue
+        twins = read([survey.pyramid] * 2, island.largest_discs(), np.full(2, _FULL_HINT))
+        apart = box_overlaps(twins[0].box[None], twins[1].box[None]) < _SAME_BOX
+        if apart and all(twin.named and twin.certainty >= SURE for twin in twins):
+            things += twins
+        else:
+            things.append(replace(thing, certainty=min(thing.certainty, 0.5)))
+    return things
+
+
+def _notched_island(thing: Thing, survey: Survey, shapes: tuple[str, ...]) -> Island | None:
+    if not thing.named or thing.finish != Finish.FILLED:
+        return None
+    name, (shorter, longer) = (
+        shapes[thing.chances[-1].argmax()],
+        sorted(thing.box[2:] - thing.box[:2]),
+    )
+    if name in (*_CONCAVE, "triangle") or longer < _LONG * shorter or shorter < _THINNEST:
+        return None
+    if np.count_nonzero(box_overlaps(thing.box[None], boxes_of(survey.things))) > 1:
+        return None
+    islands = islands_in(survey.pyramid.image, thing.box)
+    return next((one for one in islands if one.shows(thing) and not one.is_convex), None)
+
+
+def _holds_a_shape(tile: Thing, image: np.ndarray) -> bool:
+    """Whether its mark is one stout, solid and convex patch, which no letter or digit is."""
+    inner = [
+        island
+        for island in islands_in(image, tile.box)
+        if box_overlaps(island.box[None], tile.box[None]) < _SAME_BOX
+    ]
+    if len(inner) != 1 or shares_within(inner[0].box[None], tile.box[None]) < _WITHIN:
+        return False
+    island, extent = inner[0], inner[0].box[2:] - inner[0].box[:2]
+    stout = min(extent) > max(_THINNEST, max(extent) / 2)
+    return stout and island.is_convex and np.array_equal(island.pixels, island.silhouette)
+
+
+def _nests(survey: Survey) -> np.ndarray:
+    """The boxes of the outermost objects that hold another, or something unexplained."""
+    boxes = boxes_of(survey.things)
+    held = shares_within(np.vstack([boxes, survey.unexplained_places]), boxes) > _WITHIN
+    np.fill_diagonal(held, False)
+    areas = box_areas(boxes)
+    inner = (held[: len(boxes)] & (areas[:, None] < areas)).any(axis=1)
+    return boxes[held.any(axis=0) & ~inner]
+
+
+def _is_part_of(island: Island, thing: Thing) -> bool:
+    """Whether it is a mark on the object; or a stroke or a hole, if that is a sign or a line."""
+    if thing.objectness < SURE or shares_within(island.box[None], thing.box[None]) < _WITHIN:
+        return False
+    own = min(contrast(island.paint, one) for one in (thing.paint, thing.ground)) < SAME_PAINT
+    return thing.marked or (own and (thing.hollow or not thing.named))
+
+
+def _moved(thing: Thing, island: Island) -> Thing:
+    corner = island.corner
+    return replace(
+        thing,
+        box=thing.box + np.tile(corner, 2),
+        window=thing.window + np.append(corner, 0),
+        ink_points=thing.ink_points + corner,
+    )
+
+
+def _fits(thing: Thing, island: Island, shapes: tuple[str, ...]) -> bool:
+    """Two objects of one paint that overlap are one island, but it has notches."""
+    whole = box_overlaps(thing.box[None], island.box[None])[0, 0] > _SAME_BOX
+    return whole and (island.is_convex or shapes[thing.chances[-1].argmax()] in _CONCAVE)

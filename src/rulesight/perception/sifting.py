@@ -1,0 +1,117 @@
+"""Which of the objects that were read to keep: not doubles, parts of others, or marks on them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rulesight.perception.examples import Finish
+from rulesight.perception.opencv import cv2
+from rulesight.perception.paints import filled, is_blend
+from rulesight.perception.palette import Rgb, contrast
+from rulesight.perception.sighting import box_areas, box_overlaps, distinct_boxes, shares_within
+from rulesight.perception.things import SAME_PAINT, SURE, Thing, boxes_of
+
+_SAME_BOX = 0.7  # IoU.
+_INVISIBLE = 10  # Levels.
+_MOSTLY = 0.7
+_WITHIN = 0.9
+_OFF_CENTRE = 0.2  # Of a tile's side.
+_CLEAR, _CLEAR_RANK = 0.98, 5
+_SIZE_WEIGHT = 4
+_AROUND_A_STROKE = np.ones((5, 5), np.uint8)
+
+
+def distinct_by_box(things: Sequence[Thing]) -> list[Thing]:
+    """Of objects with nearly one box, the surest."""
+    boxes = boxes_of(things)
+    scores = np.array([thing.certainty + thing.objectness for thing in things])
+    return [things[index] for index in distinct_boxes(boxes, scores, _SAME_BOX)]
+
+
+def distinct_by_ink(things: Sequence[Thing], background: Rgb) -> list[Thing]:
+    """Drops, least sure first, each object whose pixels others account for.
+
+    Boxes cannot decide this: nested objects share most of theirs, and a part shares little.
+    """
+    boxes = boxes_of(things)
+    overlaps = box_overlaps(boxes, boxes)
+    np.fill_diagonal(overlaps, 0)
+    if not overlaps.any():
+        return [thing for thing in things if contrast(thing.paint, background) >= _INVISIBLE]
+    kept = np.ones(len(things), bool)
+    for index in sorted(range(len(things)), key=lambda one: _standing(things[one])):
+        thing, others = things[index], np.flatnonzero(kept & (overlaps[index] > 0)).tolist()
+        if contrast(thing.paint, background) < _INVISIBLE:
+            # A hole in a letter and a gap in a heap are no objects, but a white disc on red is.
+            kept[index] = any(_holds(things[other], thing) for other in others)
+        if others and kept[index]:
+            claims = [_claims(things[other], thing, overlaps[index, other]) for other in others]
+            kept[index] = np.any(claims, axis=0).mean() < _MOSTLY
+    return _with_signs_as_marks([thing for thing, keep in zip(things, kept, strict=True) if keep])
+
+
+def _standing(thing: Thing) -> tuple[bool, bool, float]:
+    """Of a sure whole and its sure parts, such as a heart and its lobes, the parts go first."""
+    is_clear = thing.certainty > _CLEAR and thing.rank > _CLEAR_RANK
+    size = box_areas(thing.box[None])[0] if is_clear else 1
+    return not thing.may_be_crowd, is_clear, thing.rank + _SIZE_WEIGHT * np.log(size + 1e-6)
+
+
+def _holds(thing: Thing, other: Thing) -> bool:
+    margins = (other.box - thing.box) * (1, 1, -1, -1)
+    return thing.named and not thing.hollow and margins.min() > 0
+
+
+def _claims(thing: Thing, other: Thing, overlap: float) -> np.ndarray:
+    """Which of the other's ink points are this object's too."""
+    side = len(thing.ink)
+    cells = np.floor((other.ink_points - thing.window[:2]) * (side / thing.window[2])).astype(int)
+    within = ((cells >= 0) & (cells < side)).all(axis=1)
+    return within & _body(thing, other, overlap)[cells[:, 1] % side, cells[:, 0] % side]
+
+
+def _body(thing: Thing, other: Thing, overlap: float) -> np.ndarray:
+    """The mask within which the other object would be a part of this one."""
+    inside = shares_within(other.box[None], thing.box[None])[0, 0] > _MOSTLY
+    if (
+        thing.marked
+        and inside
+        and not (thing.may_be_crowd and other.named and other.certainty >= SURE)
+    ):
+        return thing.outline > 0
+    if (
+        not thing.named
+        and inside
+        and not thing.may_be_crowd
+        and is_blend(other.paint, thing.paint, thing.ground)
+    ):
+        return cv2.dilate(thing.ink.view(np.uint8), _AROUND_A_STROKE) > 0
+    alike = contrast(thing.paint, other.paint) < SAME_PAINT or overlap > _SAME_BOX
+    return thing.ink & (alike or other.objectness < SURE)
+
+
+def _with_signs_as_marks(things: list[Thing]) -> list[Thing]:
+    """A nameless thing in the middle of a plain shape is a sign on a tile, with all its parts."""
+    boxes = boxes_of(things)
+    held = (shares_within(boxes, boxes) > _WITHIN) & (box_areas(boxes)[:, None] < box_areas(boxes))
+    revised: list[Thing | None] = [*things]
+    for index in np.flatnonzero(held.any(axis=0)).tolist():
+        tile, parts = things[index], np.flatnonzero(held[:, index]).tolist()
+        if revised[index] and _bears_a_sign(tile, [things[part] for part in parts]):
+            revised[index] = replace(tile, finish=Finish.MARKED, outline=filled(tile.outline))
+            for part in parts:
+                revised[part] = None
+    return [thing for thing in revised if thing]
+
+
+def _bears_a_sign(tile: Thing, parts: list[Thing]) -> bool:
+    sign = max(parts, key=lambda part: box_areas(part.box[None])[0])
+    offset = (sign.box - tile.box).reshape(2, 2).mean(axis=0) / (tile.box[2:] - tile.box[:2])
+    return (
+        tile.named
+        and not tile.hollow
+        and not sign.named
+        and np.abs(offset).max() < _OFF_CENTRE
+        and all(is_blend(part.paint, sign.paint, tile.paint) for part in parts)
+    )
