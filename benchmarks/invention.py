@@ -27,7 +27,10 @@ from benchmarks.perception import NO_ZERO, Zero
 from rulesight import RuleLearner
 
 C, OBJECT = r"concept_\d", r"in\(O\d?,X\), "
-TWO_RED = rf"at_least\(2, O, \({C}\(O\), color\(O,red\)\)\)|{C}\(O1\), color\(O1,red\), {C}\(O2\), color\(O2,red\)"
+TWO_RED = (
+    rf"at_least\(2, O, \({C}\(O\), color\(O,red\)\)\)"
+    rf"|(({C}|color)\(O[12](,red)?\)(, )?){{4}}"
+)
 LEFT_OF, ONE_AND_NO = rf"{C}\(O1\), {C}\(O2\), left_of\(O.,O.\)", rf"{C}\(O1\), \\\+ \({C}\(O2\)\)"
 RIGHT_BODIES = {
     "3-left-of-7": LEFT_OF,

@@ -1,77 +1,50 @@
-"""A network of your own in front of the reasoner, trained from scene labels alone.
+"""From pixels to a rule, with no label on any object: "a 3 is left of a 7".
 
-Each object is a noisy feature vector whose colour and shape nobody has labelled. The network
-learns to read them, while the rule weights pick the clause that explains the labels.
+Nothing tells rulesight what a digit is. It invents two concepts, and pictures them in the run.
 
-Run as ``python examples/end_to_end.py``.
+Run as ``python examples/end_to_end.py [FOLDER]``.
 """
 
-import torch
-from torch import Tensor, nn
+import random
+import sys
+from pathlib import Path
 
-from rulesight import Reasoner
+import cv2
+import numpy as np
 
-OBJECTS, FEATURES = 4, 16
-TRUE_RULE = "kp(X) :- in(A,X), in(B,X), color(A,red), shape(B,circle), left_of(A,B)."
-CANDIDATES = [TRUE_RULE.replace("left_of", name) for name in ("above", "closeby", "left_of")]
+from rulesight import RuleLearner
 
-
-def object_vectors(boxes: Tensor, colors: Tensor, shapes: Tensor) -> Tensor:
-    """The default layout: box, three colours, three shapes, objectness."""
-    return torch.cat([boxes, colors, shapes, torch.ones_like(boxes[..., :1])], -1)
+SIDE, OBJECTS = 160, 4
 
 
-def make_scenes(count: int) -> tuple[Tensor, Tensor, Tensor]:
-    """Boxes, features, and the labels that the true rule gives."""
-    corners = torch.rand(count, OBJECTS, 2) * 0.9
-    boxes = torch.cat([corners, corners + 0.1], -1)
-    colors, shapes = torch.eye(3)[torch.randint(3, (2, count, OBJECTS))]
-    features = torch.cat([colors, shapes], -1) @ torch.randn(6, FEATURES)
-    labels = Reasoner(TRUE_RULE)(object_vectors(boxes, colors, shapes))
-    return boxes, features + 0.3 * torch.randn_like(features), labels
+def draw(digits: list[int], rng: random.Random) -> np.ndarray:
+    """The digits from left to right, in any font and at any height."""
+    image = np.full((SIDE, SIDE, 3), 255, np.uint8)
+    for place, digit in enumerate(digits):
+        corner = (place * SIDE // OBJECTS + rng.randrange(4, 14), rng.randrange(30, SIDE - 5))
+        font, scale = rng.choice([0, 2, 3, 4, 6]), rng.uniform(0.8, 1.1)
+        cv2.putText(image, str(digit), corner, font, scale, (0, 0, 0), 2, cv2.LINE_AA)
+    return image
 
 
-class Classifier(nn.Module):
-    def __init__(self) -> None:
-        super().__init__()
-        self.network = nn.Sequential(nn.Linear(FEATURES, 32), nn.ReLU(), nn.Linear(32, 6))
-        self.reasoner = Reasoner(candidates=CANDIDATES, sharpness=4)
-
-    def forward(self, boxes: Tensor, features: Tensor) -> Tensor:
-        colors, shapes = self.network(features).split(3, -1)
-        return self.reasoner(object_vectors(boxes, colors.softmax(-1), shapes.softmax(-1)))
+def three_left_of_seven(digits: list[int]) -> bool:
+    return 3 in digits and 7 in digits[digits.index(3) :]
 
 
-def main(steps: int = 150, seed: int = 0) -> dict[str, float | str]:
-    torch.manual_seed(seed)
-    (boxes, test_boxes), (features, test_features), (labels, test_labels) = (
-        part.chunk(2) for part in make_scenes(2000)
-    )
-    model = Classifier()
+def main(folder: Path, train: int = 800, kinds: tuple[int, ...] = (*range(10),)) -> RuleLearner:
+    rng = random.Random(0)
+    for number in range(train + train // 4):
+        label, digits = number % 2 == 1, rng.choices(kinds, k=OBJECTS)
+        while three_left_of_seven(digits) != label:
+            digits = rng.choices(kinds, k=OBJECTS)
+        place = folder / "figures" / ("train" if number < train else "test") / str(label).lower()
+        place.mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(place / f"{number}.png"), draw(digits, rng))
 
-    def test_accuracy() -> float:
-        predicted = model.eval()(test_boxes, test_features) > 0.5
-        return float((predicted == test_labels.bool()).float().mean())
-
-    before = test_accuracy()
-    groups = [
-        {"params": model.network.parameters()},
-        {"params": [model.reasoner.logits], "lr": 0.1},
-    ]
-    optimiser = torch.optim.Adam(groups, lr=0.01)
-    model.train()
-    for _ in range(steps):
-        batch = torch.randint(len(labels), (128,))
-        loss = nn.functional.binary_cross_entropy(
-            model(boxes[batch], features[batch]), labels[batch]
-        )
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-    ((clause, weight),) = model.reasoner.chosen().items()
-    return {"before": before, "accuracy": test_accuracy(), "clause": str(clause), "weight": weight}
+    model = RuleLearner().fit(folder / "figures")
+    model.save(folder / "run")
+    return model
 
 
 if __name__ == "__main__":
-    for name, figure in main().items():
-        print(f"{name}: {figure}")
+    main(Path(sys.argv[1] if len(sys.argv) > 1 else "out/end_to_end")).show(brief=True)

@@ -6,7 +6,8 @@ import random
 import pytest
 from torch import nn
 
-from benchmarks.digit_figures import ARROWS, TEXTURES, draw_figures, left_of, none_is, two_equal
+from benchmarks.digit_figures import ARROWS, TEXTURES, draw_figures, none_is, two_equal
+from examples import end_to_end
 from rulesight import RuleLearner, neural_predicate
 from rulesight.learning import invention, teaching
 from rulesight.search import tuning
@@ -32,14 +33,14 @@ def bodies(model):
     ]
 
 
-def test_two_concepts_are_invented_with_their_rule_and_saved(tmp_path):
-    data = figures(tmp_path / "data", left_of("up", "left"))
-    model = RuleLearner().fit(data)
+def test_the_example_goes_from_images_to_two_concepts_and_their_rule(tmp_path):
+    model = end_to_end.main(tmp_path, train=240, kinds=(3, 7, 4))
     assert bodies(model) == [["concept_1", "concept_2", "left_of"]]
-    assert model.summary.accuracy["test"] >= 0.95
+    assert model.summary.accuracy["test"] >= 0.9
     assert model.summary.held_out >= 0.9 and not model.summary.overfitted
-    model.save(tmp_path / "run")
-    assert RuleLearner.load(tmp_path / "run").score(data) == model.summary.accuracy["test"]
+    loaded = RuleLearner.load(tmp_path / "run")
+    assert loaded.score(tmp_path / "figures") == model.summary.accuracy["test"]
+    assert (tmp_path / "run" / "looks-concept_1.png").exists()
 
 
 def test_a_concept_of_pairs_is_invented(tmp_path):

@@ -13,6 +13,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from rulesight import Reasoner, RulesightError
 from rulesight.data.scenes_file import parse_scenes
+from rulesight.fuzzy.descent import descend
 from rulesight.reasoning import join
 from rulesight.reasoning.chaining import Chaining
 from rulesight.reasoning.conjunctions import POOLED
@@ -138,10 +139,20 @@ def test_misuse_is_named(misuse, message):
         misuse()
 
 
-def test_the_example_trains_a_network_from_scene_labels():
-    figures = runpy.run_path(str(ROOT / "examples/end_to_end.py"))["main"](steps=80)
-    assert figures["before"] < 0.7 and figures["accuracy"] > 0.97
-    assert "left_of" in figures["clause"]
+def test_a_network_before_the_reasoner_learns_from_scene_labels():
+    torch.manual_seed(0)
+    vectors = torch.zeros(200, 3, 11)
+    vectors[..., 4:7], vectors[..., -1] = torch.eye(3)[torch.randint(3, (200, 3))], 1
+    reasoner, network = Reasoner("kp(X) :- in(O,X), color(O,red)."), torch.nn.Linear(8, 3)
+    labels, features = reasoner(vectors), vectors[..., 4:7] @ torch.randn(3, 8)
+
+    def truths():
+        colors = network(features).softmax(-1)
+        return reasoner(torch.cat([vectors[..., :4], colors, vectors[..., 7:]], -1))
+
+    assert ((truths() > 0.5) != labels).any()
+    descend(lambda _: (truths() - labels).square().mean(), [(network.parameters(), 0.1)], 60)
+    assert ((truths() > 0.5) == labels).all()
 
 
 def test_the_benchmark_baseline_gives_the_same_answers():

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from torch import nn
 
 from rulesight import Grounding, neural_predicate
 from rulesight.data.loader import Loader
