@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rulesight.errors import RulesightError, RulesightWarning, abridge
+from rulesight.errors import RulesightError, RulesightWarning, abridge, suggest
 from rulesight.learning.settings import Settings
 from rulesight.learning.summary import Summary
 from rulesight.logic.syntax import Clause, Threshold
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.runs.model import Model
-from rulesight.runs.predictions import Predictions
+from rulesight.runs.predictions import Judged, LabelPredictions, Predictions
 from rulesight.runs.record import task_line
 from rulesight.runs.run_folder import Run
 from rulesight.runs.without_data import checked
-from rulesight.scenes.labels import VAL
+from rulesight.scenes.labels import VAL, as_set
 
 if TYPE_CHECKING:
     from rulesight.report.explanation import Explanation
@@ -51,8 +51,10 @@ class RuleLearner:
     ``predicates`` are marked with ``neural_predicate``. The other arguments are the settings of
     docs/commands.md, which override those in the YAML file ``config``.
 
-    Data is a folder, a scenes file or its content, image paths, RGB arrays, or object vectors of
-    (scenes, objects, width); or a list of these.
+    Data is a folder, a scenes file or its content, COCO annotations, a YOLO ``data.yaml``, a table
+    with a row for each object, image paths, RGB arrays, or object vectors of (scenes, objects,
+    width); or a list of these. Labels, where the data has none, are in the order of the examples,
+    or go by file name: a CSV file, a data frame or a mapping.
     """
 
     def __init__(
@@ -158,25 +160,33 @@ class RuleLearner:
         """The classes as the data spelt them, in the model's own order."""
         record = self.model.run.record
         targets = [*(record.targets or self.model.targets(self.reasoner))]
+        if record.per_label:
+            return np.array(targets)
         return np.array(record.labels or ([False, True] if len(targets) == 1 else targets))
 
-    def predictions(self, data: Any, labels: Any = None, test_only: bool = False) -> Predictions:
+    def predictions(self, data: Any, labels: Any = None, test_only: bool = False) -> Judged:
         predictions = self.model.predict(self.model.loader.load(data, labels, test_only))
         self._warn_if_no_rule()
         return predictions
 
     def _warn_if_no_rule(self) -> None:
-        model = self.model
-        if model.run.record.targets and not model.run.has_rule:
+        model, record = self.model, self.model.run.record
+        for label in record.per_label:
+            if fallback := model.fallback_of(label):
+                message = f"There is no rule for '{label}', so it is {fallback} of everything."
+                warnings.warn(message, RulesightWarning, 2)
+        if record.targets and not (model.run.has_rule or record.per_label):
             message = (
                 f"This model has no rule, so it calls everything '{model.fallback or 'false'}'."
             )
             warnings.warn(message, RulesightWarning, 2)
 
-    def _verdicts(self, data: Any, labels: Any = None, test_only: bool = False) -> Predictions:
+    def _verdicts(self, data: Any, labels: Any = None, test_only: bool = False) -> Judged:
         """For results that have no place to say where no rule applies."""
         predictions = self.predictions(data, labels, test_only)
-        if self.model.run.has_rule and (unruled := predictions.without_rule).any():
+        if not isinstance(predictions, Predictions) or not self.model.run.has_rule:
+            return predictions
+        if (unruled := predictions.without_rule).any():
             names = abridge(np.compress(unruled, predictions.names), 3)
             choice = "the class that comes nearest"
             if predictions.fallback is not None:
@@ -185,16 +195,24 @@ class RuleLearner:
         return predictions
 
     def predict(self, data: Any) -> np.ndarray:
-        """One label from ``classes_`` for each scene, or for each object or ordered pair."""
-        predictions = self._verdicts(data)
+        """One label from ``classes_`` for each scene, or for each object or ordered pair.
+
+        With several labels on a scene, (scenes, labels) truth values in the order of ``classes_``.
+        """
+        if isinstance(judged := self._verdicts(data), LabelPredictions):
+            return judged.holds[:, np.argsort([*judged.by_label])]
+        (predictions,) = judged.parts
         return np.array(self.model.run.record.labels or predictions.classes)[predictions.indexes]
 
     def predict_proba(self, data: Any) -> np.ndarray:
-        """(examples, classes), in the order of ``classes_``. Each row sums to 1.
+        """(examples, classes), in the order of ``classes_``. Each row sums to 1, unless a scene can
+        have several labels.
 
         These are chances, by the learned weights. Written or edited rules give their raw truths.
         """
-        predictions = self._verdicts(data)
+        if isinstance(judged := self._verdicts(data), LabelPredictions):
+            return judged.probabilities[:, np.argsort([*judged.by_label])]
+        (predictions,) = judged.parts
         order = np.argsort(self.model.run.record.labels or predictions.classes)
         chances, predicted = predictions.chances[:, order], order.argsort()[predictions.indexes]
         # Of classes that tie, the predicted one must be the largest.
@@ -205,7 +223,9 @@ class RuleLearner:
 
     def predict_truth(self, data: Any) -> np.ndarray:
         """The program's raw truth: (examples,), or (examples, classes) for several classes."""
-        predictions = self.predictions(data)
+        if isinstance(judged := self.predictions(data), LabelPredictions):
+            return judged.truths[:, np.argsort([*judged.by_label])]
+        (predictions,) = judged.parts
         if predictions.binary:
             return predictions.truths[:, 0]
         return predictions.truths[:, np.argsort(self._spellings())]
@@ -229,9 +249,11 @@ class RuleLearner:
     def evaluate(self, data: Any, labels: Any = None) -> dict[str, Any]:
         """Accuracy and confusion counts, on the test split where there is one.
 
-        With ``labels``, every example counts.
+        With ``labels`` in the order of the examples, every example counts.
         """
         predictions = self._verdicts(data, labels, test_only=True)
+        if isinstance(predictions, LabelPredictions):
+            _name_unknown_labels(predictions)
         if not (metrics := predictions.metrics())["examples"]:
             target = predictions.reasoner.targets[0]
             raise RulesightError(f"The data says of no {metrics['unit']} whether '{target}' holds.")
@@ -261,22 +283,22 @@ class RuleLearner:
         scene = pick_scene(self.model.loader.load(data), index)
         return explain(self.predictions(scene), objects, pictured_in(self.model.run))
 
-    def report(self, data: Any, path: Place) -> Path:
+    def report(self, data: Any, path: Place, labels: Any = None) -> Path:
         """Writes one self-contained HTML page about the program on this data."""
         from rulesight.report.page import page
         from rulesight.report.writing import check_destination, write
 
         check_destination(Path(path))
-        return write(Path(path), page(self.model.run, self.predictions(data)).encode())
+        return write(Path(path), page(self.model.run, self.predictions(data, labels)).encode())
 
-    def export(self, path: Place | None = None, data: Any = None) -> str:
+    def export(self, path: Place | None = None, data: Any = None, labels: Any = None) -> str:
         """The program for SWI-Prolog, with the facts of ``data``. Also written to ``path``."""
         from rulesight.report.prolog import export
         from rulesight.report.writing import check_destination, write
 
         if path is not None:
             check_destination(Path(path))
-        text = export(self.model, None if data is None else self.predictions(data))
+        text = export(self.model, None if data is None else self.predictions(data, labels))
         if data is None:
             self._warn_if_no_rule()
         if path is not None:
@@ -315,6 +337,15 @@ class RuleLearner:
         from sklearn.utils import ClassifierTags, Tags, TargetTags
 
         return Tags("classifier", TargetTags(required=False), classifier_tags=ClassifierTags())
+
+
+def _name_unknown_labels(predictions: LabelPredictions) -> None:
+    named = {
+        name for label in {*predictions.scenes.labels} if label for name in as_set(label).names
+    }
+    if unknown := sorted(named - {*predictions.by_label}):
+        message = f"The model has no label {abridge(map(repr, unknown))}, so that is not scored."
+        warnings.warn(f"{message} {suggest(unknown[0], predictions.by_label)}", RulesightWarning, 2)
 
 
 class NotFittedError(RulesightError, AttributeError):

@@ -112,7 +112,7 @@ def test_test_images_decide_neither_a_refusal_nor_the_schema():
     odd = [*photographs, row("olive", "teal", "green", sides=6)]
 
     def for_learning(images):
-        with mock.patch.object(Loader, "_items", return_value=images):
+        with mock.patch("rulesight.data.loader.read_inputs", return_value=images):
             return Loader(strict=True).load_for_learning([])[0]
 
     alone = for_learning(classic(4))

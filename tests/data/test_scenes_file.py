@@ -96,7 +96,7 @@ def test_quoted_truth_values_and_empty_cells():
         (scene(Labels=True), "'Labels'.*'label'"),
         (scene(relations={}), "'relations'.*'relationships'"),
         (scene(subset="test"), "'subset'.*'split'"),
-        (scene(label=0.5), "true, false or a class name"),
+        (scene(label=0.5), "true, false, a class name"),
         (scene(label="Cat") + scene(label="cat"), "Spell 'Cat' and 'cat' one way"),
         (scene({"bbox": BOX}), "Call it 'box'"),
         (scene({"x1": 0, "y1": 0, "x2": 1, "y2": 1}), "give the corners"),

@@ -11,6 +11,7 @@ from rulesight.cli.options import (
     Device,
     Inputs,
     Json,
+    Labels,
     Plugins,
     Thresholds,
     given,
@@ -29,6 +30,7 @@ Seed = Annotated[int, Option(min=0)]
 def detect(
     paths: Inputs,
     out: Annotated[Path, Option("--out", "-o", help="The scenes file to write.")],
+    labels: Labels = None,
     detector: Detector = None,
     device: Device = None,
     as_json: Json = False,
@@ -39,7 +41,7 @@ def detect(
 
     with output(as_json) as emit:
         check_scenes_destination(out, DETECTED)
-        scenes = Loader(detector, device or "auto").load(paths)
+        scenes = Loader(detector, device or "auto").load(paths, labels or None)
         write_scenes(scenes, out, DETECTED)
         emit(
             {"output": str(out), "scenes": len(scenes), "objects": len(scenes.vectors)},

@@ -11,6 +11,7 @@ from rulesight.cli.options import (
     Detector,
     Device,
     Json,
+    Labels,
     ModelPath,
     Plugins,
     Target,
@@ -62,7 +63,7 @@ def rename(
 
 def explain(
     model: ModelPath,
-    image: Annotated[Path, Argument(metavar="IMAGE", help="An image, or a scenes file.")],
+    image: Annotated[Path, Argument(metavar="IMAGE", help="An image, or a file of scenes.")],
     out: Annotated[
         Path | None, Option("--out", "-o", help="The PNG to write. [default: in the cache]")
     ] = None,
@@ -98,6 +99,7 @@ def report(
     model: ModelPath,
     data: Data,
     out: Annotated[Path, Option("--out", "-o", help="The HTML file to write.")],
+    labels: Labels = None,
     target: Target = None,
     detector: Detector = None,
     plugin: Plugins = None,
@@ -106,7 +108,7 @@ def report(
 ) -> None:
     """Write one page with the program, its metrics and a proof for each image."""
     with output(as_json) as emit:
-        open_model(model, plugin, device, detector, target).report(data, out)
+        open_model(model, plugin, device, detector, target).report(data, out, labels or None)
         emit({"report": str(out), "bytes": out.stat().st_size}, f"Wrote {out}")
 
 
@@ -117,6 +119,7 @@ def export(
         list[Path] | None,
         Option("--facts", "--data", help="Add the facts of these images or scenes."),
     ] = None,
+    labels: Labels = None,
     target: Target = None,
     detector: Detector = None,
     plugin: Plugins = None,
@@ -125,7 +128,9 @@ def export(
 ) -> None:
     """Write a program that SWI-Prolog runs to the same predictions."""
     with output(as_json) as emit:
-        open_model(model, plugin, device, detector, target).export(out, facts or None)
+        open_model(model, plugin, device, detector, target).export(
+            out, facts or None, labels or None
+        )
         emit(
             {"export": str(out), "bytes": out.stat().st_size, "facts": bool(facts)},
             f"Wrote {out}. In SWI-Prolog, ask: predicted(Scene, Label).",

@@ -20,10 +20,18 @@ ModelPath = Annotated[
     Path, typer.Argument(metavar="MODEL", help="A run folder, a rules file or a language folder.")
 ]
 Data = Annotated[
-    list[Path], typer.Argument(metavar="DATA...", help="An image folder, or scenes files.")
+    list[Path],
+    typer.Argument(
+        metavar="DATA...",
+        help="An image folder, scenes files, COCO or YOLO annotations, or a CSV of objects.",
+    ),
 ]
 Inputs = Annotated[
-    list[Path], typer.Argument(metavar="PATH...", help="Images, folders or scenes files.")
+    list[Path],
+    typer.Argument(metavar="PATH...", help="Images, folders, or files of objects as for learn."),
+]
+Labels = Annotated[
+    list[Path] | None, typer.Option("--labels", help="A CSV of file names, labels and splits.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 Plugins = Annotated[
@@ -36,7 +44,9 @@ Detector = Annotated[
 ]
 Target = Annotated[
     str | None,
-    typer.Option(help="The target: a new name, a truth-valued attribute or a relationship."),
+    typer.Option(
+        help="The target: a new name, one of several labels, an attribute or a relationship."
+    ),
 ]
 Thresholds = Annotated[
     list[str] | None, typer.Option("--threshold", help="A predicate's threshold: closeby=0.3")

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from rulesight.errors import RulesightError, RulesightWarning, abridge
-from rulesight.scenes.labels import TEST, TRAIN, truth_of
+from rulesight.scenes.labels import TEST, TRAIN, Label, truth_of
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.schema import KANDINSKY, STANDARD_VALUES, Attribute, Schema
 from rulesight.valuation.descriptions import LOOK
@@ -26,7 +26,7 @@ STRAY_SHARE, FEWEST_WITH_A_STRAY = 0.01, 10
 
 class LabelledImage(NamedTuple):
     pixels: Path | np.ndarray
-    label: str | None = None
+    label: Label | None = None
     split: str | None = None
 
 

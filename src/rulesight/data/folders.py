@@ -56,6 +56,19 @@ def list_images(folder: Path) -> list[ImageFile]:
     return examples
 
 
+def list_unlabelled(folder: Path) -> list[ImageFile]:
+    """For labels that come from elsewhere: a folder's name is then a split, or says nothing."""
+    examples = []
+    for path in _images(folder):
+        names = (name.strip().lower() for name in path.relative_to(folder).parts[:-1])
+        examples.append(
+            ImageFile(path, None, next(filter(None, map(SPLIT_NAMES.get, names)), None))
+        )
+    if not examples:
+        raise RulesightError(f"{folder} holds no images ({', '.join(IMAGE_SUFFIXES)}).")
+    return examples
+
+
 def _list_classes(folder: Path, split: str | None) -> list[ImageFile]:
     examples = [ImageFile(path, None, split) for path in _images(folder, deep=False)]
     for part in _subfolders(folder):

@@ -11,7 +11,6 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 
@@ -24,6 +23,7 @@ from rulesight.data.attributes import (
     read_boxes,
     read_objectness,
 )
+from rulesight.data.records import SceneRecords
 from rulesight.data.scene_keys import read_scene_attributes
 from rulesight.data.spelling import (
     RESERVED,
@@ -37,9 +37,11 @@ from rulesight.files import SEAL, check_own, read_text, write_own
 from rulesight.scenes.describing import describe_scene
 from rulesight.scenes.labels import (
     TEST,
-    UNLABELLED,
+    Label,
+    LabelSet,
     check_classes,
     classes_of,
+    read_label,
     split_named,
     truth_of,
 )
@@ -49,15 +51,17 @@ from rulesight.scenes.schema import Schema
 FORMAT_VERSION = 1
 MAX_BYTES = 2**30
 MAX_KEYS = 200
+LABEL_KEYS = ("label", "labels", "class_id")
 # What a detector saw must never take the place of the true objects that were drawn.
 DRAWN, DETECTED = '{"generator": "rulesight"', '{"generator": "rulesight detect"'
 
 
 def read_scenes(path: Path) -> Scenes:
-    return read_parts(path, test_apart=False)[0]
+    with no_garbage_collection():
+        return parse_scenes(read_json(path), str(path), path.parent)
 
 
-def read_parts(path: Path, test_apart: bool) -> list[Scenes]:
+def read_json(path: Path) -> Any:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(found := dict(pairs)) < len(pairs):
             ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
@@ -65,23 +69,19 @@ def read_parts(path: Path, test_apart: bool) -> list[Scenes]:
             raise RulesightError(f"{path}: the key '{key}' is given twice ({values}). Keep one.")
         return found
 
-    with _no_garbage_collection():
-        try:
-            document = json.loads(read_text(path, MAX_BYTES), object_pairs_hook=without_repeats)
-        except json.JSONDecodeError as error:
-            where = Location(str(path), error.lineno, error.colno)
-            raise RulesightError(f"this is not valid JSON: {error.msg}.", where) from None
-        except RulesightError:
-            raise
-        except (RecursionError, ValueError):
-            raise RulesightError(f"{path} nests too deeply, or holds too long a number.") from None
-        parts = parse_parts(document, test_apart, str(path), path.parent)
-        del document  # or the next collection would still walk it
-    return parts
+    try:
+        return json.loads(read_text(path, MAX_BYTES), object_pairs_hook=without_repeats)
+    except json.JSONDecodeError as error:
+        where = Location(str(path), error.lineno, error.colno)
+        raise RulesightError(f"this is not valid JSON: {error.msg}.", where) from None
+    except RulesightError:
+        raise
+    except (RecursionError, ValueError):
+        raise RulesightError(f"{path} nests too deeply, or holds too long a number.") from None
 
 
 @contextmanager
-def _no_garbage_collection() -> Iterator[None]:
+def no_garbage_collection() -> Iterator[None]:
     """JSON has no cycles, and looking for them in a large file takes as long as parsing it."""
     was_on = gc.isenabled()
     gc.disable()
@@ -94,14 +94,10 @@ def _no_garbage_collection() -> Iterator[None]:
 
 def parse_scenes(document: Any, source: str = "<scenes>", folder: Path = Path()) -> Scenes:
     """From a scenes file's content, or from its list of scenes alone."""
-    return parse_parts(document, False, source, folder)[0]
+    return parse_parts(records_in(document, source, folder), test_apart=False)[0]
 
 
-def parse_parts(
-    document: Any, test_apart: bool, source: str = "<scenes>", folder: Path = Path()
-) -> list[Scenes]:
-    """With ``test_apart``, the test scenes are read as a file of their own would be, so that they
-    have no say in how the others are read. Otherwise there is one part."""
+def records_in(document: Any, source: str = "<scenes>", folder: Path = Path()) -> SceneRecords:
     records = document.get("scenes") if isinstance(document, dict) else document
     if not isinstance(records, list) or not records:
         raise RulesightError(
@@ -109,26 +105,39 @@ def parse_parts(
         )
     if isinstance(document, dict) and document.get("rulesight_format", 1) != FORMAT_VERSION:
         raise RulesightError(f"{source} was written by a later rulesight. Upgrade to read it.")
-
-    parts: dict[bool, dict[int, Any]] = {False: {}, True: {}}
     for number, record in enumerate(records):
-        apart = test_apart and isinstance(record, dict) and _read_split(record) == TEST
-        parts[apart][number] = record
+        if not isinstance(record, dict):
+            problem = 'a scene must look like {"objects": [...]}.'
+        elif not isinstance(record.get("image_filename"), str | None):
+            problem = '"image_filename" must be a path in quotes.'
+        else:
+            continue
+        raise RulesightError(f"{source}, scene {number}: {problem}")
+    filenames = [record.get("image_filename") for record in records]
+    return SceneRecords(records, source, _image_paths(filenames, folder))
+
+
+def parse_parts(given: SceneRecords, test_apart: bool) -> list[Scenes]:
+    """With ``test_apart``, the test scenes are read as a file of their own would be, so that they
+    have no say in how the others are read. Otherwise there is one part."""
+    parts: dict[bool, list[int]] = {False: [], True: []}
+    for number, record in enumerate(given.records):
+        parts[test_apart and read_split(record) == TEST].append(number)
     if not all(parts.values()):
-        return [_parse(parts[False] or parts[True], source, folder)]
-    others = _parse(parts[False], source, folder)
+        return [_parse(given, parts[False] or parts[True])]
+    others = _parse(given, parts[False])
     try:
-        return [others, _parse(parts[True], source, folder)]
+        return [others, _parse(given, parts[True])]
     except MixedKindsError as error:
         warnings.warn(f"The test scenes are left out. {error}", RulesightWarning, 2)
         return [others]
 
 
-def _parse(numbered: dict[int, Any], source: str, folder: Path) -> Scenes:
-    numbers, records = [*numbered], [*numbered.values()]
+def _parse(given: SceneRecords, numbers: list[int]) -> Scenes:
+    source, records = given.source, [given.records[number] for number in numbers]
 
     def scene_place(scene: int) -> str:
-        return f"{source}, scene {numbers[scene]}"
+        return given.where(numbers[scene])
 
     def each(read: Callable[[dict[str, Any]], Any]) -> list[Any]:
         results: list[Any] = []
@@ -142,13 +151,12 @@ def _parse(numbered: dict[int, Any], source: str, folder: Path) -> Scenes:
     seen: set[tuple[str, ...]] = set()
     counts = np.array(each(lambda record: _count_objects(record, seen)))
     starts = np.cumsum(counts) - counts
-    filenames = each(_read_filename)
-    names = [name or f"{source}#{i}" for i, name in zip(numbers, filenames, strict=True)]
+    names = [*map(given.name, numbers)]
     check_counts(counts, names)
 
     def place(row: int) -> str:
         scene = int(np.searchsorted(starts, row, side="right")) - 1
-        return f"{scene_place(scene)}, object {row - starts[scene]}"
+        return given.where(numbers[scene], int(row - starts[scene]))
 
     objects = [one for record in records for one in record["objects"]]
     schema, vectors = _read_objects(objects, source, place)
@@ -157,9 +165,9 @@ def _parse(numbered: dict[int, Any], source: str, folder: Path) -> Scenes:
     taken = {*schema.by_name, *relations, RESERVED, "box"}
     own = read_scene_attributes(records, taken, scene_place)
     schema = Schema.of(schema.attributes, relations, schema.boxes, own)
-    labels = each(lambda record: label_text(record.get("label", record.get("class_id"))))
+    labels = each(_read_label)
     check_classes(labels, source)
-    splits, images = each(_read_split), _image_paths(filenames, folder)
+    splits, images = each(read_split), [given.images[number] for number in numbers]
     scenes = Scenes.of(
         vectors, counts, schema, labels=labels, splits=splits, names=names, images=images
     )
@@ -176,19 +184,11 @@ def _image_paths(filenames: list[str | None], folder: Path) -> list[Path | None]
     return [folder / path if path else None for path in paths]
 
 
-def label_text(label: Any) -> str | None:
-    """A label as it is stored: ``true``, ``"True"`` and ``1`` are all read by ``truth_of``."""
-    if isinstance(label, float) and label.is_integer():
-        label = int(label)
-    if not isinstance(label, str | int | None):
-        raise RulesightError(f"the label {str(label)[:80]} must be true, false or a class name.")
-    text = "" if label is None else normalize("NFC", str(label).strip())
-    return None if text.lower() in ("", *UNLABELLED) else text
+def _read_label(record: dict[str, Any]) -> Label | None:
+    return read_label(next((record[key] for key in LABEL_KEYS if key in record), None))
 
 
-def _count_objects(record: Any, checked_keys: set[tuple[str, ...]]) -> int:
-    if not isinstance(record, dict):
-        raise RulesightError('a scene must look like {"objects": [...]}.')
+def _count_objects(record: dict[str, Any], checked_keys: set[tuple[str, ...]]) -> int:
     if (keys := tuple(record)) not in checked_keys:
         _check_keys(keys, "the scene")
         check_scene_keys(record)
@@ -279,14 +279,8 @@ def _join_relationships(
     return relations
 
 
-def _read_split(record: dict[str, Any]) -> str | None:
+def read_split(record: dict[str, Any]) -> str | None:
     return None if (split := record.get("split")) is None else split_named(str(split))
-
-
-def _read_filename(record: dict[str, Any]) -> str | None:
-    if not isinstance(name := record.get("image_filename"), str | None):
-        raise RulesightError('"image_filename" must be a path in quotes.')
-    return name
 
 
 def check_scenes_destination(path: Path, signature: str = DRAWN) -> None:
@@ -302,12 +296,18 @@ def write_scenes(scenes: Scenes, path: Path, signature: str = DRAWN) -> None:
         record = {
             "image_filename": _relative(image, path.parent) if isinstance(image, Path) else None,
             "split": scenes.splits[i],
-            "label": truth_of(label) if binary and label is not None else label,
+            "label": _as_written(label, binary),
             **describe_scene(scenes, i),
         }
         lines.append(json.dumps({key: item for key, item in record.items() if item is not None}))
     opening = f'{signature}, "rulesight_format": {FORMAT_VERSION}, "seal": "{SEAL}", "scenes": [\n'
     write_own(path, (opening + ",\n".join(lines) + "\n]}\n").encode(), signature)
+
+
+def _as_written(label: Label | None, binary: bool) -> Any:
+    if isinstance(label, LabelSet):
+        return label.to_json()
+    return truth_of(label) if binary and label is not None else label
 
 
 def _relative(image: Path, folder: Path) -> str:

@@ -29,7 +29,7 @@ def check_scene_keys(record: Mapping[str, Any]) -> None:
     """A key that stands in for one of ``SCENE_KEYS`` would be misread as an attribute."""
     absent = [key for key in SCENE_KEYS if key not in record]
     for key, value in record.items():
-        if key in SCENE_KEYS:
+        if key in (*SCENE_KEYS, "labels"):
             continue
         names_split = isinstance(value, str) and value.lower() in SPLIT_NAMES
         for meant in absent:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rulesight.errors import RulesightError, abridge, suggest
-from rulesight.scenes.labels import truth_of
-from rulesight.scenes.scenes import Scenes, rank_within
+from rulesight.errors import RulesightError, RulesightWarning, abridge, suggest
+from rulesight.scenes.labels import Label, LabelSet, as_set, label_names, only_label, truth_of
+from rulesight.scenes.scenes import Scenes, column, rank_within
 from rulesight.scenes.subjects import example_rows, given_truths
 from rulesight.search.tuning import FEWEST_SCENES
 
@@ -26,15 +27,24 @@ class Examples:
     scenes: Scenes
     truths: np.ndarray
     arity: int = 0
+    exclusive: bool = True
 
     @classmethod
-    def of(cls, scenes: Scenes, targets: Mapping[str, str], arity: int = 0) -> Examples:
-        """``targets`` maps each class to its predicate; a binary task has the class ``true``."""
+    def of(
+        cls, scenes: Scenes, targets: Mapping[str, str], arity: int = 0, exclusive: bool = True
+    ) -> Examples:
+        """``targets`` maps each class to its predicate; a binary task has the class ``true``.
+
+        Unless they are ``exclusive``, they are labels, of which an example may have any number.
+        """
         if arity:
             truths = given_truths(scenes, targets[TRUE], arity).astype(np.float32)
             return cls(scenes, truths[:, None], arity)
-        rows: dict[str | None, list[float | None]] = {None: [np.nan] * len(targets)}
+        rows: dict[Label | None, list[float | None]] = {None: [np.nan] * len(targets)}
         for label in set(scenes.labels) - {None}:
+            if not exclusive:
+                rows[label] = [*map(as_set(label).truth, targets)]
+                continue
             rows[label] = (
                 [truth_of(label)] if [*targets] == [TRUE] else [label == c for c in targets]
             )
@@ -43,22 +53,24 @@ class Examples:
                 where = abridge(scenes.names[scenes.labels == label], 2)
                 raise RulesightError(
                     f"The label '{label}' of {where} is none of the model's classes. "
-                    + suggest(label, known)
+                    + suggest(str(label), known)
                 )
         truths = np.array([rows[label] for label in scenes.labels], dtype=np.float32)
-        return cls(scenes, truths.reshape(len(scenes), len(targets)))
+        return cls(scenes, truths.reshape(len(scenes), len(targets)), 0, exclusive)
 
     @classmethod
     def join(cls, *parts: Examples) -> Examples:
         scenes = Scenes.join([part.scenes for part in parts]).conform(parts[0].scenes.schema)
-        return cls(scenes, np.concatenate([part.truths for part in parts]), parts[0].arity)
+        return replace(
+            parts[0], scenes=scenes, truths=np.concatenate([one.truths for one in parts])
+        )
 
     def __len__(self) -> int:
         return len(self.scenes)
 
     def __getitem__(self, which: np.ndarray) -> Examples:
         rows = example_rows(self.scenes.counts, self.arity, which)
-        return Examples(self.scenes[which], self.truths[rows], self.arity)
+        return replace(self, scenes=self.scenes[which], truths=self.truths[rows])
 
     def wrong(self, truths: np.ndarray) -> np.ndarray:
         """Where predicted (scenes, targets) truths contradict the labels."""
@@ -104,7 +116,20 @@ class Examples:
             yield example_rows(self.scenes.counts, self.arity, scenes)
 
 
+def with_only_label(scenes: Scenes, name: str) -> Scenes:
+    """Scenes that have several labels, as true or false by this one."""
+    if not (sets := {label for label in scenes.labels if isinstance(label, LabelSet)}):
+        return scenes
+    if (names := label_names(sets)) and name not in names:
+        message = f"No example has the label '{name}'. {suggest(name, names)}"
+        warnings.warn(message, RulesightWarning, 2)
+    return replace(scenes, labels=column([only_label(label, name) for label in scenes.labels]))
+
+
 def _in_turn(truths: np.ndarray) -> np.ndarray:
     """An order that takes the labels in turn."""
     kinds = np.nan_to_num(truths, nan=-1) @ np.arange(1, truths.shape[1] + 1)
+    if ((holding := truths == 1).sum(1) > 1).any():  # of several labels, the rarest counts
+        rarest = np.where(holding, holding.sum(0), np.inf).argmin(1)
+        kinds = np.where(holding.any(1), rarest, -1)
     return np.argsort(rank_within(kinds), kind="stable")

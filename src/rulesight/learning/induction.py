@@ -256,7 +256,7 @@ class Induction:
     def _with_default_class(self, clauses: dict[str, list[Clause]]) -> list[Clause]:
         """The proposed clauses. Of several classes, the hardest may be "none of the others"."""
         proposed = [clause for own in clauses.values() for clause in own]
-        if len(clauses) == 1 or not self.settings.negation:
+        if len(clauses) == 1 or not (self.settings.negation and self.task.train.exclusive):
             return proposed
         scores = {name: one.climber.score(one.best, one.both) for name, one in self.quests.items()}
         hardest = max(scores, key=scores.__getitem__)

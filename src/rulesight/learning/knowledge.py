@@ -47,6 +47,8 @@ def implied(
     weights = torch.tensor(axioms.weights) * (credible.mean(1) >= CREDIBLE)
     count = len(reasoner.targets)
     options = np.eye(count) if count > 1 else np.array([[0.0], [1.0]])
+    if not labelled.exclusive:  # the combinations that the labelled examples show
+        options = np.unique(np.nan_to_num(labelled.truths), axis=0)
     broken = np.array(
         [
             weights

@@ -107,14 +107,14 @@ def _label_numbers(examples: Examples) -> np.ndarray:
     """One for each scene. Where the labels are about objects, scenes have none of their own."""
     if examples.arity:
         return np.zeros(len(examples), dtype=int)
-    return np.unique(examples.truths, axis=0, return_inverse=True)[1].ravel()
+    return np.unique(np.nan_to_num(examples.truths, nan=-1), axis=0, return_inverse=True)[1].ravel()
 
 
 def _are_right(reasoner: Reasoner, examples: Examples) -> np.ndarray:
     """For each example that has a label."""
     truths, labelled = reasoner.truths(examples.scenes), ~np.isnan(examples.truths).all(1)
     wrong = examples.wrong(truths)
-    if truths.shape[1] > 1:
+    if truths.shape[1] > 1 and examples.exclusive:
         wrong = truths.argmax(1) != examples.truths.argmax(1)
     return ~wrong[labelled]
 

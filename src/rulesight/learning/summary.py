@@ -53,11 +53,21 @@ def likeliest(value: Any) -> Any:
 
 @dataclass
 class Suspect:
-    """A training or validation example whose label the program contradicts."""
+    """A training or validation example whose label the program contradicts.
+
+    Of several labels on an example, ``about`` names the one that is contradicted.
+    """
 
     input: str
     label: bool | str
     probability: float
+    about: str | None = None
+
+    @property
+    def label_text(self) -> str:
+        if self.about is not None:
+            return self.about if self.label else f"not {self.about}"
+        return str(self.label).lower() if isinstance(self.label, bool) else self.label
 
 
 @dataclass
@@ -85,6 +95,9 @@ class Summary:
 
     ``held_out`` is the accuracy on labels that the networks never trained on. ``overfitted`` says
     that they fit their own labels much better, by memorising them.
+
+    With several labels on an example, ``accuracy`` counts those that get all of them right, and
+    ``label_accuracy`` has each label's own, by split.
     """
 
     program: list[ClauseSummary] = field(default_factory=list)
@@ -108,3 +121,4 @@ class Summary:
     pairs_left_out: bool = False
     held_out: float | None = None
     overfitted: bool = False
+    label_accuracy: dict[str, dict[str, float]] = field(default_factory=dict)

@@ -19,7 +19,7 @@ from rulesight.logic.language_files import CLAUSES, NEURAL_PREDS, LanguageFiles
 from rulesight.logic.program import Program
 from rulesight.logic.syntax import Atom, Clause, Constant, Literal, Variable, atom, atoms, quote
 from rulesight.reasoning.reasoner import find_targets
-from rulesight.scenes.labels import TEST, TRAIN, VAL, classes_of
+from rulesight.scenes.labels import TEST, TRAIN, VAL, classes_of, label_names
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.subjects import target_arity
 from rulesight.search.facts import present_only
@@ -40,8 +40,8 @@ def language_files(settings: Settings) -> LanguageFiles:
 
 @dataclass(frozen=True)
 class Task:
-    """``targets`` maps each class to its predicate. ``given`` are the user's clauses for them:
-    where the search starts, the candidates to weigh, or the fixed program."""
+    """``targets`` maps each class or label to its predicate. ``given`` are the user's clauses
+    for them: where the search starts, the candidates to weigh, or the fixed program."""
 
     targets: Mapping[str, str]
     background: Program
@@ -66,6 +66,7 @@ class Task:
         for text in settings.candidates:
             written += parse_clauses(_terminated(text), "<candidates>")
         arity = target_arity(scenes.schema, settings.target)
+        several: tuple[str, ...] = ()
         if arity:
             targets = {TRUE: str(settings.target)}
             parts = [present_only(scenes[scenes.in_split(one)]) for one in (TRAIN, VAL)] + [
@@ -75,7 +76,8 @@ class Task:
             unlabelled = scenes[~scenes.labelled & ~scenes.in_split(TEST)]
             parts = [scenes.split(TRAIN), scenes.split(VAL), unlabelled]
             program = Program(grounding.language, written)
-            targets = _targets(classes_of(parts[0].labels), program, grounding, settings)
+            several = label_names(parts[0].labels)
+            targets = _targets(several or classes_of(parts[0].labels), program, grounding, settings)
         heads = {*targets.values()}
         given = tuple(clause for clause in written if clause.head.predicate in heads)
         background = Program(grounding.language, [one for one in written if one not in given])
@@ -92,7 +94,7 @@ class Task:
             given = tuple(
                 Clause(one.head, tuple(dict.fromkeys(one.body + required))) for one in given
             )
-        labelled = (Examples.of(part, targets, arity) for part in parts)
+        labelled = (Examples.of(part, targets, arity, not several) for part in parts)
         splits = (replace(one, scenes=one.scenes.conform(grounding.schema)) for one in labelled)
         task = cls(targets, background, given, *splits)
         task._check_labels(scenes)
@@ -102,11 +104,11 @@ class Task:
         if not len(self.train):
             found = "no labels" if not scenes.labelled.any() else "no labelled training split"
             raise RulesightError(
-                f"The data has {found}. Put images in train/true and train/false, or give each "
-                'scene a "label".'
+                f"The data has {found}. Put images in train/true and train/false, give each "
+                'scene a "label", or list the labels in a table: --labels labels.csv'
             )
         truths = self.train.truths[~np.isnan(self.train.truths).all(1)]
-        if (truths == truths[:1]).all():
+        if not ((truths == 0).any(0) & (truths == 1).any(0)).any():
             label = str(truths.any()).lower() if self.arity else self.train.scenes.labels[0]
             kind = f"labelled '{label}'"
             raise RulesightError(
@@ -123,7 +125,9 @@ def _targets(
     classes: tuple[str, ...], written: Program, grounding: Grounding, settings: Settings
 ) -> dict[str, str]:
     if len(classes) > MAX_CLASSES:
-        raise RulesightError(f"The data has {len(classes)} classes; the limit is {MAX_CLASSES}.")
+        raise RulesightError(
+            f"The data has {len(classes)} classes or labels; the limit is {MAX_CLASSES}."
+        )
     language, heads = grounding.language, find_targets(written)
     taken = {
         name for name, one in written.signatures.items() if one.types != (IMAGE,) or one.neural

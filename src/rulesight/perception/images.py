@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from PIL.TiffImagePlugin import BITSPERSAMPLE, SAMPLEFORMAT, TiffImageFile
 
 from rulesight.errors import RulesightError, RulesightWarning
@@ -21,6 +21,7 @@ MAX_FILE_BYTES = 512 * 2**20
 FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "AVIF", "JPEG2000")
 _PNG_ENDING = b"IEND\xaeB`\x82"
 _PNG_DEPTH_AT = 24
+_QUARTER_TURNS = (5, 6, 7, 8)
 _USUAL_DEPTHS = (1, 8, 10, 12, 14, 16, 24, 31, 32)  # Bits that a sample may fill of its room.
 _OVERSHOOT = 0.25  # Of white. Resampling takes floats that far past black and white.
 _DIMMEST = 1 / 16  # Of white.
@@ -29,6 +30,18 @@ _DIMMEST = 1 / 16  # Of white.
 def read_image(path: Path) -> np.ndarray:
     """An image file as upright (height, width, 3) uint8 RGB, with white behind transparency."""
     return decode_image(read_image_bytes(path), path)
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    """The width and height of the upright image, without decoding it."""
+    content = read_image_bytes(path)
+    with _naming_faults(str(path)):
+        image = _open(content)
+        # Pillow would decode a PNG to look for a late EXIF block.
+        upright = image.format == "PNG" and "exif" not in image.info
+        turned = not upright and image.getexif().get(ExifTags.Base.Orientation) in _QUARTER_TURNS
+    # Pillow gives a TIFF's size upright already.
+    return image.size[::-1] if turned and image.format != "TIFF" else image.size
 
 
 def read_image_bytes(path: Path) -> bytes:

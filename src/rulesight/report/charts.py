@@ -11,9 +11,8 @@ from matplotlib.figure import Figure
 from torch import Tensor
 
 from rulesight.learning.summary import Summary
-from rulesight.report.findings import class_names
 from rulesight.report.pictures import FAINT, INK, data_url
-from rulesight.runs.model import Predictions
+from rulesight.runs.predictions import Predictions
 from rulesight.valuation.batch import Batch
 from rulesight.valuation.functions import Logistic, Measure
 from rulesight.valuation.numbers import PARTS
@@ -75,7 +74,8 @@ def predicate_charts(
 ) -> list[Chart]:
     """One for each predicate with parameters: its curve, over the tuples of objects in the data."""
     reasoner, charts = predictions.reasoner, []
-    needed = reasoner.program.needs(reasoner.targets) | {*meanings}
+    needed = reasoner.program.needs(reasoner.targets)
+    needed |= {*meanings} if predictions.label is None else set()
     for name, function in reasoner.grounding.functions.items():
         if name not in needed or not [*function.parameters()]:
             continue
@@ -109,13 +109,14 @@ def predicate_charts(
             across = np.searchsorted(ranked, truths) / sampled
             legend, meaning = [], meanings.get(name, "")
         given = predictions.expected[[example for example, _ in used]]
-        for index, label in enumerate(class_names(predictions)[: len(PALETTE)]):
+        for index, label in enumerate(predictions.class_titles[: len(PALETTE)]):
             if len(own := across[sampled:][given == index]):
                 level = np.full(len(own), -0.06 * (index + 1))
                 axes.plot(own, level, "|", color=PALETTE[index], alpha=0.6)
                 legend.append((PALETTE[index], f"in the proofs of examples labelled {label}"))
         axes.set_yticks([0, 0.5, 1])
-        charts.append(Chart(name, meaning, _svg(axes), legend))
+        title = name if predictions.label is None else f"{name}, for {predictions.label}"
+        charts.append(Chart(title, meaning, _svg(axes), legend))
     return charts
 
 

@@ -25,7 +25,7 @@ from rulesight.report.pictures import (
 )
 from rulesight.report.portraits import Pictured
 from rulesight.report.writing import write
-from rulesight.runs.model import Predictions
+from rulesight.runs.predictions import Judged, LabelPredictions
 from rulesight.scenes.describing import describe_scene
 from rulesight.scenes.scenes import Scenes
 
@@ -36,11 +36,12 @@ class Explanation:
 
     ``scene`` is as in a scenes file, and the proofs' ``obj0`` is the first of its objects.
     For a target about objects, there is one tree, and ``about`` has the objects in question.
+    With several labels, ``label`` lists those that hold, and ``probability`` has each one's.
     """
 
     input: str
-    label: bool | str
-    probability: float
+    label: bool | str | list[str]
+    probability: float | dict[str, float]
     proofs: list[Proof]
     scene: dict[str, Any]
     image: Path | np.ndarray | None = field(default=None, compare=False)
@@ -55,11 +56,19 @@ class Explanation:
 
     @property
     def marked(self) -> dict[int, bool]:
+        if isinstance(self.label, list) and self.tree.holds:
+            return {k: v for one in self.proofs if one.holds for k, v in marks(one).items()}
         return marks(self.tree) or {k: v for one in self.proofs for k, v in marks(one).items()}
 
     @property
     def headline(self) -> str:
-        label = str(self.label).lower() if isinstance(self.label, bool) else quote(self.label)
+        if isinstance(self.probability, dict):
+            holding = self.label if isinstance(self.label, list) else []
+            return ", ".join(
+                f"{'' if name in holding else 'not '}{quote(name)} ({chance:.3f})"
+                for name, chance in sorted(self.probability.items(), key=lambda one: -one[1])
+            )
+        label = quote(self.label) if isinstance(self.label, str) else str(self.label).lower()
         about = f" of {_objects_in_words(self.about)}" if self.about else ""
         said = f"{label}{about} (probability {self.probability:.3f})"
         return f"no rule applies, so {said}" if self.no_rule_applies else said
@@ -110,7 +119,7 @@ class Explanation:
         return {
             "input": self.input,
             "label": self.label,
-            "probability": round(self.probability, 6),
+            "probability": rounded(self.probability),
             "truth": round(self.tree.truth, 6),
             "no_rule_applies": self.no_rule_applies,
             **({"about": [*self.about], "also_true": self.also_true} if self.about else {}),
@@ -140,6 +149,12 @@ class Explanation:
         return render("explanation.html", explanation=self, picture=picture)
 
 
+def rounded(chances: float | dict[str, float]) -> float | dict[str, float]:
+    if isinstance(chances, dict):
+        return {name: round(chance, 6) for name, chance in chances.items()}
+    return round(chances, 6)
+
+
 def nearest(proof: Proof) -> Proof:
     """Of the several clauses of a false atom, the one that comes nearest."""
     return proof.children[0] if proof.alternatives else proof
@@ -166,12 +181,12 @@ def pick_scene(scenes: Scenes, index: int | None) -> Scenes:
 
 
 def explain(
-    predictions: Predictions,
+    judged: Judged,
     objects: Sequence[int] | None = None,
     portraits: Sequence[Pictured] = (),
 ) -> Explanation:
     """For the predictions of one scene. Of its objects or pairs, by default the truest."""
-    scenes, arity = predictions.scenes, predictions.reasoner.arity
+    scenes, arity, predictions = judged.scenes, judged.reasoner.arity, judged.parts[0]
     subjects = [tuple(one) for one in predictions.subjects.objects.T.tolist()]
     if objects is not None and not arity:
         raise RulesightError("The target is about whole scenes, so there are no objects to pick.")
@@ -182,7 +197,17 @@ def explain(
         )
     truths = predictions.truths[:, 0]
     row = int(truths.argmax()) if objects is None else subjects.index(tuple(objects))
-    ((_, proofs),) = prove(predictions.reasoner, scenes, np.array([row]))
+    ((_, proofs),) = prove(judged.reasoner, scenes, np.array([row]))
+    if isinstance(judged, LabelPredictions):
+        return Explanation(
+            scenes.names[0],
+            [name for name, part in judged.by_label.items() if part.labels[0]],
+            {name: float(part.probabilities[0]) for name, part in judged.by_label.items()},
+            in_order(proofs),
+            describe_scene(scenes, 0),
+            scenes.images[0],
+            portraits=portraits,
+        )
     return Explanation(
         scenes.names[0],
         predictions.labels[row].item(),

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rulesight.learning.summary import RivalSummary, Summary, likeliest
 from rulesight.logic.clauses import parse_clauses
 from rulesight.logic.syntax import Clause, Threshold, number_text, quote
 from rulesight.report.english import English, after_if
 from rulesight.report.portraits import pictured_in
-from rulesight.runs.record import FALSE
+from rulesight.runs.record import FALSE, TRUE
 from rulesight.runs.run_folder import Run
 from rulesight.scenes.schema import KANDINSKY
 from rulesight.valuation.descriptions import Cut, predicates_of
-
-if TYPE_CHECKING:
-    from rulesight.runs.model import Predictions
 
 SPLIT_TITLES = {"train": "training", "val": "validation", "test": "test"}
 UNITS = ("example", "object", "ordered pair")  # by how many objects the target is about
@@ -117,7 +114,8 @@ class Findings:
         self.program = self._say(run.files.clauses)
         for said, measured in zip(self.program, self.summary.program, strict=False):
             if measured.positives is not None:
-                said.weight = None if run.record.sharpness is None else measured.weight
+                weighed = run.record.sharpness is not None or run.record.per_label
+                said.weight = measured.weight if weighed else None
                 said.positives, said.negatives = measured.positives, measured.negatives
         self.portraits = pictured_in(run)
         self.rivals = [self._rival(rival) for rival in self.summary.rivals]
@@ -134,6 +132,13 @@ class Findings:
     def otherwise(self) -> str | None:
         """The chance of the label where no clause holds."""
         record = self.run.record
+        if self.learned and record.per_label:
+            chances = ", ".join(
+                f"{quote(label)} {_chance_text(min(own.fallback_chances[TRUE], 0.9999))}"
+                for label, own in record.per_label.items()
+                if own.sharpness is not None
+            )
+            return f"The chance of a label where none of its clauses holds: {chances}."
         if not self.learned or record.sharpness is None or not self.run.has_rule:
             return None
         label = record.fallback or FALSE
@@ -142,7 +147,8 @@ class Findings:
 
     def _label(self, target: str, targets: Sequence[str]) -> str:
         classes = {predicate: name for name, predicate in self.run.record.targets.items()}
-        return quote(classes.get(target, target)) if len(targets) > 1 else "true"
+        named = len(targets) > 1 or self.run.record.per_label
+        return quote(classes.get(target, target)) if named else "true"
 
     def _say(self, clauses: Sequence[Clause]) -> list[SaidClause]:
         english = English(self.run, clauses)
@@ -182,6 +188,13 @@ class Findings:
         )
 
     @property
+    def _training_accuracy(self) -> float:
+        """Of several labels, that of the worst which has a rule."""
+        ruled, each = {said.label for said in self.program}, self.summary.label_accuracy
+        own = [each[name] for name in each if quote(name) in ruled] or [self.summary.accuracy]
+        return min(by_split.get("train", 1) for by_split in own)
+
+    @property
     def notices(self) -> list[str]:
         """What the reader must know before trusting the program."""
         notices = [EDITED] if self.edited else []
@@ -190,7 +203,7 @@ class Findings:
         if self.summary.overfitted:
             held_out = self.summary.held_out
             notices.append(DROPPED if held_out is None else OVERFITTED.format(held_out))
-        elif self.program and self.summary.accuracy.get("train", 1) < POOR_FIT:
+        elif self.program and self._training_accuracy < POOR_FIT:
             notices.append(MISFIT)
         if self.summary.tentative:
             seen = sum(count for split, count in self.summary.examples.items() if split != "test")
@@ -200,6 +213,13 @@ class Findings:
         if not given - {None}:
             no_rule = TOO_FEW if self.summary.candidates else NO_RULE
             notices.append(no_rule if self.learned else "The program has no clause for a target.")
+        elif per_label := self.run.record.per_label:
+            notices += [
+                f"There is no rule for the label {quote(name)}, so it is {own.fallback or FALSE} "
+                "of every example."
+                for name, own in per_label.items()
+                if quote(name) not in given
+            ]
         elif len(classes) > 1:
             notices += [
                 f"There is no rule for the class {quote(name)}."
@@ -231,6 +251,7 @@ class Findings:
             "thresholds": self.run.thresholds,
             "fallback": self.run.record.fallback,
             "fallback_chances": self.run.record.fallback_chances,
+            "per_label": {name: asdict(own) for name, own in self.run.record.per_label.items()},
             "edited": self.edited,
             "notices": self.notices,
         }
@@ -261,10 +282,6 @@ def _thresholds_in_words(run: Run) -> dict[str, str]:
 def _rival_threshold(value: float) -> str:
     """Within the image, three digits tell all. A timestamp or a latitude needs every one."""
     return f"{value:.3g}" if abs(value) < 1 else f"{value:.15g}"
-
-
-def class_names(predictions: Predictions) -> list[str]:
-    return predictions.class_names
 
 
 def _value_of(attribute: Any) -> Any:

@@ -14,53 +14,56 @@ from rulesight.progress import progress
 from rulesight.reasoning.proofs import Proof, prove
 from rulesight.report.charts import Use
 from rulesight.report.explanation import in_order, marks, nearest
-from rulesight.report.findings import class_names, object_in_words, relations_in_words
+from rulesight.report.findings import object_in_words, relations_in_words
 from rulesight.report.names import short_names
 from rulesight.report.pictures import data_url, look_of, pixels_of
-from rulesight.runs.model import Predictions
+from rulesight.runs.predictions import Judged, Predictions
 from rulesight.scenes.describing import describe_scene
 from rulesight.scenes.subjects import example_name
 
 MOST_THUMBNAILS, THUMBNAIL_SIDE = 600, 400
 MOST_LINES = 200
-MOST_ABOUT_OBJECTS = 20_000  # examples; pairs grow as the square of a scene
+MOST_LISTED = 20_000  # where a scene has many entries: one for each object, pair or label
 GRID = 1000  # boxes and truths are whole thousandths
 
 
 class Gallery:
     """Each text is stored once, and referred to by its place in ``texts``; so is each scene.
 
-    ``rows`` are the listed examples, and ``names`` has a short name for each scene's.
+    ``rows`` are the listed examples, and ``names`` has a short name for each scene's. An example
+    with several labels is listed once for each, and ``uses`` has an entry for each.
     """
 
-    def __init__(self, predictions: Predictions) -> None:
-        self.predictions, self.subjects = predictions, predictions.subjects
-        given, predicted = predictions.expected, predictions.indexes
-        self._wrong = (given >= 0) & (given != predicted)
-        self.rows = np.arange(len(given))
-        if predictions.reasoner.arity:
-            telling_first = np.lexsort([predicted == 0, ~self._wrong])
-            self.rows = np.sort(telling_first[:MOST_ABOUT_OBJECTS])
-        self.names = short_names(predictions.scenes.names)
-        self.uses: dict[str, list[Use]] = defaultdict(list)
+    def __init__(self, judged: Judged) -> None:
+        self.predictions, self.subjects = judged, judged.subjects
+        self._wrong = judged.wrong
+        self.rows = np.arange(len(self._wrong))
+        if judged.reasoner.arity or len(judged.parts) > 1:
+            all_false = np.all([part.indexes == 0 for part in judged.parts], axis=0)
+            telling_first = np.lexsort([all_false, ~self._wrong])
+            self.rows = np.sort(telling_first[: MOST_LISTED // len(judged.parts)])
+        self.names = short_names(judged.scenes.names)
+        self.uses: list[dict[str, list[Use]]] = [defaultdict(list) for _ in judged.parts]
         self._texts: dict[str, int] = {"": 0}
         self._kinds: dict[tuple[Any, ...], int] = {}
 
     def data(self) -> dict[str, Any]:
-        predictions, scenes = self.predictions, self.predictions.scenes
+        parts, scenes = self.predictions.parts, self.predictions.scenes
         listed, places = np.unique(self.subjects.scene[self.rows], return_inverse=True)
-        verdicts = (predictions.expected, predictions.indexes, predictions.probabilities)
-        given, predicted, probabilities = (one[self.rows].tolist() for one in verdicts)
         abouts = self.subjects.objects[:, self.rows].T.tolist()
-        proofs, examples = self._prove(), []
-        for i, place in enumerate(places.tolist()):
-            verdict = given[i], predicted[i], round(probabilities[i], 3)
-            examples.append([place, abouts[i], *verdict, *proofs[i]])
+        verdicts = [self._verdicts(number) for number in range(len(parts))]
+        proofs = [*map(self._prove, parts, self.uses)]
+        examples = [
+            [place, abouts[i], *verdicts[number][i], *proofs[number][i]]
+            for i, place in enumerate(places.tolist())
+            for number in range(len(parts))
+        ]
+        without_rule = np.column_stack([part.without_rule[self.rows] for part in parts])
         with_errors = np.isin(listed, self.subjects.scene[self._wrong])
         return {
-            "classes": class_names(predictions),
-            "binary": predictions.binary,
-            "without_rule": np.flatnonzero(predictions.without_rule[self.rows]).tolist(),
+            "classes": [title for part in parts for title in part.class_titles],
+            "binary": parts[0].binary,
+            "without_rule": np.flatnonzero(without_rule).tolist(),
             "examples": examples,
             "scenes": [self._scene(i) for i in listed.tolist()],
             "texts": [*self._texts],
@@ -68,6 +71,14 @@ class Gallery:
             "polygons": {name: corners.round(3).tolist() for name, corners in POLYGONS.items()},
             "thumbnails": _thumbnails(scenes.images[listed], with_errors),
         }
+
+    def _verdicts(self, number: int) -> list[tuple[int, int, float]]:
+        """The given and the predicted class, among those of all parts, and the probability."""
+        part = self.predictions.parts[number]
+        first = number * len(part.class_titles)
+        given = np.where(part.labelled, first + part.expected, -1)
+        columns = (given, first + part.indexes, part.probabilities.astype(float).round(3))
+        return [*zip(*(one[self.rows].tolist() for one in columns), strict=True)]
 
     def example_names(self) -> set[str]:
         scenes = self.predictions.scenes.names[self.subjects.scene[self.rows]]
@@ -77,15 +88,15 @@ class Gallery:
     def _text(self, text: str) -> int:
         return self._texts.setdefault(text, len(self._texts))
 
-    def _prove(self) -> list[Any]:
+    def _prove(self, part: Predictions, uses: dict[str, list[Use]]) -> list[Any]:
         """The packed proofs of each listed example."""
-        reasoner, scenes = self.predictions.reasoner, self.predictions.scenes
+        reasoner, scenes = part.reasoner, part.scenes
         owners, packed = self.subjects.scene[self.rows], {}
         with progress("Proving", len(scenes)) as advance:
             for scene, proofs in prove(reasoner, scenes, self.rows):
                 each = [[one] for one in proofs] if reasoner.arity else [in_order(proofs)]
                 for i, own in enumerate(each, start=int(owners.searchsorted(scene))):
-                    packed[i] = self._proofs(int(self.rows[i]), own)
+                    packed[i] = self._proofs(int(self.rows[i]), own, uses)
                 advance(1)
         return [packed[i] for i in range(len(self.rows))]
 
@@ -99,7 +110,9 @@ class Gallery:
             objects.append([kind, *(round(GRID * side) for side in one.get("box", ()))])
         return name, split, objects, relations_in_words(scene)
 
-    def _proofs(self, row: int, proofs: list[Proof]) -> tuple[list[int], list[int], list[int]]:
+    def _proofs(
+        self, row: int, proofs: list[Proof], uses: dict[str, list[Use]]
+    ) -> tuple[list[int], list[int], list[int]]:
         """Four numbers for each line, then the marked objects that are clear and those blamed."""
         nodes = [pair for proof in proofs for pair in proof.walk()]
         lines = []
@@ -111,7 +124,7 @@ class Gallery:
             lines += [0, 0, GRID, self._text(f"and {more} more lines, which 'explain' prints")]
         for _, node in nearest(proofs[0]).walk():
             if node.predicate:
-                self.uses[node.predicate].append((row, node.objects))
+                uses[node.predicate].append((row, node.objects))
         marked = marks(proofs[0])
         return (
             lines,

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rulesight.learning.summary import Summary
+from rulesight.logic.syntax import quote
 from rulesight.report.english.lexicon import is_unnamed
 from rulesight.report.findings import SPLIT_TITLES, UNITS, Findings, SaidClause
 from rulesight.report.portraits import in_half_blocks
@@ -63,6 +64,11 @@ def _accuracy(summary: Summary, arity: int) -> Iterator[str]:
         if repeated := summary.repeated.get(split):
             count += f", of which {repeated} repeat training examples"
         yield f"{SPLIT_TITLES.get(split, split)} accuracy {accuracy:.3f} on {count}"
+        each = summary.label_accuracy
+        if own := [
+            f"{quote(name)} {each[name][split]:.3f}" for name in each if split in each[name]
+        ]:
+            yield f"    that is with every label right; each alone: {', '.join(own)}"
     if summary.held_out is not None:
         yield f"held-out accuracy {summary.held_out:.3f}, on labels that no network trained on"
     if summary.estimate is not None and "test" not in summary.accuracy:
@@ -120,8 +126,7 @@ def _suspects(summary: Summary) -> Iterator[str]:
     if summary.suspects:
         yield f"{CONTRADICTED} (training and validation data):"
     for one in summary.suspects[:MOST_SUSPECTS]:
-        label = str(one.label).lower() if isinstance(one.label, bool) else one.label
-        yield f"    {one.input}: labelled {label}, probability {one.probability:.3f}"
+        yield f"    {one.input}: labelled {one.label_text}, probability {one.probability:.3f}"
     if (more := summary.contradicted - MOST_SUSPECTS) > 0:
         yield f"    and {more} more; --json lists the first {len(summary.suspects)}"
 

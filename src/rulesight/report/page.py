@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 from rulesight.learning.summary import Summary
 from rulesight.report.charts import predicate_charts, training_charts
-from rulesight.report.findings import UNITS, Findings, class_names
+from rulesight.report.findings import UNITS, Findings
 from rulesight.report.gallery import Gallery
 from rulesight.report.markup import render
 from rulesight.report.names import name_among, short_names
 from rulesight.report.scores import Scores
 from rulesight.report.writing import SIGNATURE
-from rulesight.runs.model import Predictions
+from rulesight.runs.predictions import Judged
 from rulesight.runs.run_folder import Run
 
 
@@ -21,11 +21,15 @@ class Mention(NamedTuple):
     in_gallery: bool
 
 
-def page(run: Run, predictions: Predictions) -> str:
+def page(run: Run, predictions: Judged) -> str:
     findings, gallery = Findings(run), Gallery(predictions)
     scores, summary = Scores(predictions, run.record.summary), findings.summary
     data = gallery.data()
-    curves = predicate_charts(predictions, summary.parameters, gallery.uses)
+    curves = [
+        chart
+        for part, uses in zip(predictions.parts, gallery.uses, strict=True)
+        for chart in predicate_charts(part, summary.parameters, uses)
+    ]
     return render(
         "page.html",
         signature=SIGNATURE,
@@ -34,14 +38,15 @@ def page(run: Run, predictions: Predictions) -> str:
         rival_scores=[scores.of_rival(rival) for rival in summary.rivals],
         # In other data, an example of the same name is another example.
         mentions=_mentions(summary, gallery.example_names() if scores.own else set()),
-        classes=class_names(predictions),
-        binary=predictions.binary,
-        weighed=predictions.weights is not None,
+        classes=data["classes"],
+        binary=data["binary"],
+        weighed=predictions.parts[0].weights is not None,
         splits=[split for split in dict.fromkeys(predictions.scenes.splits) if split],
         training=training_charts(summary),
         curves=curves,
         gallery=data,
-        example_count=len(predictions.truths),
+        example_count=len(predictions.labelled),
+        listed_count=len(gallery.rows),
         unit=UNITS[predictions.reasoner.arity],
     )
 

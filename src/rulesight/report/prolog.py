@@ -17,7 +17,8 @@ from rulesight.report.crisp import FactFinder
 from rulesight.report.prolog_rules import Translator, call, constant, is_unordered, operand
 from rulesight.report.writing import SIGNATURE
 from rulesight.runs.implied_keys import with_implied_keys
-from rulesight.runs.model import Model, Predictions, with_mentioned_numbers
+from rulesight.runs.model import Model, with_mentioned_numbers
+from rulesight.runs.predictions import Judged, LabelPredictions, Predictions
 from rulesight.valuation.batch import Batch
 from rulesight.valuation.custom import mark_of
 from rulesight.valuation.grounding import Valuation
@@ -55,10 +56,11 @@ outside_group([A|Queue], Rest, Links, Others) :-
 _EXAMPLES = (("scene", ["Scene"]), ("object", ["Scene", "O"]), ("pair", ["Scene", "A", "B"]))
 
 
-def export(model: Model, predictions: Predictions | None = None) -> str:
+def export(model: Model, predictions: Judged | None = None) -> str:
     if predictions is None and model.schema is None:
         return _export_written(model)
     writer = _Writer(model, predictions.reasoner if predictions else model.reasoner())
+    writer.several |= isinstance(predictions, LabelPredictions)
     lines = [*writer.program(), *(writer.facts(predictions) if predictions else ())]
     return "\n".join(lines) + "\n"
 
@@ -102,7 +104,8 @@ def _set(objects: Sequence[str]) -> str:
 class _Writer:
     def __init__(self, model: Model, reasoner: Reasoner) -> None:
         self.reasoner, self.targets = reasoner, model.targets(reasoner)
-        self.fallback = model.fallback
+        self.fallback, self.several = model.fallback, bool(model.run.record.per_label)
+        self.always = {label for label in self.targets if model.fallback_of(label) == TRUE}
         quantities = {name: one.quantity for name, one in reasoner.grounding.measures.items()}
         self.translator = Translator(reasoner.program, reasoner.targets, quantities)
         self.finder = FactFinder(reasoner)
@@ -140,7 +143,17 @@ class _Writer:
             for value in program.language.domains[type_]:
                 yield f"type_value({constant(type_)},{constant(value)})."
         yield _SUPPORT + _GROUPS * translator.counts_groups
-        yield self._prediction()
+        yield self._label_predictions() if self.several else self._prediction()
+
+    def _label_predictions(self) -> str:
+        """``predicted`` has an answer for each label that holds."""
+        clauses = []
+        for label, target in self.targets.items():
+            goals = ["some_scene(Scene)"]
+            if label not in self.always:
+                goals.append(f"once({call(self.translator.names[target], ['Scene'])})")
+            clauses.append(f"\npredicted(Scene,{constant(label)}) :- {', '.join(goals)}.")
+        return "".join(clauses)
 
     def _prediction(self) -> str:
         names, labels = self.translator.names, [*self.targets]
@@ -160,23 +173,15 @@ class _Writer:
         return f"\n{call('predicted', [scene, *objects, 'Label'])} :-\n    {body}."
 
     @torch.no_grad()
-    def facts(self, predictions: Predictions) -> Iterator[str]:
-        scenes, classes = predictions.scenes, [*map(constant, predictions.class_names)]
+    def facts(self, judged: Judged) -> Iterator[str]:
+        scenes = judged.scenes
         lines = [
             [f"\nscene(s{i}).", f"scene_name(s{i},{_text(name)})."]
             for i, name in enumerate(scenes.names)
         ]
-        subjects, given = predictions.subjects, predictions.expected
-        for row in np.flatnonzero(given >= 0):
-            scene = subjects.scene[row]
-            terms = [f"s{scene}", *_objects(scene, subjects.objects[:, row]), classes[given[row]]]
-            lines[scene].append(f"{call('given_label', terms)}.")
-        if not predictions.binary:
-            # Where the rules of several classes hold, or of none with no class to fall back on,
-            # only the truths decide.
-            holding, indexes = (predictions.truths > TRUE_ABOVE).sum(1), predictions.indexes
-            for i in np.flatnonzero((holding > 1) | ((holding == 0) & (self.fallback is None))):
-                lines[i].append(f"truest(s{i},{classes[indexes[i]]}).")
+        for predictions in judged.parts:
+            for index, fact in self._labels(predictions):
+                lines[index].append(fact)
         for part in self.reasoner.batches(scenes):
             batch = Batch.of(scenes[part], self.reasoner.grounding.device)
             valuation = self.reasoner.grounding(batch)
@@ -184,6 +189,20 @@ class _Writer:
                 for index, fact in lister(valuation, part.tolist()):
                     lines[index].append(fact)
         return (line for own in lines for line in own)
+
+    def _labels(self, predictions: Predictions) -> Iterator[tuple[int, str]]:
+        classes = [*map(constant, predictions.class_titles)]
+        subjects, given = predictions.subjects, predictions.expected
+        for row in np.flatnonzero(given >= 0 if predictions.label is None else given == 1):
+            scene = subjects.scene[row]
+            terms = [f"s{scene}", *_objects(scene, subjects.objects[:, row]), classes[given[row]]]
+            yield scene, f"{call('given_label', terms)}."
+        if not predictions.binary:
+            # Where the rules of several classes hold, or of none with no class to fall back on,
+            # only the truths decide.
+            holding, indexes = (predictions.truths > TRUE_ABOVE).sum(1), predictions.indexes
+            for i in np.flatnonzero((holding > 1) | ((holding == 0) & (self.fallback is None))):
+                yield int(i), f"truest(s{i},{classes[indexes[i]]})."
 
     def _values(self, valuation: Valuation, indexes: list[int]) -> Iterator[tuple[int, str]]:
         for name, stored in self.translator.measures.items():

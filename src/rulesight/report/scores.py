@@ -10,20 +10,21 @@ from rulesight.errors import RulesightError
 from rulesight.learning.summary import RivalSummary, Summary
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.report.findings import SPLIT_TITLES
-from rulesight.runs.model import Predictions
+from rulesight.runs.predictions import Judged, Predictions
 from rulesight.scenes.labels import SPLITS
 
 
 @dataclass(frozen=True)
 class Score:
-    """The program on the labelled examples of one split. ``confusion`` has a row for each label."""
+    """The program on the labelled examples of one split. ``confusions`` has one matrix, with
+    a row for each given class; with several labels, one for each."""
 
     split: str
     title: str
     members: np.ndarray
     accuracy: float
     examples: int
-    confusion: dict[str, dict[str, int]]
+    confusions: list[dict[str, dict[str, int]]]
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class RivalScore:
 class Scores:
     """``splits`` starts with the most telling one. ``own`` is whether the run learned from them."""
 
-    def __init__(self, predictions: Predictions, recorded: Summary | None) -> None:
+    def __init__(self, predictions: Judged, recorded: Summary | None) -> None:
         self._predictions = predictions
         members = {split: predictions.labelled_in(split) for split in reversed(SPLITS)}
         self.splits = [self._score(split, one) for split, one in members.items() if one.any()]
@@ -50,7 +51,10 @@ class Scores:
 
     def of_rival(self, rival: RivalSummary) -> RivalScore | None:
         """None if the rival cannot run, as when it needs a plug-in that the program does not."""
-        program = self._predictions
+        whole = self._predictions
+        if not (deciding := [one for one in whole.parts if rival.target in one.reasoner.targets]):
+            return None
+        (program,) = deciding
         grounding = copy.deepcopy(program.reasoner.grounding)
         try:
             grounding.set_thresholds(rival.thresholds)
@@ -66,7 +70,8 @@ class Scores:
         column = program.reasoner.targets.index(rival.target)
         truths[:, column] = reasoner.truths(program.scenes)[:, 0]
         said = replace(program, truths=truths).indexes
-        right = said == program.expected
+        wrong = [one.wrong for one in whole.parts if one is not program]
+        right = ~np.any([*wrong, program.labelled & (said != program.expected)], axis=0)
         accuracies = [float(right[one.members].mean()) for one in self.splits]
         return RivalScore(accuracies, int((said != program.indexes).sum()))
 
@@ -77,9 +82,8 @@ class Scores:
         else:
             title = "the reported data" + " with no split" * any(whole.scenes.splits)
         metrics = whole.metrics(members)
-        return Score(
-            split, title, members, metrics["accuracy"], metrics["examples"], metrics["confusion"]
-        )
+        confusions = [_confusion(part, members) for part in whole.parts]
+        return Score(split, title, members, metrics["accuracy"], metrics["examples"], confusions)
 
     def _are_those_of(self, recorded: Summary) -> bool:
         if recorded.data_digest:
@@ -89,3 +93,11 @@ class Scores:
             math.isclose(one.accuracy, recorded.accuracy[one.split], abs_tol=1e-3)
             for one in self.splits
         )
+
+
+def _confusion(part: Predictions, members: np.ndarray) -> dict[str, dict[str, int]]:
+    titles, rows = part.class_titles, part.metrics(members)["confusion"].values()
+    return {
+        given: dict(zip(titles, row.values(), strict=True))
+        for given, row in zip(titles, rows, strict=True)
+    }

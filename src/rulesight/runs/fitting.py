@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from rulesight.data.loader import Loader, plain_values
-from rulesight.data.scenes_file import label_text
+from rulesight.data.label_table import goes_by_name
+from rulesight.data.labelling import plain_values
+from rulesight.data.loader import Loader
+from rulesight.data.records import Hints
 from rulesight.devices import own_randomness, reasoning_device
 from rulesight.files import read_text
-from rulesight.learning.examples import TRUE
+from rulesight.learning.examples import TRUE, with_only_label
 from rulesight.learning.induction import Induction
 from rulesight.learning.loop import learn
 from rulesight.learning.settings import Settings
@@ -33,11 +35,11 @@ from rulesight.runs.parameters import (
     load_parameters,
 )
 from rulesight.runs.portraits import add_portraits
-from rulesight.runs.predictions import Predictions
-from rulesight.runs.record import DetectorRecord, Record, task_line
+from rulesight.runs.predictions import Judged
+from rulesight.runs.record import DetectorRecord, LabelRecord, Record, task_line
 from rulesight.runs.run_folder import Run
 from rulesight.scenes.contents import scenes_lacking
-from rulesight.scenes.labels import TRAIN, VAL, meaning_of
+from rulesight.scenes.labels import TRAIN, VAL, meaning_of, read_label
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.schema import DRAWN_VALUES, KANDINSKY
 from rulesight.scenes.subjects import target_arity, without_key
@@ -62,6 +64,7 @@ def fit(
         getattr(files, part)  # a typing mistake should not wait for the detector
     start = time.perf_counter()
     loader = Loader(settings.detector, settings.device, strict=not settings.allow_unfamiliar)
+    loader.hints = Hints(settings.target)
     written = mentioned_values(files.clauses + files.background, DRAWN_VALUES)
     loader.model_schema = KANDINSKY.including(written)
     with own_randomness(settings.seed):
@@ -70,6 +73,8 @@ def fit(
     seconds = time.perf_counter() - start
 
     arity = target_arity(scenes.schema, settings.target)
+    if settings.target and not arity:
+        scenes = with_only_label(scenes, settings.target)
     schema = scenes.schema
     if arity or settings.target not in schema.by_name:
         schema = without_key(schema, settings.target or "")
@@ -121,9 +126,10 @@ def _as_run(
     summary.program = [ClauseSummary(str(clause), 1.0) for clause in reasoner.program.clauses]
     summary.parameters = _describe_parameters(trained, reasoner)
     used = reasoner.program.needs([*reasoner.program.rules, *induction.trainer.mentioned])
+    task = induction.task
     keys = [*grounding.schema.every_attribute, "box"]
     record = Record(
-        targets=dict(induction.task.targets),
+        targets=dict(task.targets),
         schema=asdict(grounding.schema),
         language={name: text for name, text in grounding.files.texts.items() if name != CLAUSES},
         plugins=[k for k, f in grounding.functions.items() if isinstance(f, Custom) and k in used],
@@ -131,6 +137,7 @@ def _as_run(
         summary=summary,
         arity=reasoner.arity,
         thresholds=thresholds,
+        per_label={} if task.train.exclusive else {name: LabelRecord() for name in task.targets},
         optional_keys=[key for key in keys if scenes_lacking(scenes, key).any()],
     )
     lines = [HEADING, *(one.clause for one in summary.program)]
@@ -163,13 +170,15 @@ def _prepare(grounding: Grounding, settings: Settings, pretrained: Run | None) -
 
 def _spellings(task: Task, labels: Any, from_folders: bool) -> list[Any] | None:
     """The classes as the caller wrote them, such as 0 and 1, so that predictions compare equal."""
-    if labels is None:
+    if not task.train.exclusive:
+        return None
+    if labels is None or goes_by_name(labels):
         whole = all(re.fullmatch("0|-?[1-9][0-9]{0,17}", name) for name in task.targets)
         return [*map(int, task.targets)] if whole and not from_folders else None
-    spelt = {text: value for value in plain_values(labels) if (text := label_text(value))}
+    spelt = {text: value for value in plain_values(labels, Hints()) if (text := read_label(value))}
     if [*task.targets] != [TRUE]:
         return [spelt[name] for name in task.targets]
-    by_truth = {meaning_of(text): spelt[text] for text in task.train.scenes.labels if text}
+    by_truth = {meaning_of(text): spelt[text] for text in task.train.scenes.labels if text in spelt}
     return [by_truth.get(False, False), by_truth.get(True, True)]
 
 
@@ -185,7 +194,7 @@ def _can_memorise(reasoner: Reasoner) -> bool:
     return any(_size(learnable[name]) > FEW_PARAMETERS for name in used & learnable.keys())
 
 
-def _unseen_by_networks(seen: Predictions, induction: Induction) -> np.ndarray:
+def _unseen_by_networks(seen: Judged, induction: Induction) -> np.ndarray:
     """Marks the validation examples, and the training examples that were held out."""
     scenes = seen.scenes
     unseen = scenes.in_split(VAL)

@@ -8,22 +8,26 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rulesight.data.loader import Loader
+from rulesight.data.records import Hints
 from rulesight.data.scene_keys import with_scene_keys_of
 from rulesight.devices import own_randomness, reasoning_device
 from rulesight.errors import RulesightError, abridge
-from rulesight.learning.examples import TRUE
+from rulesight.learning.examples import TRUE, Examples, with_only_label
 from rulesight.logic.checks import check_defined, infer_signatures
 from rulesight.logic.syntax import Clause, Constant, Threshold, atoms
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.runs.new_data import check_keys, check_kinds, check_values, clashing, shared_part
 from rulesight.runs.parameters import add_concepts, load_parameters, use_thresholds
-from rulesight.runs.predictions import Predictions
+from rulesight.runs.predictions import Judged, LabelPredictions, Predictions
 from rulesight.runs.run_folder import Run
 from rulesight.runs.weighing import stored_weights
 from rulesight.runs.without_data import no_target
 from rulesight.scenes.contents import TRUE_ABOVE, shown_schema
-from rulesight.scenes.scenes import Scenes
+from rulesight.scenes.labels import has_label_sets, is_plain_truth
+from rulesight.scenes.scenes import Scenes, column
 from rulesight.scenes.schema import DRAWN_VALUES, KANDINSKY, STANDARD_VALUES, Attribute, Schema
 from rulesight.scenes.subjects import given_truths, without_key
 from rulesight.valuation.custom import mark_of
@@ -56,7 +60,8 @@ class Model:
         self.loader = Loader(detector, device, self.schema or KANDINSKY, expected=expected)
         named = mentioned_values(run.files.clauses + run.files.background, DRAWN_VALUES)
         self.loader.model_schema = self.default_schema.including(named)
-        self.loader.target = record.targets.get(TRUE)
+        target = record.settings.get("target") or record.targets.get(TRUE)
+        self.loader.hints = Hints(target, self.schema or Schema(()), (*record.per_label,))
         self._reasoners: dict[tuple[Schema, str], Reasoner] = {}
 
     @classmethod
@@ -110,7 +115,7 @@ class Model:
         written = {TRUE: names[0]} if len(names) == 1 else dict(zip(names, names, strict=True))
         return self.run.record.targets or written
 
-    def predict(self, scenes: Scenes) -> Predictions:
+    def predict(self, scenes: Scenes) -> Judged:
         if self.schema:
             scenes = with_scene_keys_of(self.schema, scenes)
         schema, record = self._schema_for(scenes), self.run.record
@@ -121,17 +126,61 @@ class Model:
         check_keys(scenes, reasoner, record.optional_keys)
         return self.judge(scenes, reasoner)
 
-    def judge(self, scenes: Scenes, reasoner: Reasoner) -> Predictions:
+    def judge(self, scenes: Scenes, reasoner: Reasoner) -> Judged:
         """Like ``predict``, for scenes that are known to suit this reasoner."""
         targets, arity, schema = self.targets(reasoner), reasoner.arity, reasoner.grounding.schema
         given = given_truths(scenes, targets[TRUE], arity) if arity else None
         for name in clashing(scenes.schema, schema):
             scenes = scenes.conform(without_key(scenes.schema, name))
-        scenes, chances = scenes.conform(schema), self.run.record.fallback_chances
+        scenes, record = scenes.conform(schema), self.run.record
+        if TRUE in targets and len(targets) == 1:
+            scenes = (
+                scenes
+                if arity
+                else with_only_label(scenes, self.loader.hints.target or targets[TRUE])
+            )
+        elif record.per_label or (not record.targets and has_label_sets(scenes.labels)):
+            return self._judge_labels(scenes, reasoner)
         truths, weights = reasoner.truths_by_clause(scenes), stored_weights(self.run, reasoner)
+        chances = record.fallback_chances
         return Predictions(
             scenes, reasoner, targets, *truths, self.fallback, chances, given, weights
         )
+
+    def _judge_labels(self, scenes: Scenes, reasoner: Reasoner) -> LabelPredictions:
+        targets = self.targets(reasoner)
+        # A plain true or false says nothing of any one label, and must not hinder a prediction.
+        said = column([None if is_plain_truth(label) else label for label in scenes.labels])
+        given = Examples.of(replace(scenes, labels=said), targets, exclusive=False).truths
+        truths, by_clause = reasoner.truths_by_clause(scenes)
+        heads = np.array(
+            [clause.head.predicate for clause in reasoner.target_clauses], dtype=object
+        )
+        parts = {}
+        for i, (label, target) in enumerate(targets.items()):
+            alone = copy.copy(reasoner)
+            alone.targets = (target,)
+            parts[label] = Predictions(
+                *(
+                    scenes,
+                    alone,
+                    {TRUE: target},
+                    truths[:, [i]],
+                    by_clause[:, heads == target],
+                ),
+                self.fallback_of(label),
+                self.run.record.of_label(label).fallback_chances,
+                given[:, i],
+                stored_weights(self.run, alone, label),
+                label,
+            )
+        return LabelPredictions(scenes, reasoner, parts)
+
+    def fallback_of(self, label: str) -> str | None:
+        """Like ``fallback``, for one of several labels."""
+        target = self.run.record.targets.get(label)
+        has_rule = any(clause.head.predicate == target for clause in self.run.files.clauses)
+        return None if has_rule else self.run.record.of_label(label).fallback
 
     def _schema_for(self, scenes: Scenes) -> Schema:
         """The model's schema, with room for the values that only the data has."""
@@ -161,7 +210,9 @@ class Model:
 
     def _check_targets(self, reasoner: Reasoner) -> None:
         run = self.run
-        by_hand = run.edited or not (run.record.summary or run.record.fallback)
+        by_hand = run.edited or not (
+            run.record.summary or run.record.fallback or run.record.per_label
+        )
         if not reasoner.targets or (by_hand and run.files.clauses and not run.has_rule):
             raise no_target(run)
 

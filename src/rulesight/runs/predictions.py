@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,16 +19,59 @@ from rulesight.scenes.subjects import Subjects, example_names, subjects_of
 
 
 @dataclass(frozen=True)
-class Predictions:
-    """``truths`` is (examples, targets). ``scenes`` are in the layout of ``reasoner``.
+class Judged(ABC):
+    """Scenes that a model has labelled, in the layout of its ``reasoner``."""
+
+    scenes: Scenes
+    reasoner: Reasoner
+
+    @property
+    @abstractmethod
+    def parts(self) -> Sequence[Predictions]:
+        """One for each decision that is made of an example."""
+
+    @property
+    @abstractmethod
+    def labelled(self) -> np.ndarray:
+        """Where the data says what is right."""
+
+    @property
+    @abstractmethod
+    def wrong(self) -> np.ndarray:
+        """Where the model contradicts the data."""
+
+    @abstractmethod
+    def metrics(self, members: np.ndarray | None = None) -> dict[str, Any]:
+        """The accuracy and what lies behind it, by default on all labelled examples."""
+
+    @property
+    def subjects(self) -> Subjects:
+        return subjects_of(self.scenes.counts, self.reasoner.arity)
+
+    @property
+    def names(self) -> list[str]:
+        return example_names(self.scenes, self.reasoner.arity)
+
+    def in_split(self, split: str) -> np.ndarray:
+        """Where an example belongs to this split."""
+        return self.scenes.in_split(split)[self.subjects.scene]
+
+    def labelled_in(self, *splits: str) -> np.ndarray:
+        """Where an example has a label, and belongs to one of these splits."""
+        return self.labelled & np.any([self.in_split(one) for one in splits], axis=0)
+
+
+@dataclass(frozen=True)
+class Predictions(Judged):
+    """One decision of each example: true or false, or a class. ``truths`` is (examples, targets).
 
     An example is a scene, unless the target is about objects; then ``given`` has the data's own
     truth of each, or NaN. ``fallback`` is the class where no rule applies. ``weights`` turn the
     (examples, target clauses) ``clause_truths`` into chances; without them, truths stand in.
+
+    Where it is one of several labels that is decided, ``label`` names it, and ``given`` is set.
     """
 
-    scenes: Scenes
-    reasoner: Reasoner
     targets: Mapping[str, str]
     truths: np.ndarray
     clause_truths: np.ndarray
@@ -35,6 +79,7 @@ class Predictions:
     fallback_chances: Mapping[str, float] = field(default_factory=dict)
     given: np.ndarray | None = None
     weights: Weights | None = None
+    label: str | None = None
 
     @property
     def binary(self) -> bool:
@@ -49,12 +94,9 @@ class Predictions:
         return class_names(self.targets)
 
     @property
-    def subjects(self) -> Subjects:
-        return subjects_of(self.scenes.counts, self.reasoner.arity)
-
-    @property
-    def names(self) -> list[str]:
-        return example_names(self.scenes, self.reasoner.arity)
+    def class_titles(self) -> list[str]:
+        """As a reader is told them."""
+        return self.class_names if self.label is None else [f"not {self.label}", self.label]
 
     @property
     def without_rule(self) -> np.ndarray:
@@ -113,21 +155,22 @@ class Predictions:
         indexes = wanted[:, 0] == 1 if self.binary else wanted.argmax(1)
         return np.where(self.scenes.labelled, indexes, -1)
 
-    def in_split(self, split: str) -> np.ndarray:
-        """Where an example belongs to this split."""
-        return self.scenes.in_split(split)[self.subjects.scene]
+    @property
+    def parts(self) -> Sequence[Predictions]:
+        return [self]
 
-    def labelled_in(self, *splits: str) -> np.ndarray:
-        """Where an example has a label, and belongs to one of these splits."""
-        return (self.expected >= 0) & np.any([self.in_split(one) for one in splits], axis=0)
+    @property
+    def labelled(self) -> np.ndarray:
+        return self.expected >= 0
+
+    @property
+    def wrong(self) -> np.ndarray:
+        return self.labelled & (self.indexes != self.expected)
 
     def metrics(self, members: np.ndarray | None = None) -> dict[str, Any]:
-        """Accuracy and confusion counts, by default on all labelled examples.
-
-        Rows are the given classes.
-        """
+        """The rows of the confusion counts are the given classes."""
         expected, names = self.expected, self.class_names
-        labelled = expected >= 0 if members is None else members
+        labelled = self.labelled if members is None else self.labelled & members
         counts = np.zeros((len(names),) * 2, dtype=int)
         np.add.at(counts, (expected[labelled], self.indexes[labelled]), 1)
         metrics = {
@@ -145,3 +188,51 @@ class Predictions:
         return metrics | (
             dict(zip(outcomes, counts.ravel().tolist(), strict=True)) if self.binary else {}
         )
+
+
+@dataclass(frozen=True)
+class LabelPredictions(Judged):
+    """Several labels on each scene, each of them true or false whatever the others are."""
+
+    by_label: Mapping[str, Predictions]
+
+    @property
+    def parts(self) -> Sequence[Predictions]:
+        return [*self.by_label.values()]
+
+    @property
+    def holds(self) -> np.ndarray:
+        """(scenes, labels)."""
+        return np.column_stack([part.labels for part in self.parts])
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """(scenes, labels): the chance that each holds."""
+        return np.column_stack([part.probabilities for part in self.parts])
+
+    @property
+    def truths(self) -> np.ndarray:
+        return np.hstack([part.truths for part in self.parts])
+
+    @property
+    def labelled(self) -> np.ndarray:
+        return np.any([part.labelled for part in self.parts], axis=0)
+
+    @property
+    def wrong(self) -> np.ndarray:
+        return np.any([part.wrong for part in self.parts], axis=0)
+
+    def metrics(self, members: np.ndarray | None = None) -> dict[str, Any]:
+        """A scene counts as right if all its labels are, as in scikit-learn."""
+        labelled = self.labelled if members is None else self.labelled & members
+        each = {label: part.metrics(labelled) for label, part in self.by_label.items()}
+        each = {label: own for label, own in each.items() if own["examples"]}
+        return {
+            "accuracy": float((labelled & ~self.wrong).sum() / max(labelled.sum(), 1)),
+            "examples": int(labelled.sum()),
+            "unit": "scenes",
+            "split": TEST if self.in_split(TEST)[labelled].all() else "all",
+            "mean_label_accuracy": sum(own["accuracy"] for own in each.values())
+            / max(len(each), 1),
+            "labels": each,
+        }

@@ -14,7 +14,7 @@ TRUE, FALSE = "true", "false"
 SHARPEST = 100
 
 _TASK_LINE = re.compile(r"^% task: (\{.*\})[ \t]*$", re.MULTILINE)
-_TASK_FIELDS = ("targets", "arity", "labels", "fallback", "fallback_chances")
+_TASK_FIELDS = ("targets", "arity", "labels", "fallback", "fallback_chances", "per_label")
 
 
 @dataclass
@@ -45,6 +45,15 @@ class Portrait:
 
 
 @dataclass
+class LabelRecord:
+    """What a ``Record`` has once, for one of several labels that do not exclude each other."""
+
+    fallback: str | None = None
+    fallback_chances: dict[str, float] = field(default_factory=dict)
+    sharpness: float | None = None
+
+
+@dataclass
 class Record:
     """The content of ``run.json``."""
 
@@ -66,7 +75,12 @@ class Record:
     arity: int = 0  # how many objects the targets are about
     thresholds: dict[str, float] = field(default_factory=dict)  # as they were learned
     optional_keys: list[str] = field(default_factory=list)  # which some training scenes lacked
+    per_label: dict[str, LabelRecord] = field(default_factory=dict)  # if targets are not classes
     format: int = FORMAT_VERSION
+
+    def of_label(self, label: str | None) -> "Record | LabelRecord":
+        """Where the fallback and the weights are: those of one label, or with None the task's."""
+        return self if label is None else self.per_label.get(label, LabelRecord())
 
 
 def task_line(record: Record) -> str:
@@ -75,11 +89,18 @@ def task_line(record: Record) -> str:
     A plain true-or-false task needs none.
     """
     plain = len(record.targets) < 2 and record.labels in (None, [False, True])
-    if plain and not record.arity and not record.fallback:
+    if plain and not (record.arity or record.fallback or record.per_label):
         return ""
     said = {name: value for name in _TASK_FIELDS if (value := getattr(record, name))}
     if not record.fallback:
         said.pop("fallback_chances", None)
+    if record.per_label:
+        said["per_label"] = {
+            label: {"fallback": own.fallback, "fallback_chances": own.fallback_chances}
+            if own.fallback
+            else {}
+            for label, own in record.per_label.items()
+        }
     return f"% task: {json.dumps(said)}"
 
 
@@ -107,14 +128,32 @@ def is_consistent(record: Record) -> bool:
     classes = class_names(record.targets)
     spelt = record.labels is None or len(record.labels) == len(classes)
     pictured = all(one.arity > 0 for one in record.portraits.values())
+    if record.per_label and (
+        [*record.per_label] != [*record.targets]
+        or TRUE in record.targets
+        or record.arity
+        or any(own.fallback not in (None, TRUE, FALSE) for own in record.per_label.values())
+    ):
+        return False
     return spelt and pictured and record.arity in (0, 1, 2) and record.fallback in (None, *classes)
 
 
 def check_weights(record: Record, source: object) -> None:
     """Users may set them by hand."""
-    if record.sharpness is None or record.summary is None:
-        return
-    program, otherwise = record.summary.program, record.fallback_chances
+    classes = [FALSE, TRUE] if record.per_label else class_names(record.targets)
+    for own in record.per_label.values() or [record]:
+        if own.sharpness is not None and record.summary is not None:
+            _check_weights(record.summary, own.fallback_chances, own.sharpness, classes, source)
+
+
+def _check_weights(
+    summary: Summary,
+    otherwise: dict[str, float],
+    sharpness: float,
+    classes: list[str],
+    source: object,
+) -> None:
+    program = summary.program
     chances = [*(one.weight for one in program), *otherwise.values()]
     demands = {
         "each weight and chance must be from 0 to 1": all(0 <= one <= 1 for one in chances),
@@ -122,9 +161,9 @@ def check_weights(record: Record, source: object) -> None:
             0 < share <= 1 for one in program for share in one.mistakes.values()
         ),
         "'fallback_chances' must have each class, and one above 0": (
-            {*otherwise} == {*class_names(record.targets)} and any(otherwise.values())
+            {*otherwise} == {*classes} and any(otherwise.values())
         ),
-        f"'sharpness' must be above 0, and at most {SHARPEST}": 0 < record.sharpness <= SHARPEST,
+        f"'sharpness' must be above 0, and at most {SHARPEST}": 0 < sharpness <= SHARPEST,
     }
     for demand, met in demands.items():
         if not met:

@@ -21,12 +21,14 @@ from rulesight.files import read_text
 from rulesight.logic.language_files import CLAUSES, LanguageFiles
 from rulesight.logic.syntax import Threshold, atoms
 from rulesight.runs.migration import from_format_1
+from rulesight.runs.one_label import one_label
 from rulesight.runs.record import (
     FORMAT_VERSION,
     TRUE,
     Record,
     check_weights,
     is_consistent,
+    task_line,
     with_task_of,
 )
 from rulesight.scenes.schema import Schema
@@ -94,10 +96,19 @@ class Run:
         return cls(with_task_of(program, source, Record()), program, source)
 
     def about(self, target: str | None) -> Run:
-        """Written rules with this as their target. A run has its own."""
+        """Written rules with this as their target. A run has its own, or else several labels, of
+        which this picks one."""
+        if target is not None and self.record.per_label:
+            return self._about_label(target)
         if target is None or self.record.targets:
             return self
         return replace(self, record=replace(self.record, targets={TRUE: target}))
+
+    def _about_label(self, label: str) -> Run:
+        record, clauses = one_label(self.record, self.files, label)
+        lines = [*clauses, *(Threshold(*pair) for pair in self.thresholds.items())]
+        program = "".join(f"{line}\n" for line in (*lines, task_line(record)) if line)
+        return replace(self, record=record, program=program)
 
     @classmethod
     def open(cls, path: Path) -> Run:

@@ -7,7 +7,7 @@ import numpy as np
 from rulesight.learning.weights import Weights, learn_weights
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.runs.predictions import Predictions
-from rulesight.runs.record import Record, class_names
+from rulesight.runs.record import TRUE, Record, class_names
 from rulesight.runs.run_folder import Run
 
 SUREST = 0.9999  # A weight has four decimals, and rounding must not make it certain.
@@ -31,24 +31,26 @@ def weigh(record: Record, predictions: Predictions, members: np.ndarray) -> None
             one.weight = min(round(float(row[label]), 4), SUREST)
             mistakes = {name: row[i] for i, name in enumerate(names) if i != label}
             one.mistakes = _as_shares(mistakes) if len(mistakes) > 1 else {}
-    record.fallback_chances = _as_shares(dict(zip(names, weights.table[-1], strict=True)))
-    record.sharpness = round(weights.sharpness, 4)
+    own = record.of_label(predictions.label)
+    own.fallback_chances = _as_shares(dict(zip(names, weights.table[-1], strict=True)))
+    own.sharpness = round(weights.sharpness, 4)
 
 
-def stored_weights(run: Run, reasoner: Reasoner) -> Weights | None:
+def stored_weights(run: Run, reasoner: Reasoner, label: str | None = None) -> Weights | None:
     """None where the probability is the raw truth. A clause that was not weighed has weight 1."""
-    record = run.record
-    if record.summary is None or record.sharpness is None or run.edited:
+    record, own = run.record, run.record.of_label(label)
+    if record.summary is None or own.sharpness is None or run.edited:
         return None
-    names, classes = class_names(record.targets), clause_classes(reasoner, record.targets)
+    targets = record.targets if label is None else {TRUE: record.targets[label]}
+    names, classes = class_names(targets), clause_classes(reasoner, targets)
     described = {one.clause: one for one in record.summary.program}
     table = np.eye(len(names))[classes]
     for row, clause in zip(table, reasoner.target_clauses, strict=True):
         if one := described.get(str(clause)):
             mistakes = (1 - row) * [one.mistakes.get(name, 1) for name in names]
             row[:] = one.weight * row + (1 - one.weight) * mistakes / mistakes.sum()
-    otherwise = np.array([record.fallback_chances[name] for name in names])
-    return Weights(classes, np.vstack([table, otherwise / otherwise.sum()]), record.sharpness)
+    otherwise = np.array([own.fallback_chances[name] for name in names])
+    return Weights(classes, np.vstack([table, otherwise / otherwise.sum()]), own.sharpness)
 
 
 def clause_classes(reasoner: Reasoner, targets: Mapping[str, str]) -> np.ndarray:

@@ -41,7 +41,7 @@ def no_target(run: Run) -> RulesightError:
 def _with_targets(run: Run) -> Run:
     signatures, record = _signatures(run), run.record
     if record.targets:
-        if not (run.has_rule or record.fallback):
+        if not (run.has_rule or record.fallback or record.per_label):
             raise no_target(run)
         target = signatures.get(record.targets.get(TRUE, ""))
         return replace(run, record=replace(record, arity=min(target.objects, 2))) if target else run

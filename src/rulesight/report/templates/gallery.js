@@ -82,7 +82,8 @@ function proof({ lines }) {
 function card(example) {
   const { name, split, given, predicted, probability, objects, relations } = example;
   const label = given < 0 ? "no label" : `labelled ${data.classes[given]}`;
-  const chanceOf = data.binary ? "true" : data.classes[predicted];
+  // Classes that are true or false come in pairs, the true one second.
+  const chanceOf = data.classes[data.binary ? predicted | 1 : predicted];
   const listing = objects.map(([kind], index) => `obj${index}: ${data.kinds[kind][0]}`);
   const text = element("div", "text",
     element("p", "", "Predicted ", element("b", "", data.classes[predicted]),
