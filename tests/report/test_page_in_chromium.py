@@ -118,7 +118,7 @@ def test_hostile_names_stay_text(browser, tmp_path):
 
 
 def test_a_report_about_pairs_lists_the_telling_ones(browser, tmp_path, monkeypatch):
-    monkeypatch.setattr(gallery, "MOST_ABOUT_OBJECTS", 4)
+    monkeypatch.setattr(gallery, "MOST_LISTED", 4)
     objects = [{"box": [x, 0.5, x + 0.05, 0.55]} for x in (0.1, 0.15, 0.8)]
     scenes = [{"objects": []}] + [
         {"objects": objects, "relationships": {"near": rows}, "image_filename": name}
