@@ -16,6 +16,7 @@ PARTS = (
     "calibration",
     "recovery",
     "commands",
+    "hard_searches",
     "detector",
     "reasoner",
     "ltn_speed",
