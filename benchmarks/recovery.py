@@ -136,8 +136,9 @@ def recover(seed, train=400, flipped=0.0, folder=None, verbose=False, **settings
     classes = sorted(set(examples.labels))
     for i in rng.choice(len(examples), round(flipped * len(examples)), replace=False):
         examples.labels[i] = str(rng.choice([one for one in classes if one != examples.labels[i]]))
+    start = time.process_time()
     model = RuleLearner(**settings).fit(examples)
-    seconds = model.summary.seconds["search"] + model.summary.seconds["train"]
+    seconds = time.process_time() - start
     outcome = Outcome(KINDS[seed % len(KINDS)], model.score(scenes), seconds)
     if verbose:
         print(f"{seed} {outcome.kind} {outcome.agreement:.3f} {seconds:.1f} s", flush=True)
@@ -163,7 +164,7 @@ def measure(folder=None):
     rows = []
     for name, train, flipped, needed, target in (
         ("clean", 400, 0, 0.98, "90 of 100, median 3 s"),
-        ("a tenth flipped", 600, 0.1, 0.97, "80 of 100"),
+        ("a tenth flipped", 600, 0.1, 0.97, "99 of 100, median 2 s"),
     ):
         outcomes = [recover(seed, train, flipped, folder) for seed in range(1000, 1100)]
         for kind, figure in summarise(outcomes, needed):

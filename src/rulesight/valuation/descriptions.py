@@ -246,7 +246,7 @@ def _about_boxes(quantities: dict[str, Quantity]) -> Iterator[Description]:
     yield cut("touching", geometry.gap, 0.01, (-0.01, 0.04), said, "touches")
     said = "a gap of less than {:.3g} of the image between the boxes"
     yield cut("overlapping", geometry.box_gap, -0.001, (-0.02, 0), said, "overlaps")
-    yield cut("adjoining", geometry.box_gap, 0.005, (0, 0.04), said, "touches")
+    yield cut("adjoining", geometry.box_gap, 0.005, (0, 0.01), said, "touches")
     said = "the box reaches less than {:.3g} of the image out of the other"
     yield cut("inside", geometry.overhang, 0.002, (-0.02, 0.02), said, "is inside", "contains")
     said = "centres within {:.3g} of the image from mirroring each other"
