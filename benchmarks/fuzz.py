@@ -6,6 +6,7 @@ fails is saved in the working folder as ``crash-*`` or ``timeout-*``.
 
 import argparse
 import contextlib
+import json
 import re
 import sys
 import tempfile
@@ -72,6 +73,44 @@ def scenes(text: str) -> None:
         write_scenes(read_scenes(given), written)
 
 
+def _load(files: dict[str, str], data: str, labels: str | None = None) -> None:
+    """Reads these files from a folder that also has a picture, and writes the scenes again."""
+    from PIL import Image
+
+    from rulesight.data.loader import Loader
+    from rulesight.data.scenes_file import read_scenes, write_scenes
+
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch, "data")
+        folder.mkdir()
+        Image.new("RGB", (8, 4)).save(folder / "a.png")
+        for name, text in files.items():
+            (folder / name).write_text(text, encoding="utf-8")
+        loaded = Loader().load(folder / data, labels and folder / labels)
+        write_scenes(loaded, folder / "written.json")
+        assert [*read_scenes(folder / "written.json").counts] == [*loaded.counts]
+
+
+def coco(text: str) -> None:
+    _load({"coco.json": text}, "coco.json")
+
+
+def yolo(text: str) -> None:
+    """The names and classes of a data.yaml, a line of dashes, and a label file."""
+    settings, _, rows = text.partition("--\n")
+    if not re.search(r"path|train|val|test|\\", settings):  # they would lead out of the folder
+        _load({"data.yaml": f"train: .\n{settings}", "a.txt": rows}, "data.yaml")
+
+
+def objects(text: str) -> None:
+    _load({"objects.csv": text}, "objects.csv")
+
+
+def labels(text: str) -> None:
+    records = [{"image_filename": name, "objects": []} for name in ("a.png", "x/b.png")]
+    _load({"scenes.json": json.dumps(records), "labels.csv": text}, "scenes.json", "labels.csv")
+
+
 class Harness(NamedTuple):
     """``sample`` is a valid input, and ``words`` are more pieces to build inputs from."""
 
@@ -122,6 +161,32 @@ HARNESSES = {
         '[0,0,0.5,1],"color":{"red":0.5},"mass":2,"on":false},{"color":"blue","at":[1,2],'
         '"objectness":0.5}],"relationships":{"near":[[1],[]]}},{"objects":[]}]}',
         r'null NaN 1e39 -1 [] {} "" "in" "true" "1.5" "\ud800" "\u0000" "rulesight_format"',
+    ),
+    "coco": Harness(
+        coco,
+        '{"images":[{"id":1,"file_name":"a.png","width":8,"height":4,"label":["x"]}],"categories":'
+        '[{"id":1,"name":"cat","supercategory":"pet"}],"annotations":[{"image_id":1,"category_id":1'
+        ',"bbox":[0,0,2,2],"iscrowd":1,"score":0.9,"attributes":{"age":"2.5"}},{"image_id":1,'
+        '"category_id":1,"segmentation":{"size":[4,8],"counts":"52203"}},{"image_id":1,'
+        '"category_id":1,"segmentation":[[0,0,2,0,1,3]]}]}',
+        r'null NaN 1e39 1e999 -1 0 [] {} "" "segments_info" "split" "in" "\u0000" "\ud800" true',
+    ),
+    "yolo": Harness(
+        yolo,
+        "nc: 2\nnames: [cat, on]\nclasses:\n  cat: {size: small}\n--\n"
+        "0 0.5 0.5 0.2 0.2\n1 0.1 0.1 0.2 0.1 0.2 0.3\n",
+        "kpt_shape box objectness in null nan inf -1 1e9 '' ~",
+    ),
+    "objects": Harness(
+        objects,
+        "Title\nimage,x1,y1,x2,y2,class,mass,sealed,score,at,label,split\na.png,0,0,4,2,cat,1.5,yes,"
+        '0.9,"[1,2]",true,train\na.png,1,1,2,2,dog,2,no,0.8,"[3,4]",true,train\n',
+        r"""; " | bbox box width height cx cy x y w h labels nan inf 1e999 -1 n/a {'a':1} in #""",
+    ),
+    "labels": Harness(
+        labels,
+        "Title\nfile,label,cat,split\na.png,a;b,,train\nx/b.png,b,,test\n",
+        r"""; " | [ ] ' labels tags label1 label2 is_valid true 1 0 1.0 nan none id .. \ #""",
     ),
 }
 

@@ -1,11 +1,15 @@
 """Reading text within a size limit, and writing so that a crash leaves no half of a file."""
 
 import hashlib
+import importlib.util
 import re
+import sys
+import traceback
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from rulesight.errors import Location, RulesightError
@@ -86,6 +90,22 @@ def read_yaml(path: Path, as_written: bool = False) -> dict[str, Any]:
     return content or {}
 
 
+def run_python_file(path: Path, role: str) -> ModuleType:
+    """Runs a file that the user has named as their plug-in or their detector."""
+    spec = importlib.util.spec_from_file_location(f"rulesight_plugin_{path.stem}", path)
+    if not path.is_file() or spec is None or spec.loader is None:
+        raise RulesightError(f"There is no Python file {path} to use as a {role}.")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except (Exception, SystemExit) as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == spec.origin]
+        where = Location(str(path), (lines[-1] if lines else getattr(error, "lineno", 1)) or 1)
+        raise RulesightError(f"the {role} raised {type(error).__name__}: {error}", where) from error
+    return module
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a scratch path, which takes the place of ``path`` when the block succeeds."""
@@ -105,8 +125,11 @@ def check_own(path: Path, signature: str) -> None:
     if not path.exists():
         return
     with path.open("rb") as file:
-        opening = file.read(_OPENING)
-    if signature.encode() not in opening:
+        opening = signed = file.read(_OPENING)
+        if opening.startswith(b"%PDF"):  # it has no room for a comment but at its end
+            file.seek(max(path.stat().st_size - _OPENING, 0))
+            signed = file.read()
+    if signature.encode() not in signed:
         problem = "exists, and this command did not write it"
     elif _SEALED.search(opening) and _sealed(content := path.read_bytes()) != content:
         problem = "has been edited since rulesight wrote it"

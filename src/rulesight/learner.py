@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from rulesight.data.function_detector import DetectorFunction, names_function
 from rulesight.errors import RulesightError, RulesightWarning, abridge, suggest
 from rulesight.learning.settings import Settings
 from rulesight.learning.summary import Summary
@@ -49,7 +50,8 @@ class RuleLearner:
     """Learns a logic program from images or scenes.
 
     ``predicates`` are marked with ``neural_predicate``. The other arguments are the settings of
-    docs/commands.md, which override those in the YAML file ``config``.
+    docs/commands.md, which override those in the YAML file ``config``. The ``detector`` may also
+    be a callable, which gets a PIL image and returns its objects.
 
     Data is a folder, a scenes file or its content, COCO annotations, a YOLO ``data.yaml``, a table
     with a row for each object, image paths, RGB arrays, or object vectors of (scenes, objects,
@@ -67,7 +69,12 @@ class RuleLearner:
     @property
     def settings(self) -> Settings:
         options = {k: one for k, one in self._options.items() if not isinstance(one, RuleLearner)}
+        options |= {} if self._detector_function is None else {"detector": None}
         return Settings.of(options, None if self.config is None else Path(self.config))
+
+    @property
+    def _detector_function(self) -> DetectorFunction | None:
+        return given if callable(given := self._options.get("detector")) else None
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         own = {"predicates": self.predicates, "config": self.config}
@@ -90,7 +97,9 @@ class RuleLearner:
 
         earlier = self._options.get("pretrained")
         pretrained = earlier.model.run if isinstance(earlier, RuleLearner) else None
-        self._model = fit(data, labels, self.settings, tuple(self.predicates), pretrained)
+        self._model = fit(
+            data, labels, self.settings, tuple(self.predicates), pretrained, self._detector_function
+        )
         if summary := self._model.run.record.summary:
             self._model.run.figures |= draw_rivals(summary)
         return self
@@ -109,10 +118,13 @@ class RuleLearner:
     def _of(cls, run: Run, predicates: Sequence[Any], settings: dict[str, Any]) -> RuleLearner:
         defaults = Settings().model_dump(mode="json")
         saved = {k: one for k, one in run.record.settings.items() if one != defaults.get(k, one)}
+        if names_function(saved.get("detector")):  # it would be run, were this fitted again
+            del saved["detector"]
         learner = cls(predicates, **{**saved, "device": "auto", **settings})
         detector = learner.settings.detector if "detector" in settings else None
         run = run.about(learner.settings.target)
         learner._model = Model(run, predicates, learner.settings.device, detector)
+        learner._model.loader.function = learner._detector_function
         return learner
 
     def save(self, path: Place) -> None:
@@ -283,13 +295,20 @@ class RuleLearner:
         scene = pick_scene(self.model.loader.load(data), index)
         return explain(self.predictions(scene), objects, pictured_in(self.model.run))
 
-    def report(self, data: Any, path: Place, labels: Any = None) -> Path:
-        """Writes one self-contained HTML page about the program on this data."""
+    def report(
+        self, data: Any, path: Place, labels: Any = None, charts: Place | None = None
+    ) -> Path:
+        """Writes one self-contained HTML page about the program on this data.
+
+        The folder ``charts`` gets each chart as SVG and as PDF.
+        """
         from rulesight.report.page import page
         from rulesight.report.writing import check_destination, write
 
         check_destination(Path(path))
-        return write(Path(path), page(self.model.run, self.predictions(data, labels)).encode())
+        folder = None if charts is None else Path(charts)
+        text = page(self.model.run, self.predictions(data, labels), folder)
+        return write(Path(path), text.encode())
 
     def export(self, path: Place | None = None, data: Any = None, labels: Any = None) -> str:
         """The program for SWI-Prolog, with the facts of ``data``. Also written to ``path``."""

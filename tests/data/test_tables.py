@@ -124,6 +124,8 @@ def test_files_with_no_label_and_labels_with_no_file_are_named(tmp_path):
     [
         ("file,label\na.png,1\na.png,0", "line 3: a.png already has another label, from .*line 2"),
         ("file,label\na.png,true\nb.png,false\nc.png,ture", "line 4: the label 'ture' is neither"),
+        ("file,label\na.png,1\nb.png,0\nc.png,#REF!", "line 4: the label '#REF!' is neither"),
+        ("file,x1,x2\n" + "a.png,1,0\n" * 4 + "b.png,0,o", "line 6, column 'x2': 'o' is neither"),
         ("file,label,split\na.png,1,tset", "line 2: the split 'tset' is unknown.*'test'"),
         ("file,label\na.png,1,2", "line 2: this row has 3 cells"),
         ("file,label\n,1", "line 2, column 'file': this row names no image"),
@@ -160,7 +162,7 @@ def test_boxes_in_the_layouts_that_tools_write(tmp_path, text):
 def test_cells_become_what_their_column_holds(tmp_path):
     text = (
         "scene;object id;Colour;mass;legs;sealed;rank;class\n"
-        "a;1;Red;1.234,5;4;yes;K;1\na;2;blue;n/a;0;NO;7;2\nb;;;;;;;"
+        "a;1;Red;1.234,5;4;yes;K;1\na;2;blue;n/a;0;NO;7;2\nb;;;;;no;;"
     )
     assert read(tmp_path, text) == [
         [
@@ -188,6 +190,7 @@ def test_a_label_column_that_differs_within_an_image_is_the_objects_kind(tmp_pat
         ("image,mass\n" + "z,2\n" * 9 + "z,2..", "line 11, column 'mass': '2..' is not a number"),
         ("image,kind,label\nz,a,1\nz,a,0", "line 3: z has the label 'false' here, and 'true'"),
         ("file,label\na.png,1", "no column about objects.*--labels"),
+        ("image,mass\nz,2\nTotal,2", "line 3: 'Total' would be read as an image"),
         ("kind,mass\ncat,2", "no column that names each object's image"),
     ],
 )

@@ -65,7 +65,8 @@ def explain(
     model: ModelPath,
     image: Annotated[Path, Argument(metavar="IMAGE", help="An image, or a file of scenes.")],
     out: Annotated[
-        Path | None, Option("--out", "-o", help="The PNG to write. [default: in the cache]")
+        Path | None,
+        Option("--out", "-o", help="The PNG, SVG or PDF to write. [default: a PNG in the cache]"),
     ] = None,
     index: Annotated[int | None, Option(help="Which scene of a scenes file, from 0.")] = None,
     objects: Annotated[
@@ -99,6 +100,7 @@ def report(
     model: ModelPath,
     data: Data,
     out: Annotated[Path, Option("--out", "-o", help="The HTML file to write.")],
+    charts: Annotated[Path | None, Option(help="A folder for the charts as SVG and PDF.")] = None,
     labels: Labels = None,
     target: Target = None,
     detector: Detector = None,
@@ -108,8 +110,13 @@ def report(
 ) -> None:
     """Write one page with the program, its metrics and a proof for each image."""
     with output(as_json) as emit:
-        open_model(model, plugin, device, detector, target).report(data, out, labels or None)
-        emit({"report": str(out), "bytes": out.stat().st_size}, f"Wrote {out}")
+        open_model(model, plugin, device, detector, target).report(
+            data, out, labels or None, charts
+        )
+        emit(
+            {"report": str(out), "bytes": out.stat().st_size, "charts": charts and str(charts)},
+            f"Wrote {out}" + (f", and the charts in {charts}" if charts else ""),
+        )
 
 
 def export(

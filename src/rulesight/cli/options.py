@@ -40,7 +40,10 @@ Plugins = Annotated[
 ]
 Device = Annotated[str | None, typer.Option(help="cpu, cuda, cuda:1 and so on. [default: auto]")]
 Detector = Annotated[
-    Path | None, typer.Option(help="A folder from train-detector, or a checkpoint's YAML file.")
+    Path | None,
+    typer.Option(
+        help="A folder from train-detector, a checkpoint's YAML file, or FILE.py:FUNCTION."
+    ),
 ]
 Target = Annotated[
     str | None,

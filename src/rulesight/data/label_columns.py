@@ -12,6 +12,7 @@ from rulesight.data.tables import Table, header_key
 from rulesight.errors import RulesightError, RulesightWarning, abridge
 from rulesight.scenes.labels import Label, LabelSet, check_classes, read_label
 
+MOSTLY = 0.75  # of a column are truth values, and so the other cells are mistakes
 LIST_HEADERS = ("labels", "tags", "classes", "categories", "targets")
 _LABEL_HEADERS = (
     *("label", "imagelabel", "scenelabel", "labelname", "class", "classname", "classlabel"),
@@ -34,7 +35,7 @@ def read_labels(table: Table, taken: Collection[str | None], hints: Hints) -> li
         _name_unread([one for one in free if one != header and _holds_truths(table, one)], table)
         return read_label_column(table, header, hints)
     free = [one for one in free if _NUMBERED.fullmatch(one) or not is_bookkeeping(one)]
-    truths = [one for one in free if _holds_truths(table, one)]
+    truths = [one for one in free if _share_of_truths(table, one) > MOSTLY]
     if len(truths) > 1:
         _name_unread([one for one in free if one not in truths], table)
         return _label_sets(table, {one: table.titles[one] for one in truths})
@@ -70,8 +71,13 @@ def read_label_column(table: Table, header: str, hints: Hints) -> list[Label | N
 
 
 def _holds_truths(table: Table, header: str) -> bool:
-    given = [text for text in {*table.columns[header]} if not is_missing(text)]
-    return bool(given) and all(label_truth_in(text) is not None for text in given)
+    return _share_of_truths(table, header) == 1
+
+
+def _share_of_truths(table: Table, header: str) -> float:
+    counts = {k: n for k, n in Counter(table.columns[header]).items() if not is_missing(k)}
+    truths = sum(count for text, count in counts.items() if label_truth_in(text) is not None)
+    return truths / max(sum(counts.values()), 1)
 
 
 def _refuse_strays(table: Table, header: str) -> None:
@@ -79,8 +85,9 @@ def _refuse_strays(table: Table, header: str) -> None:
     texts = table.columns[header]
     counts = Counter(text for text in texts if not is_missing(text))
     strays = [text for text in counts if label_truth_in(text) is None]
-    truths = {label_truth_in(text) for text in counts if not text[0].isdigit()}
-    if len(strays) == 1 and counts[strays[0]] == 1 and truths >= {True, False}:
+    both = {*map(label_truth_in, counts)} >= {True, False}
+    is_class_number = all(without_zero_decimals(text).isdecimal() for text in counts)
+    if len(strays) == 1 and counts[strays[0]] == 1 and both and not is_class_number:
         raise RulesightError(
             f"{table.where(texts.index(strays[0]))}: the label '{strays[0][:80]}' is neither true "
             "nor false, as all others are. Correct it, or leave the cell empty."

@@ -11,6 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from rulesight.data.cropping import with_crops
 from rulesight.data.detecting import LabelledImage, detect_scenes
+from rulesight.data.function_detector import (
+    DetectorFunction,
+    detect_with,
+    load_function,
+    names_function,
+)
 from rulesight.data.inputs import is_record, read_inputs
 from rulesight.data.label_table import LabelRow, label_rows
 from rulesight.data.labelling import with_labels, with_rows
@@ -47,6 +53,10 @@ class Loader:
     hints: Hints = field(default_factory=Hints)
     model_schema: Schema = KANDINSKY
     """Unless a model speaks of others, a few stray colours or shapes get no name."""
+    function: DetectorFunction | None = None
+    """The user's own, which takes the place of the detector."""
+    missing_function: str | None = None
+    """The name of the one that a model was learned with, if none was given again."""
 
     def load(self, data: Any, labels: Any = None, test_only: bool = False) -> Scenes:
         """With ``test_only``, just labelled scenes: all that ``labels`` go with by position, or
@@ -123,12 +133,21 @@ class Loader:
             same: list[Any] = [*group]
             if are_images and only_test_images:
                 same = [one for one in same if one.split == TEST and one.label] or same
-            parts += [self._detect(same)] if are_images else same
+            parts += self._detect(same, test_apart) if are_images else same
         return [*map(with_crops, parts)]
 
-    def _detect(self, images: Sequence[LabelledImage]) -> Scenes:
+    def _detect(self, images: Sequence[LabelledImage], test_apart: bool) -> list[Scenes]:
         from rulesight.perception import load_detector
 
+        if self.function is None and self.detector_path and names_function(self.detector_path):
+            self.function = load_function(self.detector_path)
+        if self.function is not None:
+            return parse_parts(detect_with(self.function, images), test_apart)
+        if self.missing_function:
+            raise RulesightError(
+                f"This run was learned with your own detector, '{self.missing_function}'. Pass it "
+                "again as --detector FILE.py:NAME, or in Python as detector=."
+            )
         if self.detector is None:
             device = pick_device(self.device, len(images) >= GPU_IMAGES)
             self.detector = load_detector(self.detector_path, device)
@@ -137,7 +156,7 @@ class Loader:
                     f"{self.detector_path} is not the detector that the model was learned with."
                 )
                 warnings.warn(message, RulesightWarning, 2)
-        return detect_scenes(self.detector, images, self.strict, self.model_schema)
+        return [detect_scenes(self.detector, images, self.strict, self.model_schema)]
 
 
 def _is_one_input(data: Any) -> bool:

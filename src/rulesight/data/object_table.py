@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +24,10 @@ _KIND_HEADERS = (
 _SCENE_LABEL_HEADERS = ("imagelabel", "scenelabel", "imagelabels", "scenelabels")
 _LABEL_HEADERS = ("label", "labels", "target", "kp")
 _CONFIDENCE_HEADERS = ("objectness", "confidence", "conf", "score")
+_SUMS = ("total", "totals", "grand_total", "sum", "average", "mean")
 _BOOKKEEPING = re.compile(
     r"(.*_)?(id|idx|index|uuid|file|filename|path|url)|(object|obj|row|annotation)(id|_no|_number)?"
-    r"|comments?|notes?|annotator|segmentation"
+    r"|comments?|notes?|remarks?|annotator|segmentation|(image|img)_(width|height)"
 )
 
 
@@ -38,6 +39,9 @@ def read_object_table(table: Table, hints: Hints) -> SceneRecords:
     rows_of: dict[str, list[int]] = defaultdict(list)
     for row, name in enumerate(names := table.image_names(image_header)):
         rows_of[name].append(row)
+    if header_key(names[-1]) in _SUMS:
+        problem = f"'{names[-1]}' would be read as an image. Remove this row."
+        raise RulesightError(f"{table.where(len(names) - 1)}: {problem}")
     found = find_pictures([*rows_of], table.path or Path("table"))
     pictures = dict(zip(rows_of, found, strict=True))
     boxes, box_headers = read_boxes(table, [pictures[name] for name in names])
@@ -62,7 +66,7 @@ def read_object_table(table: Table, hints: Hints) -> SceneRecords:
         for one, value in zip(objects, _values(table, header, key, deciding, hints), strict=True):
             if value is not None:
                 one[key] = value
-    filled = [[row for row in rows if objects[row]] for rows in rows_of.values()]
+    filled = _object_rows(objects, rows_of.values())
     records = [
         {"image_filename": name, "label": labels.get(name), "split": splits[name]}
         | {"objects": [objects[row] for row in rows]}
@@ -74,6 +78,17 @@ def read_object_table(table: Table, hints: Hints) -> SceneRecords:
         return table.where(first_rows[scene] if number is None else filled[scene][number])
 
     return SceneRecords(records, table.source, found, place=place)
+
+
+def _object_rows(objects: list[dict[str, Any]], scenes: Iterable[list[int]]) -> list[list[int]]:
+    """Where objects have a box or a kind, an image's only row that has neither is no object."""
+    defining = {key for key in ("box", KIND) if any(key in one for one in objects)}
+    return [
+        [row for row in rows if objects[row]]
+        if len(rows) > 1 or not defining or defining & objects[rows[0]].keys()
+        else []
+        for rows in scenes
+    ]
 
 
 def _one_for_each_image(

@@ -55,6 +55,7 @@ class Hints:
 
 def as_name(text: str) -> str | dict[str, int]:
     """A value that stays a name, even if it reads like a number or a truth value."""
+    text = " ".join(text.split())
     return text if text[:1].isalpha() and text.lower() not in ("true", "false") else {text: 1}
 
 

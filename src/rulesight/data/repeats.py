@@ -11,7 +11,7 @@ from rulesight.scenes.scenes import Scenes, column, spans
 
 def count_repeats(scenes: Scenes, warn: bool) -> dict[str, int]:
     """How many scenes of each other split are copies of training scenes."""
-    prints, training = _fingerprints(scenes), np.flatnonzero(scenes.in_split(TRAIN))
+    prints, training = fingerprints(scenes), np.flatnonzero(scenes.in_split(TRAIN))
     original = dict(zip(prints[training][::-1].tolist(), training[::-1].tolist(), strict=True))
     originals = np.array([original.get(one, -1) for one in prints.tolist()], dtype=int)
 
@@ -36,7 +36,7 @@ def count_repeats(scenes: Scenes, warn: bool) -> dict[str, int]:
     return repeated
 
 
-def _fingerprints(scenes: Scenes) -> np.ndarray:
+def fingerprints(scenes: Scenes) -> np.ndarray:
     """A 64-bit hash of each scene: the sum of those of its attributes, objects and pairs."""
     owners = np.repeat(np.arange(len(scenes)), scenes.counts)
     prints, columns = _hashed([*scenes.scene_vectors.T], len(scenes)), [*scenes.vectors.T]

@@ -240,7 +240,7 @@ def _table(path: Path | None, headers: list[str], rows: Iterable[Row]) -> Table:
             raise RulesightError(f"{source} has {count} columns called '{key}'. Keep one.")
     lines, body = [], []
     for line, cells in rows:
-        is_comment = bool(path) and cells[0].startswith("#") and not any(cells[1:])
+        is_comment = bool(path) and cells[0].startswith(("#", "```")) and not any(cells[1:])
         if is_comment or cells == headers or not any(cells):
             continue
         if any(cells[len(keys) :]):

@@ -15,7 +15,7 @@ _PATHS = ("lang", "neural_preds", "rules", "kb", "pretrained", "detector")
 
 
 class Settings(BaseModel):
-    """docs/settings.md describes each field."""
+    """docs/commands.md describes each field."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -48,6 +48,7 @@ class Settings(BaseModel):
     kb: Path | None = None
     steps: int | None = Field(default=None, ge=1, le=10**6)
     batch_size: int = Field(default=256, ge=2)
+    folds: int | None = Field(default=None, ge=2, le=100)
     seed: int = Field(default=0, ge=0, lt=2**63)
     device: str = "auto"
 

@@ -82,6 +82,30 @@ class AxiomSummary:
 
 
 @dataclass
+class FoldProgram:
+    """One program, up to renaming and thresholds, as the first of these ``folds`` wrote it."""
+
+    folds: list[int]
+    clauses: list[str]
+    same_as_learned: bool
+
+
+@dataclass
+class CrossValidation:
+    """``accuracies`` and ``examples`` have an entry for each fold, and the deviation is the
+    sample's. ``programs`` starts with the commonest. ``same_labels`` is the share of the examples
+    that the programs of all folds label alike."""
+
+    mean: float
+    standard_deviation: float
+    accuracies: list[float]
+    examples: list[int]
+    folds_agree: bool
+    same_labels: float
+    programs: list[FoldProgram]
+
+
+@dataclass
 class Summary:
     """``parameters`` describes each learned predicate. ``weights`` holds each candidate's weight
     at the first steps of ``loss``, and ``stopped`` says what ended the learning early.
@@ -121,4 +145,5 @@ class Summary:
     pairs_left_out: bool = False
     held_out: float | None = None
     overfitted: bool = False
+    cross_validation: CrossValidation | None = None
     label_accuracy: dict[str, dict[str, float]] = field(default_factory=dict)

@@ -27,45 +27,44 @@ Use = tuple[int, tuple[int, ...]]  # an example, and a predicate's objects in it
 class Chart(NamedTuple):
     title: str
     caption: str
-    picture: str
+    figure: Figure
     legend: Sequence[tuple[str, str]] = ()
 
+    @property
+    def picture(self) -> str:
+        content = io.BytesIO()
+        self.figure.savefig(content, format="svg", metadata={"Date": None})
+        return data_url(content.getvalue(), "svg+xml")
 
-def _axes(across: str, up: str) -> Axes:
+
+def chart_axes(across: str, up: str) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(4.4, 2.7))
     figure.subplots_adjust(0.16, 0.18, 0.97, 0.96)
     axes = figure.subplots()
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color(GREY)
     axes.tick_params(colors=FAINT, labelsize=9)
-    axes.locator_params("x", integer=across == "step")
+    axes.locator_params("x", integer=across in ("step", "fold", "literals"))
     axes.set_xlabel(across, color=FAINT)
     axes.set_ylabel(up, color=FAINT)
-    return axes
-
-
-def _svg(axes: Axes) -> str:
-    content = io.BytesIO()
-    assert isinstance(axes.figure, Figure)
-    axes.figure.savefig(content, format="svg", metadata={"Date": None})
-    return data_url(content.getvalue(), "svg+xml")
+    return figure, axes
 
 
 def training_charts(summary: Summary) -> list[Chart]:
     """None where no descent ran."""
     charts = []
     if len(summary.loss) > 1:
-        axes = _axes("step", "loss")
+        figure, axes = chart_axes("step", "loss")
         axes.plot(summary.loss, color=PALETTE[0])
-        charts.append(Chart("Loss", "On the run's training data.", _svg(axes)))
+        charts.append(Chart("Loss", "On the run's training data.", figure))
     curves = sorted(summary.weights.items(), key=lambda one: one[1][-1:], reverse=True)
     if curves and charts:
-        axes = _axes("step", "share of its slot")
+        figure, axes = chart_axes("step", "share of its slot")
         for rank, (_, weights) in reversed([*enumerate(curves)]):
             axes.plot(weights, color=PALETTE[rank] if rank < len(PALETTE) else GREY)
         legend = [(colour, clause) for colour, (clause, _) in zip(PALETTE, curves, strict=False)]
         caption = "How far descent favoured each candidate, on the run's training data."
-        charts.append(Chart("Choice of clauses", caption, _svg(axes), legend))
+        charts.append(Chart("Choice of clauses", caption, figure, legend))
     return charts
 
 
@@ -93,7 +92,7 @@ def predicate_charts(
         if logistic:
             quantity = logistic.description.quantity
             across = _quantities(predictions, name, logistic.measure, sample + used)
-            axes = _axes(quantity.noun if quantity.geometric else "value", "truth")
+            figure, axes = chart_axes(quantity.noun if quantity.geometric else "value", "truth")
             order = np.argsort(across)
             axes.plot(across[order], truths[order], color=INK, zorder=3)
             least = across.min()  # Bins of numbers as large as timestamps would have no width.
@@ -101,10 +100,8 @@ def predicate_charts(
             axes.stairs(heights / heights.max() * 0.6, edges + least, fill=True, color=GREY)
             legend, meaning = [(GREY, "random objects of the reported data")], logistic.describe()
         else:
-            axes, ranked = (
-                _axes(f"share of {'objects' if arity else 'scenes'} that are less true", "truth"),
-                np.sort(truths[:sampled]),
-            )
+            subjects, ranked = "objects" if arity else "scenes", np.sort(truths[:sampled])
+            figure, axes = chart_axes(f"share of {subjects} that are less true", "truth")
             axes.plot(np.linspace(0, 1, sampled), ranked, color=INK, zorder=3)
             across = np.searchsorted(ranked, truths) / sampled
             legend, meaning = [], meanings.get(name, "")
@@ -116,7 +113,7 @@ def predicate_charts(
                 legend.append((PALETTE[index], f"in the proofs of examples labelled {label}"))
         axes.set_yticks([0, 0.5, 1])
         title = name if predictions.label is None else f"{name}, for {predictions.label}"
-        charts.append(Chart(title, meaning, _svg(axes), legend))
+        charts.append(Chart(title, meaning, figure, legend))
     return charts
 
 

@@ -21,6 +21,7 @@ from rulesight.report.pictures import (
     explanation_picture,
     marked_figure,
     png,
+    proof_rows,
     with_sheets,
 )
 from rulesight.report.portraits import Pictured
@@ -131,13 +132,23 @@ class Explanation:
         }
 
     def save(self, path: str | Path | None = None) -> Path:
-        """Writes the marked image beside its proof as a PNG, by default in the cache folder."""
-        if path is not None and Path(path).suffix.lower() != ".png":
-            raise RulesightError(f"The picture is a PNG, so its name must end in .png: {path}.")
-        figure = marked_figure(self.image, self.scene["objects"], self.marked)
-        picture = explanation_picture(figure, self.headline, self.lines, self.legend)
+        """Writes the marked image beside its proof: a PNG, SVG or PDF, as the name says.
+
+        With no name, a PNG goes into the cache folder.
+        """
+        format_ = "png" if path is None else Path(path).suffix.lower().removeprefix(".")
+        rows = proof_rows(self.lines, self.legend)
         sheets = {one.name: sheet for one in self.concepts if (sheet := one.sheet)}
-        content = png(with_sheets(picture, sheets))
+        shown = self.image, self.scene["objects"], self.marked
+        if format_ == "png":
+            picture = explanation_picture(marked_figure(*shown), self.headline, rows)
+            content = png(with_sheets(picture, sheets))
+        elif format_ in ("svg", "pdf"):
+            from rulesight.report.vector import explanation_figure, file_content
+
+            content = file_content(explanation_figure(*shown, self.headline, rows, sheets), format_)
+        else:
+            raise RulesightError(f"The picture's name must end in .png, .svg or .pdf: {path}.")
         if path is None:
             name = f"{hashlib.sha256(content).hexdigest()[:12]}.png"
             path = platformdirs.user_cache_path("rulesight") / "explanations" / name

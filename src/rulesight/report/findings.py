@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -144,6 +145,30 @@ class Findings:
         label = record.fallback or FALSE
         chance = _chance_text(min(record.fallback_chances[label], 0.9999))
         return f"Where no clause holds, {quote(label)} has a chance of {chance}."
+
+    @property
+    def cross_validation(self) -> list[str]:
+        """The accuracy with its spread, and how far the folds agree."""
+        if not (result := self.summary.cross_validation):
+            return []
+        count, each = len(result.accuracies), ", ".join(f"{one:.3f}" for one in result.accuracies)
+        same = sum(len(one.folds) for one in result.programs if one.same_as_learned)
+        agreement = f"All {count} folds found this program, up to renaming and thresholds."
+        if same < count:
+            found = "agree on another program than this"
+            if not result.folds_agree:
+                found = (
+                    f"found {len(result.programs)} different programs, and {same} of them this one"
+                )
+            alike = math.floor(result.same_labels * 1000) / 1000
+            agreement = f"The folds {found}. They all label {alike:.1%} of the examples alike."
+        elif not self.run.has_rule:
+            agreement = "No fold found a rule either."
+        return [
+            f"cross-validated accuracy {result.mean:.3f} ± {result.standard_deviation:.3f} (mean "
+            f"and standard deviation of {count} folds, without test data: {each})",
+            agreement,
+        ]
 
     def _label(self, target: str, targets: Sequence[str]) -> str:
         classes = {predicate: name for name, predicate in self.run.record.targets.items()}

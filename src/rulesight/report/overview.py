@@ -28,6 +28,7 @@ def overview(run: Run, brief: bool = False, console: Console | None = None) -> s
         [*_program(findings.program, brief), *findings.thresholds, *findings.in_one_sentence],
         [findings.otherwise] if findings.otherwise and not brief else [],
         [*parameters, *_accuracy(summary, run.record.arity)],
+        [*findings.cross_validation, *_fold_programs(summary)],
         _portraits(findings, console),
         findings.notices,
         _candidates(summary),
@@ -71,8 +72,17 @@ def _accuracy(summary: Summary, arity: int) -> Iterator[str]:
             yield f"    that is with every label right; each alone: {', '.join(own)}"
     if summary.held_out is not None:
         yield f"held-out accuracy {summary.held_out:.3f}, on labels that no network trained on"
-    if summary.estimate is not None and "test" not in summary.accuracy:
+    if summary.estimate is not None and not (
+        "test" in summary.accuracy or summary.cross_validation
+    ):
         yield f"estimated accuracy on new data {summary.estimate:.2f}, by cross-validation"
+
+
+def _fold_programs(summary: Summary) -> Iterator[str]:
+    programs = summary.cross_validation.programs if summary.cross_validation else []
+    for one in (one for one in programs if not one.same_as_learned):
+        yield f"    fold{'s' * (len(one.folds) > 1)} {', '.join(map(str, one.folds))}:"
+        yield from (f"        {line}" for line in one.clauses or ["no rule"])
 
 
 def _candidates(summary: Summary) -> Iterator[str]:

@@ -1,8 +1,10 @@
 """One self-contained HTML page about a model on some data."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from rulesight.learning.summary import Summary
+from rulesight.report.chart_files import write_charts
 from rulesight.report.charts import predicate_charts, training_charts
 from rulesight.report.findings import UNITS, Findings
 from rulesight.report.gallery import Gallery
@@ -21,7 +23,8 @@ class Mention(NamedTuple):
     in_gallery: bool
 
 
-def page(run: Run, predictions: Judged) -> str:
+def page(run: Run, predictions: Judged, chart_folder: Path | None = None) -> str:
+    """Also writes the charts as files, if there is a folder for them."""
     findings, gallery = Findings(run), Gallery(predictions)
     scores, summary = Scores(predictions, run.record.summary), findings.summary
     data = gallery.data()
@@ -30,7 +33,7 @@ def page(run: Run, predictions: Judged) -> str:
         for part, uses in zip(predictions.parts, gallery.uses, strict=True)
         for chart in predicate_charts(part, summary.parameters, uses)
     ]
-    return render(
+    text = render(
         "page.html",
         signature=SIGNATURE,
         findings=findings,
@@ -49,6 +52,9 @@ def page(run: Run, predictions: Judged) -> str:
         listed_count=len(gallery.rows),
         unit=UNITS[predictions.reasoner.arity],
     )
+    if chart_folder:
+        write_charts(curves, scores, summary, chart_folder)
+    return text
 
 
 def _mentions(summary: Summary, shown: set[str]) -> dict[str, Mention]:

@@ -36,6 +36,15 @@ class Line(NamedTuple):
         return self.truth > 0.5
 
 
+class Row(NamedTuple):
+    """A line as it is set beside a picture."""
+
+    start: str
+    start_colour: str
+    text: str
+    colour: str
+
+
 @cache
 def _font(name: str, size: int) -> ImageFont.FreeTypeFont:
     """One of matplotlib's, found without the second that importing it takes."""
@@ -90,20 +99,22 @@ def marked_figure(
     return figure
 
 
-def explanation_picture(
-    figure: Image.Image | None, headline: str, lines: Sequence[Line], legend: Mapping[int, str]
-) -> Image.Image:
-    font, bold = _font("DejaVuSansMono", TYPE_SIZE), _font("DejaVuSans-Bold", 20)
+def proof_rows(lines: Sequence[Line], legend: Mapping[int, str]) -> list[Row]:
     rows = []
     for line in lines[:MOST_LINES]:
         text = "  " * line.depth + line.text + f"  % {line.note}" * bool(line.note)
         mark, colour = ("✓", HOLDS) if line.holds else ("✗", FAILS)
-        rows.append((f"{mark} {line.truth:.2f}", colour, text, INK if line.holds else FAILS))
+        rows.append(Row(f"{mark} {line.truth:.2f}", colour, text, INK if line.holds else FAILS))
     if more := len(lines[MOST_LINES:]):
-        rows.append(("", FAINT, f"and {more} more lines", FAINT))
-    rows.append(("", FAINT, "", FAINT))
-    rows += [(f"obj{i}", FAINT, words, FAINT) for i, words in [*legend.items()][:MOST_LINES]]
+        rows.append(Row("", FAINT, f"and {more} more lines", FAINT))
+    rows.append(Row("", FAINT, "", FAINT))
+    return rows + [Row(f"obj{i}", FAINT, text, FAINT) for i, text in [*legend.items()][:MOST_LINES]]
 
+
+def explanation_picture(
+    figure: Image.Image | None, headline: str, rows: Sequence[Row]
+) -> Image.Image:
+    font, bold = _font("DejaVuSansMono", TYPE_SIZE), _font("DejaVuSans-Bold", 20)
     left, indent = MARGIN + (figure.width + MARGIN if figure else 0), font.getlength("x" * 8)
     widths = [indent + font.getlength(text[:LONGEST_LINE]) for _, _, text, _ in rows]
     width = left + max(*widths, bold.getlength(headline[:LONGEST_LINE])) + MARGIN

@@ -6,11 +6,12 @@ import re
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch import nn
 
+from rulesight.data.function_detector import DetectorFunction, name_of
 from rulesight.data.label_table import goes_by_name
 from rulesight.data.labelling import plain_values
 from rulesight.data.loader import Loader
@@ -26,6 +27,7 @@ from rulesight.learning.task import Task, language_files
 from rulesight.logic.language_files import CLAUSES, LanguageFiles
 from rulesight.logic.syntax import Clause, Threshold
 from rulesight.reasoning.reasoner import Reasoner
+from rulesight.runs.folds import cross_validate, deal_folds
 from rulesight.runs.measuring import calibrate, choose_fallback, measure
 from rulesight.runs.model import Model, mentioned_values
 from rulesight.runs.parameters import (
@@ -43,6 +45,7 @@ from rulesight.scenes.labels import TRAIN, VAL, meaning_of, read_label
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.schema import DRAWN_VALUES, KANDINSKY
 from rulesight.scenes.subjects import target_arity, without_key
+from rulesight.search.budget import INTERRUPTED
 from rulesight.valuation.concepts import Concept
 from rulesight.valuation.custom import Custom
 from rulesight.valuation.functions import Logistic
@@ -58,23 +61,63 @@ def fit(
     settings: Settings,
     predicates: Sequence[Any],
     pretrained: Run | None = None,
+    function: DetectorFunction | None = None,
 ) -> Model:
+    """``function`` is the user's own detector."""
     files = language_files(settings)
     for part in ("signatures", "constants", "background", "clauses", "modes"):
         getattr(files, part)  # a typing mistake should not wait for the detector
-    start = time.perf_counter()
     loader = Loader(settings.detector, settings.device, strict=not settings.allow_unfamiliar)
-    loader.hints = Hints(settings.target)
+    loader.hints, loader.function = Hints(settings.target), function
     written = mentioned_values(files.clauses + files.background, DRAWN_VALUES)
     loader.model_schema = KANDINSKY.including(written)
+
+    def fit_fold(scenes: Scenes) -> Model:
+        return _fit(_load(loader, scenes, None, settings), loader, settings, predicates, pretrained)
+
+    loaded = _load(loader, data, labels, settings)
+    about_objects = bool(target_arity(loaded.scenes.schema, settings.target))
+    folds = None
+    if settings.folds:
+        folds = deal_folds(loaded.scenes, settings.folds, about_objects, settings.seed)
+    model = _fit(loaded, loader, settings, predicates, pretrained)
+    summary = model.run.record.summary
+    if folds is not None and summary and summary.stopped != INTERRUPTED:
+        start = time.perf_counter()
+        summary.cross_validation = cross_validate(loaded.scenes, folds, fit_fold, model)
+        summary.seconds["folds"] = round(time.perf_counter() - start, 4)
+    return model
+
+
+class _Loaded(NamedTuple):
+    """``labels`` are as the caller gave them."""
+
+    scenes: Scenes
+    tests: list[Scenes]
+    labels: Any
+    seconds: float
+
+
+def _load(loader: Loader, data: Any, labels: Any, settings: Settings) -> _Loaded:
+    start = time.perf_counter()
     with own_randomness(settings.seed):
         scenes, tests = loader.load_for_learning(data, labels)
-    scenes = _with_written_values(scenes, files, loader)
-    seconds = time.perf_counter() - start
-
-    arity = target_arity(scenes.schema, settings.target)
-    if settings.target and not arity:
+    if settings.target and not target_arity(scenes.schema, settings.target):
         scenes = with_only_label(scenes, settings.target)
+    return _Loaded(scenes, tests, labels, time.perf_counter() - start)
+
+
+def _fit(
+    loaded: _Loaded,
+    loader: Loader,
+    settings: Settings,
+    predicates: Sequence[Any],
+    pretrained: Run | None,
+) -> Model:
+    scenes, tests, labels, seconds = loaded
+    files = language_files(settings)
+    scenes = _with_written_values(scenes, files, loader)
+    arity = target_arity(scenes.schema, settings.target)
     schema = scenes.schema
     if arity or settings.target not in schema.by_name:
         schema = without_key(schema, settings.target or "")
@@ -96,8 +139,10 @@ def fit(
         if loader.detector:
             path = str(settings.detector.resolve()) if settings.detector else None
             record.detector = DetectorRecord(loader.detector.fingerprint, path)
+        elif loader.function is not None:
+            record.detector = DetectorRecord("", function=name_of(loader.function))
         model = Model(run, predicates, settings.device)
-        model.loader.detector = loader.detector
+        model.loader.detector, model.loader.function = loader.detector, loader.function
         seen = choose_fallback(model, model.judge(scenes, reasoner))
         unseen = _unseen_by_networks(seen, induction) if _can_memorise(reasoner) else None
         measure(model, calibrate(model, seen, unseen), tests)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from rulesight.data.function_detector import names_function
 from rulesight.data.loader import Loader
 from rulesight.data.records import Hints
 from rulesight.data.scene_keys import with_scene_keys_of
@@ -54,10 +55,13 @@ class Model:
                 f"This run needs your own valuation function for: {abridge(sorted(missing))}. Pass "
                 "the file that defines it as --plugin FILE.py, or in Python as predicates=[...]."
             )
-        if detector is None and record.detector and record.detector.path:
-            detector = Path(record.detector.path)
-        expected = record.detector.fingerprint if record.detector else None
-        self.loader = Loader(detector, device, self.schema or KANDINSKY, expected=expected)
+        self.loader = Loader(detector, device, self.schema or KANDINSKY)
+        if stored := record.detector:
+            self.loader.expected = stored.fingerprint
+            self.loader.missing_function = None if detector else stored.function
+            # What a run names is never run as code.
+            if detector is None and stored.path and not names_function(stored.path):
+                self.loader.detector_path = Path(stored.path)
         named = mentioned_values(run.files.clauses + run.files.background, DRAWN_VALUES)
         self.loader.model_schema = self.default_schema.including(named)
         target = record.settings.get("target") or record.targets.get(TRUE)

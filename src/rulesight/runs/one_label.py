@@ -47,6 +47,7 @@ def _summary_of(summary: Summary, label: str, target: str, other_clauses: set[st
         contradicted=len(suspects),
         label_accuracy={},
         estimate=None,
+        cross_validation=None,
         held_out=None,
         data_digest=None,
     )

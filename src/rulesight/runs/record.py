@@ -19,10 +19,11 @@ _TASK_FIELDS = ("targets", "arity", "labels", "fallback", "fallback_chances", "p
 
 @dataclass
 class DetectorRecord:
-    """``path`` is None for the shipped detector."""
+    """``path`` is None for the shipped detector. ``function`` is the name of the user's own."""
 
     fingerprint: str
     path: str | None = None
+    function: str | None = None
 
 
 @dataclass

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import importlib.util
 import inspect
 import os
-import sys
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from rulesight.errors import Location, RulesightError
+from rulesight.files import run_python_file
 from rulesight.scenes.schema import Columns
 
 _MARK = "__neural_predicate__"
@@ -173,19 +172,7 @@ def _asked_for(function: Callable[..., Any], **offered: Any) -> dict[str, Any]:
 
 def load_plugin(path: Path) -> list[Any]:
     """Runs a Python file, and collects what it marks."""
-    spec = importlib.util.spec_from_file_location(f"rulesight_plugin_{path.stem}", path)
-    if not path.is_file() or spec is None or spec.loader is None:
-        raise RulesightError(f"There is no Python file {path} to use as a plug-in.")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except (Exception, SystemExit) as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == spec.origin]
-        where = Location(str(path), (lines[-1] if lines else getattr(error, "lineno", 1)) or 1)
-        raise RulesightError(
-            f"the plug-in raised {type(error).__name__}: {error}", where
-        ) from error
+    module = run_python_file(path, "plug-in")
     # A mark that an instance or a subclass merely inherits does not make a second predicate.
     marked = {
         id(one): one for one in vars(module).values() if _MARK in getattr(one, "__dict__", ())
