@@ -17,7 +17,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from rulesight.learning.examples import Examples
-from rulesight.learning.induction import Induction, Weighted
+from rulesight.learning.induction import CHECKED_SCENES, Induction, Weighted
 from rulesight.learning.networks import FEWEST_HELD_OUT, hold_out, judge_held_out, train_networks
 from rulesight.learning.seeds import Seed, Seedbed, looks_vary, mergers
 from rulesight.learning.teaching import teach_clusters, teach_seeds
@@ -30,7 +30,7 @@ from rulesight.search.hypotheses import Hypothesis
 from rulesight.search.searching import Belief, Quest
 from rulesight.valuation.concepts import Concept, Encoder
 
-GOOD_ENOUGH = 0.02  # the share of errors at which the named attributes suffice
+GOOD_ENOUGH = 0.04  # errors, for each example of the rarer label, with which attributes suffice
 EFFORTS = tuning.EFFORTS[:2]  # the search runs several times, and on facts with errors
 SORTED_OBJECTS = 10_000
 ROUNDS, NEW_SEEDS, MOST_CONCEPTS = 4, 2, 16
@@ -44,14 +44,14 @@ SIGNIFICANT = 2.0  # standard deviations
 
 def invent(plain: Induction, chosen: Weighted) -> tuple[Induction, Weighted]:
     """Given what the search found without training any network: the same, or a better program."""
-    scenes = plain.task.train.scenes
+    scenes, labels = plain.task.train.scenes, plain.checked.truths
+    if not (scenes.cutouts and len(scenes.vectors)) or plain.clock.over:
+        return plain, chosen
+    rarer = min((labels == 1).sum(), (labels == 0).sum())
+    if plain.errors(chosen) <= GOOD_ENOUGH * rarer or not scenes.has_pictures:
+        return plain, chosen
     inventor = _Inventor(plain, chosen)
-    if not (inventor.has_pupils and scenes.has_pictures and len(scenes.vectors)):
-        return plain, chosen
-    if plain.errors(chosen) <= GOOD_ENOUGH * len(plain.checked.truths) or plain.clock.over:
-        return plain, chosen
-    # The user's own network is trained even where too few labels are left to judge it by.
-    if not inventor.idle and not (inventor.can_judge and looks_vary(scenes)):
+    if not (inventor.idle or (inventor.may_invent and looks_vary(scenes))):
         return plain, chosen
     before, history = plain.state(), copy.deepcopy(plain.trainer.history)
     if (found := inventor.run()) and inventor.has_succeeded(*found):
@@ -71,19 +71,19 @@ class _Inventor:
         self.encoder: Encoder | None = None
         lexicon = plain.writer.lexicon
         self.may_invent = plain.settings.invent and self.can_judge and not lexicon.is_listed
-        # The user's own networks come first, unless they were trained before.
+        # The user's own untrained networks come first, even with too few labels to judge them by.
         networks = self.grounding.crop_sides.keys() & self.grounding.learnable.keys()
         self.idle = [
             fact
             for fact in lexicon.literals
             if isinstance(fact, Fact) and fact.predicate in networks - plain.trusted
         ]
-        self.has_pupils = self.may_invent or bool(self.idle)
 
     def run(self) -> tuple[Induction, Weighted] | None:
         plain = self.plain
         truths = plain.reasoner(self.chosen).truths
-        self._plain_wrong = [one.wrong(truths(one.scenes)) for one in (self.train, self.held_out)]
+        self._some = self.train[self.train.sample(CHECKED_SCENES, math.inf, plain.rng)]
+        self._plain_wrong = [one.wrong(truths(one.scenes)) for one in (self._some, self.held_out)]
         with plain.timed("train"):
             self._sow()
         for number in range(ROUNDS):
@@ -115,13 +115,13 @@ class _Inventor:
         return stage, program
 
     def has_succeeded(self, stage: Induction, program: Weighted) -> bool:
-        judged = self.held_out if self.can_judge else self.train
+        judged = self.held_out if self.can_judge else self._some
         return self._lead(stage, program, judged) > SIGNIFICANT
 
     def _is_promising(self, stage: Induction, program: Weighted, seeds: list[str]) -> bool:
         """Clusters are made without the labels, so the training examples can judge those."""
         if all(self.grounding.concepts[name] in self.bed.seeds for name in seeds):
-            return bool(seeds) and self._lead(stage, program, self.train) > SIGNIFICANT
+            return bool(seeds) and self._lead(stage, program, self._some) > SIGNIFICANT
         return self._lead(stage, program, self.held_out) > SIGNIFICANT / 2
 
     def _lead(self, stage: Induction, program: Weighted, examples: Examples) -> float:
