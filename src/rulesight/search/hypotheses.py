@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from rulesight.search.columns import Negated, Node, Pattern
+from rulesight.search.columns import Fact, Negated, Node, Pattern, Thresholded
 
 
 class Test(Node):
@@ -59,3 +59,10 @@ class Hypothesis(Node):
 
 def negations(pattern: Pattern) -> int:
     return sum(isinstance(literal.column, Negated) for literal in pattern.literals)
+
+
+def is_plain(hypothesis: Hypothesis) -> bool:
+    """Whether each literal is a predicate or a comparison, perhaps negated."""
+    columns = (one.column for test in hypothesis.tests for one in test.pattern.literals)
+    bare = (one.column if isinstance(one, Negated) else one for one in columns)
+    return all(isinstance(one, Fact | Thresholded) for one in bare)

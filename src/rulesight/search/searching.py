@@ -10,7 +10,7 @@ from rulesight.progress import progress
 from rulesight.search import tuning
 from rulesight.search.budget import INTERRUPTED
 from rulesight.search.climbing import EMPTY, Climber
-from rulesight.search.hypotheses import Hypothesis, Place
+from rulesight.search.hypotheses import Hypothesis, Place, is_plain
 from rulesight.search.pairing import best_pairs
 from rulesight.search.scoring import Scorer
 
@@ -60,7 +60,7 @@ class Quest:
         if not self._is_settled and not climber.expander.budget.exhausted:
             if not (fresh or self.well_founded):
                 self._consider(climber.climb(EMPTY, scorer, effort))
-            if effort is tuning.EFFORTS[1] and not climber.starts:
+            if effort.depth == 1 and not climber.starts:
                 pairs = best_pairs(climber.expander, scorer, effort)
                 if (paired := climber.best([self.best, *pairs], scorer)) != self.best:
                     self._consider(climber.climb(paired, scorer, effort))
@@ -75,12 +75,16 @@ class Quest:
             self.done = self._is_settled or effort.depth > 0
         elif effort.depth and not (improved and self.belief() is Belief.FOUND):
             few = scorer.baseline < tuning.FEW_BITS
-            self.done = few or effort.depth > 1 or (self.well_founded and self._errs_like_noise)
+            self.done = few or effort.depth > 1 or self.errs_like_noise
+        elif effort.depth:  # if no operator has helped, nesting them deeper will not
+            self.done = self.errs_like_noise and is_plain(self.best)
 
     @property
-    def _errs_like_noise(self) -> bool:
+    def errs_like_noise(self) -> bool:
         """Wrong labels are few and fall on both sides. A rule that is only near the true one is
         often too strict or too lax."""
+        if self.exact or not self.well_founded:
+            return False
         hits, false_alarms = self.train.tally(self.climber.sample.verdicts(self.best))
         positives, negatives = self.train.totals
         covered, rest = hits + false_alarms, positives + negatives - hits - false_alarms
@@ -143,8 +147,9 @@ def search(quests: Sequence[Quest], efforts: Sequence[tuning.Effort] = tuning.EF
             for effort, quest in itertools.product(efforts, quests):
                 first = effort is tuning.EFFORTS[0] and quest is quests[0]
                 if not quest.done and (first or not budget.clock.over):
-                    allow(effort)
-                    quest.try_harder(effort)
+                    checking = effort is tuning.EFFORTS[1] and quest.errs_like_noise
+                    allow(own := tuning.CHECKING if checking else effort)
+                    quest.try_harder(own)
                 advance(1)
     except KeyboardInterrupt:
         budget.clock.stopped = INTERRUPTED

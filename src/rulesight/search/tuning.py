@@ -54,6 +54,7 @@ EFFORTS = (
     Effort(2, 16, 2**16, 2.5e9),
     Effort(2, 48, 2**16, 2.5e9),
 )
+CHECKING = Effort(1, 4, 2**14, 5e8)  # in place of the second, for what may only be wrong labels
 NARROWING = 6  # each further literal or variable divides the breadth by this
 PURE = 0.02  # the share of false alarms assumed by a climb that looks for several rules
 PATIENCE = 2  # lengths at which the evidence may fail to grow: some rules show only when whole
