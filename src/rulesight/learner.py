@@ -283,9 +283,10 @@ class RuleLearner:
         print(overview(checked(self.model.run, self.predicates), brief, terminal()))
 
     def explain(
-        self, data: Any, index: int | None = None, objects: Sequence[int] | None = None
+        self, data: Any, index: int | str | None = None, objects: Sequence[int] | None = None
     ) -> Explanation:
-        """Why one image or scene gets its label. Of several, ``index`` picks one, from 0.
+        """Why one image or scene gets its label. Of several, ``index`` picks one, by its
+        number from 0 or by its name.
 
         For a target about objects, ``objects`` picks the object or the pair.
         """

@@ -9,6 +9,7 @@ from PIL import Image
 
 from rulesight.data.loader import Loader
 from rulesight.scenes.describing import describe_scene
+from rulesight.scenes.labels import meaning_of
 
 WIDTH, HEIGHT = 80, 40
 KINDS = ("cat", "dog", "traffic light")
@@ -39,7 +40,7 @@ def as_records(scenes):
 def content(data, labels=None):
     """What was read, without the scenes' names."""
     scenes = Loader().load(data, labels)
-    labels = [label and str(label).lower() for label in scenes.labels]
+    labels = [label and meaning_of(label) for label in scenes.labels]
     return [(describe_scene(scenes, i), labels[i], scenes.splits[i]) for i in range(len(scenes))]
 
 

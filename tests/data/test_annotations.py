@@ -77,6 +77,8 @@ def test_labels_may_go_by_the_ids_of_the_images(tmp_path):
     rows = [[i, one["label"], one["split"]] for i, one in enumerate(PETS, 100)]
     labels = write_csv(tmp_path / "labels.csv", [["image_id", "label", "split"], *rows])
     assert content(coco(PETS), labels) == content(as_records(PETS))
+    shifted = [one | {"name": f"{i}.png"} for i, one in enumerate(PETS, 101)]
+    assert content(coco(shifted), labels) == content(as_records(PETS))
 
 
 def test_what_annotations_say_beside_boxes_becomes_attributes():
@@ -161,4 +163,4 @@ def test_every_command_reads_a_yolo_data_set(cli, tmp_path):
     assert (tmp_path / "rules.pl").read_text().count("\ngiven_label(") == 90
     assert cli("detect", data, *labels, "-o", tmp_path / "scenes.json").code == 0
     assert content(tmp_path / "scenes.json") == content(data, labels[1])
-    assert RuleLearner.load(run).explain(data, 3).image == tmp_path / "train/images/p03.png"
+    assert RuleLearner.load(run).explain(data, "p03.png").image == tmp_path / "train/images/p03.png"

@@ -10,7 +10,6 @@ import polars as pl
 import pytest
 
 from rulesight import RuleLearner, RulesightError, RulesightWarning
-from rulesight.data.loader import Loader
 from tests.data.exports import (
     as_records,
     coco,
@@ -54,7 +53,7 @@ def read(tmp_path, text, **options):
 def labels_read(tmp_path, text, names=("a.png", "b.png", "c.png")):
     (tmp_path / "labels.csv").write_text(text, encoding="utf-8")
     records = [{"image_filename": name, "objects": []} for name in names]
-    return [*map(str, Loader().load(records, tmp_path / "labels.csv").labels)]
+    return [str(label).lower() for _, label, _ in content(records, tmp_path / "labels.csv")]
 
 
 @pytest.mark.parametrize("change", SAVED_AS.values(), ids=SAVED_AS)
@@ -112,7 +111,7 @@ def test_files_with_no_label_and_labels_with_no_file_are_named(tmp_path):
     names = ["one/a.png", "one/b.png", "two/c.png", "two/d.png", "two/d.jpg"]
     text = "file,label\na.png,1\nb.png,\none/c.png,0\nd.png,0"
     with pytest.warns(RulesightWarning) as caught:
-        assert labels_read(tmp_path, text, names) == ["true", "None", "None", "false", "None"]
+        assert labels_read(tmp_path, text, names) == ["true", "none", "none", "false", "none"]
     assert [str(one.message) for one in caught] == [
         "3 images have no label: one/b.png, two/c.png, two/d.jpg.",
         f"1 label has no image in the data: one/c.png ({tmp_path / 'labels.csv'}, line 4).",
@@ -175,7 +174,15 @@ def test_cells_become_what_their_column_holds(tmp_path):
 
 def test_a_label_column_that_differs_within_an_image_is_the_objects_kind(tmp_path):
     assert read(tmp_path, "image,label\na,cat\na,dog") == [[{"kind": "cat"}, {"kind": "dog"}]]
-    assert read(tmp_path, "image,label\na,cat", labels={"a": True}) == [[{"kind": "cat"}]]
+    with pytest.warns(RulesightWarning, match="taken for the image's label"):
+        assert read(tmp_path, "image,label,legs\na,zoo,4", labels={"a": "zoo"}) == [[{"legs": 4}]]
+
+
+def test_a_table_of_objects_may_hold_several_labels_and_a_column_about_trains(tmp_path):
+    rows = [["scene", "mode", "label_late", "label_full"], ["a", "train", 1, 0], ["a", "bus", 1, 0]]
+    ((scene, label, split),) = content(write_csv(tmp_path / "objects.csv", rows))
+    assert scene["objects"] == [{"mode": "train"}, {"mode": "bus"}] and split is None
+    assert label.to_json() == {"late": True, "full": False}
 
 
 @pytest.mark.parametrize(
@@ -188,7 +195,7 @@ def test_a_label_column_that_differs_within_an_image_is_the_objects_kind(tmp_pat
         ("image;mass\nz;1,5\nz;1.5", "has a decimal comma, but '1.5'"),
         ("image,mass\nz,1.5 kg", "without its unit"),
         ("image,mass\n" + "z,2\n" * 9 + "z,2..", "line 11, column 'mass': '2..' is not a number"),
-        ("image,kind,label\nz,a,1\nz,a,0", "line 3: z has the label 'false' here, and 'true'"),
+        ("image,kind,label\nz,a,1\nz,a,0", "line 3: z has the label '0' here, and '1'"),
         ("file,label\na.png,1", "no column about objects.*--labels"),
         ("image,mass\nz,2\nTotal,2", "line 3: 'Total' would be read as an image"),
         ("kind,mass\ncat,2", "no column that names each object's image"),

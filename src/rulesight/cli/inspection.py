@@ -68,7 +68,7 @@ def explain(
         Path | None,
         Option("--out", "-o", help="The PNG, SVG or PDF to write. [default: a PNG in the cache]"),
     ] = None,
-    index: Annotated[int | None, Option(help="Which scene of a scenes file, from 0.")] = None,
+    index: Annotated[str | None, Option(help="Which scene: a number from 0, or its name.")] = None,
     objects: Annotated[
         str | None, Option(help="For a target about objects, which: 2, or 0,3.")
     ] = None,
@@ -81,7 +81,8 @@ def explain(
     """Say why an image gets its label, and mark the objects in question."""
     with output(as_json) as emit:
         learner = open_model(model, plugin, device, detector, target)
-        explanation = learner.explain(image, index, _object_numbers(objects))
+        scene = int(index) if index and index.removeprefix("-").isdecimal() else index
+        explanation = learner.explain(image, scene, _object_numbers(objects))
         picture = explanation.save(out)
         emit(
             explanation.to_dict() | {"picture": str(picture)},

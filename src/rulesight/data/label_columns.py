@@ -30,15 +30,15 @@ def read_labels(table: Table, taken: Collection[str | None], hints: Hints) -> li
     if (chosen := header_key(hints.target or "")) in free and not known:
         return read_label_column(table, chosen, hints)
     if known:
-        return _label_sets(table, known)
+        return read_label_sets(table, known)
     if (header := table.find(*_LABEL_HEADERS)) in free:
-        _name_unread([one for one in free if one != header and _holds_truths(table, one)], table)
+        _name_unread([one for one in free if one != header and holds_truths(table, one)], table)
         return read_label_column(table, header, hints)
-    free = [one for one in free if _NUMBERED.fullmatch(one) or not is_bookkeeping(one)]
+    free = [one for one in free if not _is_bookkeeping(table, one)]
     truths = [one for one in free if _share_of_truths(table, one) > MOSTLY]
     if len(truths) > 1:
         _name_unread([one for one in free if one not in truths], table)
-        return _label_sets(table, {one: table.titles[one] for one in truths})
+        return read_label_sets(table, {one: table.titles[one] for one in truths})
     if len(free) > 1 and all(map(_NUMBERED.fullmatch, free)):
         rows = zip(*(table.columns[one] for one in free), strict=True)
         return [_listed(names, table.where(row)) for row, names in enumerate(rows)]
@@ -54,8 +54,8 @@ def read_label_column(table: Table, header: str, hints: Hints) -> list[Label | N
     first_rows = {text: row for row, text in reversed([*enumerate(texts)])}
     given = [text for text in first_rows if not is_missing(text)]
     labels: dict[str, Label | None]
-    if _holds_truths(table, header):
-        labels = {text: str(label_truth_in(text)).lower() for text in given}
+    if holds_truths(table, header):
+        labels = {text: _as_truth(text) for text in given}
     elif hints.label_names or _holds_lists(given, header):
         spaced = header == "tags" and not any(map(_SEPARATOR.search, given))
         labels = {
@@ -70,7 +70,20 @@ def read_label_column(table: Table, header: str, hints: Hints) -> list[Label | N
     return [labels.get(text) for text in texts]
 
 
-def _holds_truths(table: Table, header: str) -> bool:
+def _as_truth(text: str) -> str:
+    """A 0 or a 1 stays as it is, since they may be two of a model's classes."""
+    text = without_zero_decimals(text)
+    return text if text.isdecimal() else str(label_truth_in(text)).lower()
+
+
+def _is_bookkeeping(table: Table, header: str) -> bool:
+    """A column such as ``seed`` may also be a label, if it says true and false."""
+    texts = table.columns[header]
+    decides = holds_truths(table, header) and 1 < len({*texts}) < len(texts)
+    return is_bookkeeping(header) and not (decides or _NUMBERED.fullmatch(header))
+
+
+def holds_truths(table: Table, header: str) -> bool:
     return _share_of_truths(table, header) == 1
 
 
@@ -119,7 +132,7 @@ def _listed(names: Sequence[str], where: str) -> Label | None:
         raise RulesightError(f"{where}: {error}") from None
 
 
-def _label_sets(table: Table, names: dict[str, str]) -> list[Label | None]:
+def read_label_sets(table: Table, names: dict[str, str]) -> list[Label | None]:
     """From a column of truths for each label. ``names`` go by the headers."""
     columns = []
     read_label([*names.values()])  # refuses a header that is no name

@@ -33,6 +33,7 @@ class LabelRow(NamedTuple):
     where: str
     folder: Path | None = None
     """That of the table, from which the name may count."""
+    is_id: bool = False
 
 
 class Candidate(NamedTuple):
@@ -83,7 +84,7 @@ def _rows_of(table: Table, hints: Hints, split: str | None) -> list[LabelRow]:
     columns = zip(table.image_names(header), labels, table.splits(), strict=True)
     folder = table.path and table.path.parent
     return [
-        LabelRow(name, label, own or split, table.where(row), folder)
+        LabelRow(name, label, own or split, table.where(row), folder, header.endswith("id"))
         for row, (name, label, own) in enumerate(columns)
     ]
 
@@ -95,13 +96,18 @@ def match_rows(rows: Sequence[LabelRow], examples: Sequence[Candidate]) -> list[
     """
     matched: dict[int, LabelRow] = {}
     left = [*rows]
-    for spelling in (str, _loosely):
-        left = _match_names(left, examples, matched, spelling) if left else left
-    by_id = {one.id: i for i, one in enumerate(examples) if one.id and i not in matched}
+    by_id = {one.id: i for i, one in enumerate(examples) if one.id}
+    ids = [without_zero_decimals(row.name) for row in rows]
+    # The image with the id 1 may well be called 0.png, so ids go first where they are meant.
+    are_ids = all(row.is_id for row in rows) and {*ids} <= by_id.keys()
+    if not (are_ids and len(by_id) == len(examples)):
+        for spelling in (str, _loosely):
+            left = _match_names(left, examples, matched, spelling) if left else left
     if not matched and len(by_id) == len(examples):
-        for row in (row for row in rows if without_zero_decimals(row.name) in by_id):
-            _assign(matched, by_id[without_zero_decimals(row.name)], row, examples)
-        left = [row for row in rows if without_zero_decimals(row.name) not in by_id]
+        left = [row for row, id_ in zip(rows, ids, strict=True) if id_ not in by_id]
+        for row, id_ in zip(rows, ids, strict=True):
+            if id_ in by_id:
+                _assign(matched, by_id[id_], row, examples)
     if not matched:
         raise RulesightError(
             f"No label is about an image of the data. The labels name "

@@ -1,6 +1,7 @@
 """Reads a table with a row for each object, and a column that names its image."""
 
 import re
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -8,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from rulesight.data.cells import is_missing, label_truth_in, numbers_in, read_values
-from rulesight.data.label_columns import read_label_column
+from rulesight.data.cells import is_missing, numbers_in, read_values
+from rulesight.data.label_columns import holds_truths, read_label_column, read_label_sets
 from rulesight.data.locating import find_pictures
 from rulesight.data.records import KIND, Hints, SceneRecords
 from rulesight.data.table_boxes import read_boxes
 from rulesight.data.tables import Table, header_key
-from rulesight.errors import RulesightError
-from rulesight.scenes.labels import TEST
+from rulesight.errors import RulesightError, RulesightWarning
+from rulesight.scenes.labels import TEST, meaning_of
 
 _KIND_HEADERS = (
     *(KIND, "category", "categoryname", "class", "classname", "objectclass", "objectlabel"),
@@ -24,6 +25,7 @@ _KIND_HEADERS = (
 _SCENE_LABEL_HEADERS = ("imagelabel", "scenelabel", "imagelabels", "scenelabels")
 _LABEL_HEADERS = ("label", "labels", "target", "kp")
 _CONFIDENCE_HEADERS = ("objectness", "confidence", "conf", "score")
+_ONE_OF_SEVERAL = "label_"
 _SUMS = ("total", "totals", "grand_total", "sum", "average", "mean")
 _BOOKKEEPING = re.compile(
     r"(.*_)?(id|idx|index|uuid|file|filename|path|url)|(object|obj|row|annotation)(id|_no|_number)?"
@@ -54,6 +56,13 @@ def read_object_table(table: Table, hints: Hints) -> SceneRecords:
     if label_header:
         column = read_label_column(table, label_header, hints)
         labels = _one_for_each_image(table, column, rows_of, "label")
+    elif several := {
+        one: one.removeprefix(_ONE_OF_SEVERAL)
+        for one in table.columns
+        if _is_one_of_several(table, one)
+    }:
+        labels = _one_for_each_image(table, read_label_sets(table, several), rows_of, "label")
+        taken |= {*several}
     keys = _attribute_keys(table, taken | {label_header}, bool(box_headers), hints)
     if not keys and not box_headers:
         remedy = "If it only has labels, give the images as the data, and this as --labels."
@@ -80,6 +89,12 @@ def read_object_table(table: Table, hints: Hints) -> SceneRecords:
     return SceneRecords(records, table.source, found, place=place)
 
 
+def _is_one_of_several(table: Table, header: str) -> bool:
+    return (
+        header.startswith(_ONE_OF_SEVERAL) and holds_truths(table, header) and header != "label_id"
+    )
+
+
 def _object_rows(objects: list[dict[str, Any]], scenes: Iterable[list[int]]) -> list[list[int]]:
     """Where objects have a box or a kind, an image's only row that has neither is no object."""
     defining = {key for key in ("box", KIND) if any(key in one for one in objects)}
@@ -99,7 +114,9 @@ def _one_for_each_image(
     for name, rows in rows_of.items():
         given = [row for row in rows if values[row] is not None]
         result[name] = values[given[0]] if given else None
-        for row in (row for row in given if values[row] != result[name]):
+        for row in (
+            row for row in given if meaning_of(values[row]) != meaning_of(values[given[0]])
+        ):
             remedy = " If the column says what each object is, call it 'kind'." * (what == "label")
             raise RulesightError(
                 f"{table.where(row)}: {name} has the {what} '{values[row]}' here, and "
@@ -128,14 +145,19 @@ def _label_header(
     header = table.find(*_LABEL_HEADERS)
     if header != "label" or table.find(*_KIND_HEADERS):
         return header
-    truths = all(
-        is_missing(one) or label_truth_in(one) is not None for one in table.columns[header]
-    )
+    truths = holds_truths(table, header)
     if KIND in hints.schema.by_name:
         return None
-    if truths:
-        return None if hints.labels_elsewhere and varies_in_an_image(header) else header
-    return None if hints.labels_elsewhere or varies_in_an_image(header) else header
+    if varies_in_an_image(header):
+        return header if truths and not hints.labels_elsewhere else None
+    if hints.labels_elsewhere and not truths:  # as a kind, it might give the label away
+        message = (
+            f"{table.source}: 'label' is the same for all objects of an image, so it is taken for "
+            "the image's label, which the other labels replace. If it says what each object is, "
+            "call it 'kind'."
+        )
+        warnings.warn(message, RulesightWarning, 2)
+    return header
 
 
 def _attribute_keys(

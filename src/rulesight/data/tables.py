@@ -92,7 +92,9 @@ class Table:
 
     def split_header(self) -> str | None:
         def holds_splits(header: str) -> bool:
-            return any(split_named(text) in SPLITS for text in {*self.columns[header]})
+            """A column that has "train" beside "bus" and "car" is about transport."""
+            named = {split_named(text) for text in {*self.columns[header]} if text}
+            return len(named & {*SPLITS}) >= min(len(named), 2) > 0
 
         def holds_only_splits(header: str) -> bool:
             given = {text.lower() for text in self.columns[header] if text}

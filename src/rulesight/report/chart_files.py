@@ -73,13 +73,12 @@ def _results(summary: Summary) -> Iterator[Chart]:
         figure, axes = chart_axes("literals", "training accuracy")
         targets, legend = dict.fromkeys(row.target for row in summary.sizes), []
         for number, target in enumerate(targets):
-            rows = [row for row in summary.sizes if row.target == target]
-            colour = PALETTE[number] if number < len(PALETTE) else GREY
-            axes.plot(
-                *zip(*((row.literals, row.accuracy) for row in rows), strict=True),
-                "o-",
-                color=colour,
+            rows = sorted(
+                (row.literals, row.accuracy) for row in summary.sizes if row.target == target
             )
+            best = dict(rows)  # of each size, the last
+            colour = PALETTE[number] if number < len(PALETTE) else GREY
+            axes.plot([*best], [*best.values()], "o-", color=colour)
             legend += [(colour, target)] if len(targets) > 1 and colour != GREY else []
         yield Chart("Accuracy against size", "on the run's training data", figure, legend)
     if result := summary.cross_validation:

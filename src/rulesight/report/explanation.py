@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import platformdirs
 
-from rulesight.errors import RulesightError, abridge
+from rulesight.errors import RulesightError, abridge, suggest
 from rulesight.logic.syntax import quote
 from rulesight.reasoning.proofs import Proof, prove
 from rulesight.report.findings import object_in_words
@@ -182,7 +182,14 @@ def in_order(proofs: list[Proof]) -> list[Proof]:
     return sorted(proofs, key=lambda proof: -proof.truth)
 
 
-def pick_scene(scenes: Scenes, index: int | None) -> Scenes:
+def pick_scene(scenes: Scenes, index: int | str | None) -> Scenes:
+    """By its number, or by its image's name."""
+    if isinstance(index, str):
+        found = [i for i, name in enumerate(scenes.names) if f"/{name}".endswith(f"/{index}")]
+        if len(found) != 1:
+            hint = f"It could be {abridge(found)}." if found else suggest(index, scenes.names)
+            raise RulesightError(f"'{index}' is not the name of one scene. {hint}")
+        return scenes[found]
     if (index is None and len(scenes) > 1) or not 0 <= (index or 0) < len(scenes):
         raise RulesightError(
             f"The input has {len(scenes)} scene{'s' * (len(scenes) != 1)}. Give one image, or "

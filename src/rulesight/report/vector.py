@@ -78,7 +78,8 @@ def explanation_figure(
     with paper_style():
         pixels = pixels_of(image, PICTURE_PIXELS)
         boxes = {i: np.array(one["box"]) for i, one in enumerate(objects) if "box" in one}
-        left = SIDE + GAP if pixels is not None or boxes else 0
+        width = SIDE if pixels is None else SIDE * pixels.shape[1] / max(pixels.shape[:2])
+        left = width + GAP if pixels is not None or boxes else 0
         if left:
             _draw_scene(figure.add_axes((0, 0, 1, 1)), pixels, objects, boxes, marked)
         write(left, 0, headline, INK, size=TYPE_SIZE + 2, weight="bold")

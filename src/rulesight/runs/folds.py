@@ -23,6 +23,7 @@ from rulesight.valuation.descriptions import predicates_of, quantities_of
 from rulesight.valuation.registry import pair_rules
 
 NO_FOLD = -1
+FEWEST_DISTINCT = 0.5  # of the scenes; with fewer, objects simply have fixed places
 
 
 def deal_folds(scenes: Scenes, count: int, about_objects: bool, seed: int) -> np.ndarray:
@@ -35,6 +36,8 @@ def deal_folds(scenes: Scenes, count: int, about_objects: bool, seed: int) -> np
     prints = np.where(
         scenes.counts > 0, prints.astype(np.uint64), np.arange(len(scenes), dtype=np.uint64)
     )
+    if len(np.unique(prints[members])) < FEWEST_DISTINCT * len(members):
+        prints = np.arange(len(scenes))
     _, firsts, copy_of = np.unique(prints[members], return_index=True, return_inverse=True)
     if len(firsts) < count:
         raise RulesightError(
