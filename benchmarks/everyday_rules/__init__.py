@@ -5,7 +5,7 @@ Each is named by its sentence. One that takes things besides the scene is about 
 
 from . import closure, combined, counts, geometry, helpers, order, position, targets
 
-from . import further  # isort: skip
+from . import further, groups  # isort: skip
 from .listing import RULES
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "counts",
     "further",
     "geometry",
+    "groups",
     "helpers",
     "order",
     "position",

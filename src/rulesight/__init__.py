@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from rulesight.learner import RuleLearner
     from rulesight.reasoning.reasoner import Reasoner
     from rulesight.scenes.schema import Schema
-    from rulesight.valuation.custom import LogisticRegression, neural_predicate
+    from rulesight.valuation.custom import LogisticRegression, grouping, neural_predicate
     from rulesight.valuation.grounding import Grounding
 
 __version__ = "0.2.0"
@@ -24,6 +24,7 @@ __all__ = [
     "RulesightWarning",
     "Schema",
     "generate",
+    "grouping",
     "ltn",
     "neural_predicate",
     "sample_scenes",
@@ -37,6 +38,7 @@ _HOMES = {
     "RuleLearner": "learner",
     "Schema": "scenes.schema",
     "generate": "generation",
+    "grouping": "valuation.custom",
     "neural_predicate": "valuation.custom",
     "sample_scenes": "generation",
 }

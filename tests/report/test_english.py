@@ -41,6 +41,17 @@ connected(A,B) :- closeby(A,B).
 connected(A,B) :- closeby(A,C), connected(C,B).
 reach(A,B) :- reach(A,C), link(C,B).
 reach(A,B) :- link(A,B).
+has_red_square(A) :- color(A,red), shape(A,square).
+has_red_square(A) :- in_same_cluster(A,B), color(B,red), shape(B,square).
+has_leftmost(A) :- leftmost(A).
+has_leftmost(A) :- in_same_cluster(A,B), leftmost(B).
+has_blue(A) :- color(A,blue).
+has_blue(A) :- in_same_outline(A,B), color(B,blue).
+all_circles(A) :- shape(A,circle), \+ (in_same_part(A,B), \+ shape(B,circle)).
+mixed(A) :- in_same_curve(A,B), diff_color_pair(A,B).
+fullest(A) :- \+ (number_of(O, in_same_part(B,O)) > number_of(O, in_same_part(A,O)), in(B,_)).
+shared(A) :- \+ (\+ in_same_part(A,B), \+ same_color_pair(A,B), in(B,_),
+    \+ (in_same_part(B,C), same_color_pair(A,C))).
 """
 
 

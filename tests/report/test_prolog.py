@@ -34,6 +34,9 @@ PROGRAMS = {
     "classes": "number(X) :- color(_,red), shape(_,square). table(X) :- closeby(A,B).",
     "wide quantity": "kp(X) :- line_error(A,B,C,D,E) < 0.02, \\+ (x(C) >= 0.1).",
     "clusters": "kp(X) :- number_of_groups(A, B, closeby(A,B)) =:= number_of(C, color(_,C)).",
+    "groups": "kp(X) :- color(A,red), in_same_cluster(A,B), \\+ in_same_line(A,B), \\+ in_line(B)."
+    "kp(X) :- mirror_symmetric(X), mirror_partners(A,B), color(A,red), mirror_axis(X) > 60."
+    "kp(X) :- cluster_step(A,B) > 0.3, rotation_error(X) < 0.02, shape(A,circle).",
     "own predicate": "kp(X) :- between(A,B,C), color(B,red), color(A,blue).",
 }
 

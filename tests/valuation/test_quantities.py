@@ -38,7 +38,9 @@ def holds(rules, *scenes):
     return RuleLearner.from_rules(rules).predict([*scenes]).tolist()
 
 
-@pytest.mark.parametrize("name", quantities_of(Grounding().schema))
+@pytest.mark.parametrize(
+    "name", [name for name, one in quantities_of(Grounding().schema).items() if not one.survey]
+)
 def test_a_quantity_is_what_a_ruler_measures_and_has_finite_gradients(name):
     places, value = VALUES[name]
     formula = quantities_of(Grounding().schema)[name].formula

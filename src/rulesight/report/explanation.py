@@ -25,6 +25,7 @@ from rulesight.report.pictures import (
     with_sheets,
 )
 from rulesight.report.portraits import Pictured
+from rulesight.report.ties import Ties, ties_of
 from rulesight.report.writing import write
 from rulesight.runs.predictions import Judged, LabelPredictions
 from rulesight.scenes.describing import describe_scene
@@ -50,6 +51,7 @@ class Explanation:
     about: tuple[int, ...] = ()
     also_true: list[str] = field(default_factory=list)
     portraits: Sequence[Pictured] = field(default=(), compare=False)
+    ties: list[Ties] = field(default_factory=list)
 
     @property
     def tree(self) -> Proof:
@@ -60,6 +62,11 @@ class Explanation:
         if isinstance(self.label, list) and self.tree.holds:
             return {k: v for one in self.proofs if one.holds for k, v in marks(one).items()}
         return marks(self.tree) or {k: v for one in self.proofs for k, v in marks(one).items()}
+
+    @property
+    def groups(self) -> list[list[int]]:
+        """The members of each group that the program speaks of."""
+        return [sorted({one for pair in ties for one in pair}) for ties in self.ties]
 
     @property
     def headline(self) -> str:
@@ -106,6 +113,8 @@ class Explanation:
             text.append(f"{status} {line.truth:.3f}  {'  ' * line.depth}{line.text}{note}")
         if self.legend:
             text += ["", *(f"obj{i}: {words}" for i, words in self.legend.items())]
+        if self.ties:
+            text += ["", *(f"group: {_objects_in_words(members)}" for members in self.groups)]
         if failing := [
             one.literal for one in nearest(self.tree).failures() if one is not self.tree
         ]:
@@ -128,6 +137,7 @@ class Explanation:
             "other_classes": [proof.to_dict() for proof in self.proofs[1:]],
             "failing": [one.literal for one in nearest(self.tree).failures()],
             "marked": [*self.marked],
+            **({"groups": self.groups} if self.ties else {}),
             "objects": self.scene["objects"],
         }
 
@@ -139,7 +149,7 @@ class Explanation:
         format_ = "png" if path is None else Path(path).suffix.lower().removeprefix(".")
         rows = proof_rows(self.lines, self.legend)
         sheets = {one.name: sheet for one in self.concepts if (sheet := one.sheet)}
-        shown = self.image, self.scene["objects"], self.marked
+        shown = self.image, self.scene["objects"], self.marked, self.ties
         if format_ == "png":
             picture = explanation_picture(marked_figure(*shown), self.headline, rows)
             content = png(with_sheets(picture, sheets))
@@ -155,7 +165,7 @@ class Explanation:
         return write(Path(path), content)
 
     def _repr_html_(self) -> str:
-        figure = marked_figure(self.image, self.scene["objects"], self.marked)
+        figure = marked_figure(self.image, self.scene["objects"], self.marked, self.ties)
         picture = data_url(png(figure)) if figure else None
         return render("explanation.html", explanation=self, picture=picture)
 
@@ -237,6 +247,7 @@ def explain(
         subjects[row],
         [_objects_in_words(subjects[i]) for i in np.flatnonzero(truths > 0.5) if i != row],
         portraits,
+        ties_of(predictions.reasoner, scenes),
     )
 
 

@@ -16,7 +16,8 @@ from rulesight.report.charts import Use
 from rulesight.report.explanation import in_order, marks, nearest
 from rulesight.report.findings import object_in_words, relations_in_words
 from rulesight.report.names import short_names
-from rulesight.report.pictures import data_url, look_of, pixels_of
+from rulesight.report.pictures import GROUP_SHADES, data_url, look_of, pixels_of
+from rulesight.report.ties import Ties, drawn_predicates, ties_of
 from rulesight.runs.predictions import Judged, Predictions
 from rulesight.scenes.describing import describe_scene
 from rulesight.scenes.subjects import example_name
@@ -44,6 +45,7 @@ class Gallery:
             self.rows = np.sort(telling_first[: MOST_LISTED // len(judged.parts)])
         self.names = short_names(judged.scenes.names)
         self.uses: list[dict[str, list[Use]]] = [defaultdict(list) for _ in judged.parts]
+        self._has_groups = bool(drawn_predicates(judged.reasoner))
         self._texts: dict[str, int] = {"": 0}
         self._kinds: dict[tuple[Any, ...], int] = {}
 
@@ -69,6 +71,7 @@ class Gallery:
             "texts": [*self._texts],
             "kinds": [*self._kinds],
             "polygons": {name: corners.round(3).tolist() for name, corners in POLYGONS.items()},
+            "group_shades": GROUP_SHADES,
             "thumbnails": _thumbnails(scenes.images[listed], with_errors),
         }
 
@@ -100,15 +103,16 @@ class Gallery:
                 advance(1)
         return [packed[i] for i in range(len(self.rows))]
 
-    def _scene(self, index: int) -> tuple[str, int, list[list[int]], list[str]]:
-        """Its name and split, each object as its kind and box, and the relationships."""
+    def _scene(self, index: int) -> tuple[str, int, list[list[int]], list[str], list[Ties]]:
+        """Its name and split, each object as its kind and box, the relationships and the groups."""
         scenes = self.predictions.scenes
         name, split = self.names[scenes.names[index]], self._text(scenes.splits[index] or "")
         scene, objects = describe_scene(scenes, index), []
         for one in scene["objects"]:
             kind = self._kinds.setdefault((object_in_words(one), *look_of(one)), len(self._kinds))
             objects.append([kind, *(round(GRID * side) for side in one.get("box", ()))])
-        return name, split, objects, relations_in_words(scene)
+        ties = ties_of(self.predictions.reasoner, scenes[[index]]) if self._has_groups else []
+        return name, split, objects, relations_in_words(scene), ties
 
     def _proofs(
         self, row: int, proofs: list[Proof], uses: dict[str, list[Use]]

@@ -3,7 +3,8 @@
 import base64
 import importlib.util
 import io
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,8 +22,10 @@ SIDE, MARGIN, LEADING, TYPE_SIZE = 440, 24, 26, 16
 MOST_LINES, LONGEST_LINE = 80, 110
 INK, FAINT, HOLDS, FAILS = "#1c2330", "#667085", "#0b7a4b", "#c2185b"
 BACKGROUND, UNKNOWN_SHADE = (226, 228, 232), (140, 145, 155)
+GROUP_SHADES = ("#6a1b9a", "#e65100", "#00697a", "#4e342e", "#283593", "#827717")
 
 Objects = Sequence[Mapping[str, Any]]
+Groups = Sequence[Sequence[tuple[int, int]]]  # each as the pairs of members to join
 
 
 class Line(NamedTuple):
@@ -72,7 +75,10 @@ def pixels_of(image: Path | np.ndarray | None, side: int) -> np.ndarray | None:
 
 
 def marked_figure(
-    image: Path | np.ndarray | None, objects: Objects, marked: Mapping[int, bool]
+    image: Path | np.ndarray | None,
+    objects: Objects,
+    marked: Mapping[int, bool],
+    groups: Groups,
 ) -> Image.Image | None:
     """With no image, the objects are drawn. With no boxes either, there is nothing to show."""
     boxes = {i: np.array(one["box"]) * SIDE for i, one in enumerate(objects) if "box" in one}
@@ -85,6 +91,9 @@ def marked_figure(
             paint(pixels, POLYGONS[shape], box, shade, smooth=True)
     figure = Image.fromarray(pixels)
     pen, font = ImageDraw.Draw(figure), _font("DejaVuSans-Bold", 13)
+    for ends, colour in group_lines(groups, boxes):
+        pen.line(ends.ravel().tolist(), "white", 4)
+        pen.line(ends.ravel().tolist(), colour, 2)
     frames = {i: (boxes[i] + [-5, -5, 5, 5]).tolist() for i in marked if i in boxes}
     for i, frame in frames.items():
         pen.rounded_rectangle(frame, 5, outline=HOLDS if marked[i] else FAILS, width=3)
@@ -97,6 +106,15 @@ def marked_figure(
         pen.rounded_rectangle((x, y, x + width, y + 19), 4, HOLDS if marked[i] else FAILS)
         pen.text((x + 5, y + 2), f"obj{i}", "white", font)
     return figure
+
+
+def group_lines(
+    groups: Groups, boxes: Mapping[int, np.ndarray]
+) -> Iterator[tuple[np.ndarray, str]]:
+    """The two ends of each line, and its group's colour."""
+    for pairs, colour in zip(groups, itertools.cycle(GROUP_SHADES)):
+        for pair in pairs:
+            yield np.array([boxes[i].reshape(2, 2).mean(0) for i in pair]), colour
 
 
 def proof_rows(lines: Sequence[Line], legend: Mapping[int, str]) -> list[Row]:

@@ -19,8 +19,10 @@ from rulesight.report.pictures import (
     FAILS,
     HOLDS,
     INK,
+    Groups,
     Objects,
     Row,
+    group_lines,
     look_of,
     pixels_of,
 )
@@ -64,6 +66,7 @@ def explanation_figure(
     image: Path | np.ndarray | None,
     objects: Objects,
     marked: Mapping[int, bool],
+    groups: Groups,
     headline: str,
     rows: Sequence[Row],
     sheets: Mapping[str, Image.Image],
@@ -81,7 +84,10 @@ def explanation_figure(
         width = SIDE if pixels is None else SIDE * pixels.shape[1] / max(pixels.shape[:2])
         left = width + GAP if pixels is not None or boxes else 0
         if left:
-            _draw_scene(figure.add_axes((0, 0, 1, 1)), pixels, objects, boxes, marked)
+            scene = figure.add_axes((0, 0, 1, 1))
+            _draw_scene(scene, pixels, objects, boxes, marked)
+            for ends, colour in group_lines(groups, boxes):
+                scene.plot(*ends.T, color=colour, linewidth=1)
         write(left, 0, headline, INK, size=TYPE_SIZE + 2, weight="bold")
         font = {"size": TYPE_SIZE, "family": "monospace"}
         for number, row in enumerate(rows):

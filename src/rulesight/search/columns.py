@@ -193,6 +193,37 @@ class Closure(_OfRelation):
     """A chain of the relation leads from the first to the second."""
 
 
+class Holds(Node):
+    """Some member of the object's group is of the kind, or ``every`` one. It is a member itself."""
+
+    kind: Column
+    group: Column
+    every: bool
+    arity: ClassVar[int] = 1
+
+    @property
+    def spelled(self) -> Column:
+        """In the terms of the other operators."""
+        kind = self.kind if self.every else negated(self.kind)
+        exception = Exists(pattern_of(2, (self.group, (0, 1)), (negated(kind), (1,))), 1)
+        throughout = both(kind, Negated(exception))
+        return throughout if self.every else Negated(throughout)
+
+
+class InEveryGroup(Node):
+    """Every group has a member that is like the object."""
+
+    group: Column
+    likeness: Column
+    arity: ClassVar[int] = 1
+
+    @property
+    def spelled(self) -> Column:
+        by_another = Exists(pattern_of(3, (self.likeness, (0, 2)), (self.group, (1, 2))), 2)
+        lacking = ((Negated(one), (0, 1)) for one in (self.group, self.likeness, by_another))
+        return Negated(Exists(pattern_of(2, *lacking), 1))
+
+
 class HowMany(Node):
     """The objects that can stand for the pattern's last variable."""
 
@@ -250,6 +281,8 @@ Column = (
     | Next
     | Opposite
     | Closure
+    | Holds
+    | InEveryGroup
     | Reaches
     | Odd
     | Exceeds

@@ -10,7 +10,9 @@ from rulesight.search.columns import (
     Exists,
     Fact,
     Groups,
+    Holds,
     HowMany,
+    InEveryGroup,
     Least,
     Measured,
     Most,
@@ -84,6 +86,10 @@ class Costs:
                 return tuning.OPERATOR + of(node.number) + of(node.kind) + node.overall
             case Next() | Opposite() | Closure() | Groups():
                 return tuning.OPERATOR + of(node.relation)
+            case Holds():
+                return tuning.MEMBER + of(node.group) + of(node.kind)
+            case InEveryGroup():
+                return tuning.OPERATOR + tuning.VARIABLE + of(node.group) + of(node.likeness)
             case HowMany():
                 return tuning.VARIABLE + of(node.pattern)
             case Reaches():
@@ -132,6 +138,8 @@ class Costs:
     def _quantity(self, quantity: Quantity) -> float:
         if not quantity.geometric:
             return self._key + 1
+        if quantity.survey:
+            return tuning.GROUPING
         return (
             tuning.BOXES + tuning.RARE * quantity.rare + tuning.SPECIALISED * quantity.specialised
         )

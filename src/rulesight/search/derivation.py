@@ -1,6 +1,6 @@
 """Makes new columns from old, cheapest first, and those with equal values once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -34,8 +34,9 @@ from rulesight.search.columns import (
 from rulesight.search.costs import Costs, is_apt
 from rulesight.search.counts import Counts, bounded, compared, highest
 from rulesight.search.evaluation import Evaluation
+from rulesight.search.grouping import Grouping
 from rulesight.search.ladders import at_each_rung
-from rulesight.search.making import BankMaker
+from rulesight.search.making import BankMaker, by_kind
 from rulesight.valuation.descriptions import Listed
 
 
@@ -53,6 +54,7 @@ class Derivation:
         self.facts, self.lexicon = evaluation.facts, evaluation.facts.lexicon
         self.limits, self._stocks = self.lexicon.limits, dict[int, list[Stock]]()
         self.scenes, self.objects, self.pairs = self.make.scenes, self.make.objects, self.make.pairs
+        self.grouping = Grouping(self.make)
 
     def stocks(self, depth: int) -> list[Stock]:
         """For arities 0, 1 and 2, with operators nested up to this depth."""
@@ -61,9 +63,11 @@ class Derivation:
             rich: list[list[Bank]] = [[], [], []]
             if depth:
                 plain_banks[1:] = self._with_extremes, self._with_orders
+                plain_banks = [*map(self._with_groups, range(3), plain_banks)]
             if depth and self.pairs:
                 rich[2] = self._rich_relations(depth)
                 rich[1] = self._about_partners(depth, rich[2])
+                rich[1] += self._about_groups
             rich[0] = self._about_scenes(depth, rich[1])
             self._stocks[depth] = [*map(self._stock, range(3), plain_banks, rich)]
         return self._stocks[depth]
@@ -71,6 +75,25 @@ class Derivation:
     def _stock(self, arity: int, plain_bank: Bank, rich: list[Bank]) -> Stock:
         more = self.make.distinct(arity, rich, known=plain_bank)
         return Stock(Bank.join(plain_bank.items, [plain_bank, more]), len(plain_bank))
+
+    def _with_groups(self, arity: int, bank: Bank) -> Bank:
+        more = self.make.distinct(arity, [self.grouping.literals[arity]], known=bank)
+        return Bank.join(bank.items, [bank, more])
+
+    @cached_property
+    def _about_groups(self) -> list[Bank]:
+        if not self._affords_triples:
+            return []
+        of_one = self.grouping.literals[1]
+        simple = self._simple_kinds.take(slice(1, None))
+        ungraded = self._kinds.take(~self._kinds.graded).take(slice(1, tuning.MEMBER_KINDS))
+        placed = self._with_extremes.take(slice(len(self.basic[1]), None))
+        placed = Bank.join(self.objects, [placed, of_one])
+        kinds = Bank.join(self.objects, [ungraded, placed])
+        members = self.grouping.about_members(self.make.affirmed(kinds), simple, self._likenesses)
+        every = self.make.distinct(1, [of_one, *members, self.make.conjunctions(of_one, simple)])
+        possible = np.ones(self.objects, dtype=bool)
+        return [every, every.negations(possible)] if self.limits.negation else [every]
 
     # The predicates and quantities themselves.
 
@@ -83,6 +106,7 @@ class Derivation:
             column
             for one in offered
             if min(one.arity, 3) == arity and not self.clock.overdue
+            if not self.lexicon.is_surveyed(one)
             for column in at_each_rung(one, self.facts.rungs)
         ]
 
@@ -215,21 +239,21 @@ class Derivation:
         double = self.make.distinct(2, [self.make.conjunctions(further, common)], known=common)
         double = double.take(slice(depth * tuning.DOUBLE_RELATIONS))
         kinds = self._kinds.take(~self._kinds.graded).take(slice(tuning.PARTNER_KINDS))
-        helpers = [self._having(common, kinds), self._having(double, simple)]
+        helpers = [self.make.having(common, kinds), self.make.having(double, simple)]
         extremes = self.make.affirmed(self._with_extremes.take(slice(len(self.basic[1]), None)))
-        helpers += [self._having(common, extremes.take(slice(tuning.MOST_ORDERS)))]
-        helpers += [self._having(affirmed, simple)]
+        helpers += [self.make.having(common, extremes.take(slice(tuning.MOST_ORDERS)))]
+        helpers += [self.make.having(affirmed, simple)]
         if depth > 1:
             nested = self.make.distinct(1, [self._with_extremes, helpers[0]], known=kinds)
             helpers += [
-                self._having(common.take(slice(64)), nested.take(slice(tuning.NESTED_KINDS)))
+                self.make.having(common.take(slice(64)), nested.take(slice(tuning.NESTED_KINDS)))
             ]
         helpers += [self.make.evaluated(1, self._extremes(1, simple.columns()[1:]))]
         helpers += [self.make.evaluated(1, self._between(simple.columns()))]
         if self.limits.counting:
-            counts = self._partner_counts(common, simple)
-            helpers += bounded(self._partner_counts(common, anything), tuning.PARTNER_COUNTS)
-            for narrower in (counts, self._partner_counts(double, anything)):
+            counts = self.make.partner_counts(common, simple)
+            helpers += bounded(self.make.partner_counts(common, anything), tuning.PARTNER_COUNTS)
+            for narrower in (counts, self.make.partner_counts(double, anything)):
                 helpers += bounded(narrower, tuning.PARTNER_COUNTS * depth // 2, parity=depth > 1)
             helpers += compared(counts, tuning.COMPARED_COUNTS * depth // 3)
             helpers += [highest(counts, self.facts.objects)] if counts.whole else []
@@ -246,32 +270,6 @@ class Derivation:
             for kind in kinds
         ]
 
-    def _towards(self, relations: Bank, kinds: Bank) -> Iterator[np.ndarray]:
-        """For each kind, the words of the relations to a partner of that kind."""
-        for members in unpack(kinds.sets.T, self.objects):
-            yield relations.words & plain(members).take(self.facts.pairs.second)
-
-    def _having(self, relations: Bank, kinds: Bank) -> Bank:
-        if not len(kinds):
-            return kinds
-        relations = self.make.affordable(
-            relations, (3 * self.pairs + 100 * self.objects) * len(kinds)
-        )
-        words = [self.facts.pairs.of_first.any(one) for one in self._towards(relations, kinds)]
-        sets = _by_kind(np.array(words), len(relations))
-        cost = tuning.OPERATOR + tuning.VARIABLE
-        return kinds.paired(relations, self.objects, sets, cost, _some_partner)
-
-    def _partner_counts(self, relations: Bank, kinds: Bank) -> Counts:
-        partners = max(self.facts.objects.longest - 1, 1)
-        depth = max(min(partners, tuning.MOST_LEVELS), tuning.PARTNER_COUNTS + 1)
-        relations = self.make.affordable(relations, self.pairs * len(kinds) * depth)
-        runs = self.facts.pairs.of_first
-        words = np.array([runs.levels(one, depth) for one in self._towards(relations, kinds)])
-        levels = np.array([_by_kind(one, len(relations)) for one in words.swapaxes(0, 1)])
-        bank = kinds.paired(relations, self.objects, levels[0], tuning.VARIABLE, _partners)
-        return Counts(bank, levels.reshape(depth, *bank.sets.shape), depth >= partners)
-
     # Counts in a scene.
 
     @cached_property
@@ -281,7 +279,7 @@ class Derivation:
             return self.basic[1].take(slice(0))
         links, simple = self._links, self._simple_kinds
         alike = self.make.distinct(2, [self.make.conjunctions(self._likenesses, links)], links)
-        helpers = [self._having(links, simple), self._having(alike, simple.take(slice(1)))]
+        helpers = [self.make.having(links, simple), self.make.having(alike, simple.take(slice(1)))]
         return self.make.distinct(1, helpers, self.basic[1], tuning.COUNTED_KINDS[-1])
 
     def _counted_kinds(self, depth: int, helpers: list[Bank]) -> Bank:
@@ -306,6 +304,8 @@ class Derivation:
                 links = self.make.distinct(
                     2, [links, self.make.conjunctions(self._likenesses, links)]
                 )
+            if depth:
+                links = self.make.distinct(2, [links, self.grouping.groups])
             links = self.make.affordable(links, self.pairs * runs.longest * 12)
             leaders = to_sets(self.facts.pairs.group_leaders(links.words), len(links))
             groups = links.derived(self.objects, leaders, tuning.OPERATOR, Groups)
@@ -331,18 +331,11 @@ class Derivation:
             )
             for members in unpack(kinds.sets.T, self.objects)
         ]
-        sets, cost = _by_kind(np.array(words), len(traits)), tuning.VARIABLE + tuning.COUNT
+        sets, cost = by_kind(np.array(words), len(traits)), tuning.VARIABLE + tuning.COUNT
         return kinds.paired(traits, self.scenes, sets, cost + 2 * tuning.REPEAT, _majority)
 
 
 _ORDERS = ((0, 1, 2), (2, 0, 1))
-
-
-def _by_kind(words: np.ndarray, relations: int) -> np.ndarray:
-    """(kinds, relation words, objects) -> (object words, kinds, relations)."""
-    kinds, count, objects = words.shape
-    sets = to_sets(words.reshape(kinds * count, objects), 64 * kinds * count)
-    return sets.reshape(len(sets), kinds, 64 * count)[..., :relations]
 
 
 def _closure(relation: Column) -> Column:
@@ -358,11 +351,3 @@ def _members(kind: Column) -> HowMany:
 
 def _majority(kind: Column, trait: Column) -> Exceeds:
     return Exceeds(_members(both(kind, trait)), _members(both(kind, negated(trait))))
-
-
-def _partners(kind: Column, relation: Column) -> HowMany:
-    return HowMany(pattern_of(2, (relation, (0, 1)), (kind, (1,))))
-
-
-def _some_partner(kind: Column, relation: Column) -> Exists:
-    return Exists(_partners(kind, relation).pattern, 1)

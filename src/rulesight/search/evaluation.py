@@ -16,7 +16,9 @@ from rulesight.search.columns import (
     Exists,
     Fact,
     Groups,
+    Holds,
     HowMany,
+    InEveryGroup,
     Least,
     Most,
     Negated,
@@ -74,6 +76,8 @@ class Evaluation:
                 return plain(before[pairs.first] == after[pairs.second]) & pairs.apart
             case Closure(relation):
                 return facts.pairs.closure(self(relation))
+            case Holds() | InEveryGroup():
+                return self(column.spelled)
             case Reaches(count, number, exactly):
                 return operators.reaches(self._levels(count, number + 1), number, exactly)
             case Odd(count):

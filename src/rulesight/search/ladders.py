@@ -15,6 +15,8 @@ _ROUNDING = 2e-6  # values of float32 that differ by less may be the same
 
 def rungs_of(values: np.ndarray, dial: Dial, scenes: int) -> np.ndarray:
     """Rising cutoffs between the values, closer together where one side is rare."""
+    if dial.fitted:
+        return np.array([dial.start])
     per_scene = len(values) / max(scenes, 1)
     values = values[(values > dial.within[0]) & (values < dial.within[1])]
     if len(values) > _SAMPLE:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,7 @@ from rulesight.search.columns import (
 )
 from rulesight.valuation.descriptions import Cut, Description, Order, Quantity, Reading
 from rulesight.valuation.grounding import Grounding
+from rulesight.valuation.groups.catalogue import IN_SAME
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ class Limits:
 @dataclass(frozen=True)
 class Dial:
     """The cutoffs of one name: the numbers that they cut, on which ``sides`` (True is below), and
-    within which range. ``start`` is the value that a pinned one has now."""
+    within which range. ``start`` is the value that a pinned one has now, and the only one at which
+    a ``fitted`` one is first tried."""
 
     name: str
     numbers: tuple[Measured, ...]
@@ -46,6 +49,7 @@ class Dial:
     pinned: bool = False
     start: float | None = None
     within: tuple[float, float] = (-math.inf, math.inf)
+    fitted: bool = False
 
     def at(self, value: float) -> Cutoff:
         return Cutoff(self.name, float(value), self.pinned)
@@ -77,7 +81,7 @@ class Lexicon:
         banned = {atom.predicate for atom in forbidden if not _has_constants(atom)} | {*targets}
         self.offered = [name for name in self._read_modes() if not program.needs([name]) & banned]
         # A user who lists the predicates gets no others, and so no comparisons.
-        listed = self.is_listed = NEURAL_PREDS in grounding.files.texts or self._has_modes
+        listed = self.is_listed = NEURAL_PREDS in grounding.files.texts or self.has_modes
         self._pinned = {*self._learnable} if listed else {*pinned} | program.needs(program.rules)
         self.dials: dict[tuple[str, bool], Dial] = {}
         self.literals = [one for name in self.offered for one in self._literals(name)]
@@ -110,7 +114,9 @@ class Lexicon:
         dial = Dial(quantity.name, (number,), (True, False))
         if quantity.specialised and (cuts := self.cuts_of(quantity.name)):
             within = min(cut.apt[0] for cut in cuts), max(cut.apt[1] for cut in cuts)
-            dial = Dial(quantity.name, (number,), (True,), start=cuts[-1].start, within=within)
+            dial = Dial(
+                quantity.name, (number,), (True,), False, cuts[-1].start, within, cuts[-1].fitted
+            )
         self.dials.setdefault((quantity.name, False), dial)
         return number
 
@@ -123,6 +129,21 @@ class Lexicon:
     def cuts_of(self, quantity: str) -> list[Cut]:
         cuts = (one for one in self.described.values() if isinstance(one, Cut))
         return [cut for cut in cuts if cut.quantity.name == quantity]
+
+    def is_surveyed(self, column: Column) -> bool:
+        """Whether it cuts a quantity that depends on the whole figure."""
+        if not isinstance(column, Thresholded) or column.number.confidence:
+            return False
+        return self.quantities[column.number.name].survey is not None
+
+    def group_of(self, column: Column) -> str | None:
+        """If the column says that two objects are in one group: what such a group is called."""
+        if isinstance(column, Thresholded) and column.below:
+            return next((cut.group for cut in self.cuts_of(column.number.name)), None)
+        if isinstance(column, Fact) and column.arity == 2:
+            match = re.fullmatch(f"same_(.+)_pair|{IN_SAME}(.+)", column.predicate)
+            return match and (match[1] or match[2])
+        return None
 
     def orders(self) -> list[Fact]:
         facts = (one for one in self.literals if isinstance(one, Fact))
@@ -163,7 +184,7 @@ class Lexicon:
         usable = {*self.grounding.functions, *self.program.rules}
         check_modes(modes, {name: signatures[name] for name in usable})
         declared = [mode for mode in modes if mode.kind == "modeb"]
-        self._has_modes = bool(declared)
+        self.has_modes = bool(declared)
         self._recalls = [mode for mode in declared if mode.recall and mode.predicate != IN]
         entering = [mode for mode in declared if mode.predicate == IN]
         if entering and not any("-" in mode.marks for mode in declared):
@@ -198,7 +219,7 @@ class Lexicon:
                 continue
             # Every quantity of a pair has a predicate, unless the user's own has replaced it.
             cuts = self.cuts_of(name)
-            replaced = len(quantity.types) > 1 and not cuts
+            replaced = (len(quantity.types) > 1 or quantity.specialised) and not cuts
             if not (listed or replaced) and all(self._is_free(cut.name) for cut in cuts):
                 self.number(quantity)
             worded = quantity.extremes or not quantity.geometric
@@ -214,7 +235,7 @@ class Lexicon:
         cut, arity = logistic.description, self.program.signatures[name].objects
         number = Measured(cut.quantity.name, arity)
         within = cut.apt if cut.quantity.specialised else (-math.inf, math.inf)
-        dial = Dial(name, (number,), (cut.sign > 0,), True, logistic.threshold, within)
+        dial = Dial(name, (number,), (cut.sign > 0,), True, logistic.threshold, within, cut.fitted)
         return self.dials.setdefault((name, True), dial).at(logistic.threshold)
 
     def _check_forbidden(self, atom: Atom) -> None:

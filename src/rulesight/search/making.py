@@ -1,22 +1,25 @@
 """Makes banks of columns for one sample, within the work that an effort allows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
 
 from rulesight.search import tuning
 from rulesight.search.bank import Bank
-from rulesight.search.bits import to_sets
+from rulesight.search.bits import plain, to_sets, unpack
 from rulesight.search.budget import Clock
 from rulesight.search.columns import (
     Column,
     Exists,
+    HowMany,
     Negated,
     both,
     converse,
+    pattern_of,
 )
 from rulesight.search.costs import Costs
+from rulesight.search.counts import Counts
 from rulesight.search.evaluation import Evaluation
 from rulesight.search.tables import TooManyBindings
 
@@ -85,6 +88,45 @@ class BankMaker:
         second = self.affordable(second, 24 * len(first) * first.items)
         sets = first.sets[:, :, None] & second.sets[:, None]
         return first.paired(second, first.items, sets, 0, both)
+
+    def _towards(self, relations: Bank, kinds: Bank) -> Iterator[np.ndarray]:
+        """For each kind, the words of the relations to a partner of that kind."""
+        for members in unpack(kinds.sets.T, self.objects):
+            yield relations.words & plain(members).take(self.facts.pairs.second)
+
+    def having(self, relations: Bank, kinds: Bank) -> Bank:
+        if not len(kinds):
+            return kinds
+        relations = self.affordable(relations, (3 * self.pairs + 100 * self.objects) * len(kinds))
+        words = [self.facts.pairs.of_first.any(one) for one in self._towards(relations, kinds)]
+        sets = by_kind(np.array(words), len(relations))
+        cost = tuning.OPERATOR + tuning.VARIABLE
+        return kinds.paired(relations, self.objects, sets, cost, _some_partner)
+
+    def partner_counts(self, relations: Bank, kinds: Bank) -> Counts:
+        partners = max(self.facts.objects.longest - 1, 1)
+        depth = max(min(partners, tuning.MOST_LEVELS), tuning.PARTNER_COUNTS + 1)
+        relations = self.affordable(relations, self.pairs * len(kinds) * depth)
+        runs = self.facts.pairs.of_first
+        words = np.array([runs.levels(one, depth) for one in self._towards(relations, kinds)])
+        levels = np.array([by_kind(one, len(relations)) for one in words.swapaxes(0, 1)])
+        bank = kinds.paired(relations, self.objects, levels[0], tuning.VARIABLE, _partners)
+        return Counts(bank, levels.reshape(depth, *bank.sets.shape), depth >= partners)
+
+
+def by_kind(words: np.ndarray, relations: int) -> np.ndarray:
+    """(kinds, relation words, objects) -> (object words, kinds, relations)."""
+    kinds, count, objects = words.shape
+    sets = to_sets(words.reshape(kinds * count, objects), 64 * kinds * count)
+    return sets.reshape(len(sets), kinds, 64 * count)[..., :relations]
+
+
+def _partners(kind: Column, relation: Column) -> HowMany:
+    return HowMany(pattern_of(2, (relation, (0, 1)), (kind, (1,))))
+
+
+def _some_partner(kind: Column, relation: Column) -> Exists:
+    return Exists(_partners(kind, relation).pattern, 1)
 
 
 def _is_negation(column: Column) -> bool:

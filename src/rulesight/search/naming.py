@@ -9,7 +9,9 @@ from rulesight.search.columns import (
     Column,
     Exists,
     Fact,
+    Holds,
     HowMany,
+    InEveryGroup,
     Least,
     Most,
     Negated,
@@ -65,6 +67,12 @@ def _words(column: Column, lexicon: Lexicon, swapped: bool = False) -> list[str]
         case Most(HowMany(pattern)):
             own = _of_pattern(pattern, 1, lexicon)
             return ["most", *(word for word in own if word != "another")] if own else []
+        case Holds(kind, group, every):
+            noun, own = lexicon.group_of(group) or "group", _words(kind, lexicon)
+            verb = "all" if every else "has"
+            return [noun, verb, *own] if 0 < len(own) <= MOST_WORDS - 2 else [noun, "qualifies"]
+        case InEveryGroup(group):
+            return ["like", "in", "every", lexicon.group_of(group) or "group"]
         case Closure():
             return ["connected"]
         case Exists(pattern, arity):

@@ -8,6 +8,7 @@ KEY = 1.0  # that the literal is about a key of the data, and not about boxes
 PAIR_OF_VALUES = 1.65  # just over one of three values: color(O2,red) reads better where both fit
 BOXES = 4.8  # a dozen everyday predicates share half of the prior
 RARE = 2.0  # the others are a quarter as likely
+GROUPING = 5.0  # one of the few that the scenes give cause to try; between equals, boxes win
 OWN_PREDICATE = -0.5  # between equals, the user's own predicate wins
 CUTOFF = 3.0  # one of about eight distinguishable places; less where a number has fewer values
 SPECIALISED, NARROW_CUTOFF = 0.9, 2.0  # "touching" is rarer than "near", but leaves less to choose
@@ -17,6 +18,7 @@ VARIABLE = 2.0
 NEGATION = 2.0
 FURTHER_NEGATION = 3.0  # several in one pattern can disguise an "or", and are hard to read
 OPERATOR = 2.5  # one of about six: least, next, opposite, closure, groups, a helper
+MEMBER = 2.5  # that it is about a group's members, and whether about some or all
 COUNT = 4.0  # that it is a count, and which of its four kinds of test
 LOOSE_BOUND = 0.05  # of counts that fit equally, "exactly" says the most
 TEST = 1.0
@@ -81,6 +83,12 @@ MOST_COUNT_TESTS = 100_000
 MOST_LEVELS = 16  # to which partners are counted
 PARTNER_COUNTS = 4  # people seldom count an object's partners beyond this
 COMPARED_COUNTS = 96  # the cheapest; their pairs grow with the square
+
+# A grouping is tried if this share of so many figures shows it. Chance shows one in far fewer.
+SHOWING_SHARE, SHOWING_SAMPLE = 0.25, 32
+MOST_GROUPED = 300  # objects in a scene; finding groups takes time with their square
+MEMBER_KINDS, ARRANGEMENTS = 128, 512  # the cheapest that a group may hold
+GROUP_SIZES = 8  # to which a group's other members are counted
 
 MOST_RIVALS, RIVALS_TRIED = 3, 24
 RIVAL_BITS = 12.0  # how much longer than the program a rival may be, or must save if it is stricter

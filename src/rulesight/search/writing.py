@@ -32,7 +32,9 @@ from rulesight.search.columns import (
     Exists,
     Fact,
     Groups,
+    Holds,
     HowMany,
+    InEveryGroup,
     Least,
     Most,
     Negated,
@@ -172,7 +174,7 @@ class Writer:
             return self._atom(cutoff.name, number.constants, objects)
         for cut in self.lexicon.cuts_of(number.name):
             if is_apt(cut, column) and self.thresholds.get(cut.name) == cutoff.value:
-                return atom(cut.name, *objects)
+                return atom(cut.name, *objects or [X])
         return Comparison(
             "<" if column.below else ">", (atom(number.name, *objects or [X]), cutoff.value)
         )
@@ -224,6 +226,17 @@ class Writer:
         match column:
             case Closure(relation):
                 return self._closure(name, pattern_of(2, (relation, (0, 1))))
+            case Holds(kind, group, every=False):
+                own = pattern_of(1, (kind, (0,)))
+                other = pattern_of(2, (group, (0, 1)), (kind, (1,)))
+                return [Clause(head, self._body(one, [A, B])) for one in (own, other)]
+            case Holds(kind, group):
+                exception = self._literal(group, [A, B]), self._negation(kind, [B], [A])
+                body = (*self._body(pattern_of(1, (kind, (0,))), [A]), Not(exception))
+            case InEveryGroup(group, likeness):
+                by_another = self._literal(group, [B, C]), self._literal(likeness, [A, C])
+                apart = (self._negation(one, [A, B]) for one in (group, likeness))
+                body = (Not((atom(IN, B, X), *apart, Not(by_another))),)
             case Exists(pattern, 0):
                 objects = _objects(1, pattern.size)
                 body = (*(atom(IN, one, X) for one in objects), *self._body(pattern, objects))

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import inspect
+import operator
 import os
+import reprlib
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,7 +18,9 @@ from torch import Tensor, nn
 
 from rulesight.errors import Location, RulesightError
 from rulesight.files import run_python_file
-from rulesight.scenes.schema import Columns
+from rulesight.logic.language import OBJECT
+from rulesight.scenes.schema import OBJECTNESS, Columns
+from rulesight.valuation.groups.catalogue import IN_SAME
 
 _MARK = "__neural_predicate__"
 _ROUNDING = 1e-5
@@ -29,6 +34,7 @@ class Mark:
     name: str
     types: tuple[str, ...]
     pixels: int | None = None
+    groups: bool = False
 
 
 def neural_predicate(
@@ -49,12 +55,23 @@ def neural_predicate(
             f"pixels is the side of each crop of '{name}': a whole number from 1 to {MAX_SIDE}, "
             f"not {pixels!r}."
         )
+    return partial(_marked, Mark(name, types, pixels))
 
-    def mark(target: Marked) -> Marked:
-        setattr(target, _MARK, Mark(name, types, pixels))
-        return target
 
-    return mark
+def grouping(name: str) -> Callable[[Marked], Marked]:
+    """Marks a function that puts one scene's objects into groups, each of which is a ``name``.
+
+    It gets the (objects, D) vectors, and returns a list of rows for each group. A parameter called
+    ``columns`` receives the vector's layout. Rules use it as ``in_same_<name>(A,B)``.
+    """
+    if not (isinstance(name, str) and name):
+        raise RulesightError('Say what one group is called: @grouping("pile").')
+    return partial(_marked, Mark(IN_SAME + name, (OBJECT, OBJECT), groups=True))
+
+
+def _marked(mark: Mark, target: Marked) -> Marked:
+    setattr(target, _MARK, mark)
+    return target
 
 
 def mark_of(target: Any) -> Mark:
@@ -163,6 +180,43 @@ class Custom(nn.Module):
 
     def _error(self, problem: str, where: Location | None = None) -> RulesightError:
         return RulesightError(f"The valuation function of '{self.name}' {problem}", where)
+
+
+class OwnGrouping(Custom):
+    """Calls a marked grouping on each scene. Its groups have no gradient."""
+
+    def __init__(self, target: Any, columns: Columns, device: torch.device) -> None:
+        super().__init__(target, columns, device)
+        if any(one.requires_grad for one in self.parameters()):
+            raise self._error("is a grouping, which cannot be trained. Freeze its parameters.")
+
+    def check_arguments(self, count: int) -> None:
+        if not self.takes(1):
+            raise self._error(f"must take one argument, a scene's objects, not {self.arity}.")
+
+    def together(self, vectors: Tensor) -> Tensor:
+        """(scenes, objects, objects): 1 where two objects are in one group."""
+        together = vectors.new_zeros(*vectors.shape[:2], vectors.shape[1])
+        for scene, own in zip(together, vectors.detach(), strict=True):
+            rows = (own[:, OBJECTNESS] > 0.5).nonzero()[:, 0]
+            for members in self._groups(own[rows]) if len(rows) else ():
+                scene[rows[members, None], rows[members]] = 1
+        return together
+
+    def _groups(self, objects: Tensor) -> list[list[int]]:
+        def called() -> Any:
+            found = self.function(objects, **self._options)
+            return [*found] if inspect.isgenerator(found) else found
+
+        found, wanted = self._guarded(called), "Return a list of rows for each group."
+        try:
+            groups = [[*map(operator.index, members)] for members in found]
+        except TypeError:
+            raise self._error(f"returned {reprlib.repr(found)}. {wanted}") from None
+        for row in (row for members in groups for row in members):
+            if not 0 <= row < len(objects):
+                raise self._error(f"returned row {row} for {len(objects)} objects. {wanted}")
+        return groups
 
 
 def _asked_for(function: Callable[..., Any], **offered: Any) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from rulesight.logic.language import IMAGE, IN, OBJECT
 from rulesight.logic.syntax import Sign
 from rulesight.scenes.schema import Attribute, Schema
 from rulesight.valuation import geometry
+from rulesight.valuation.groups import catalogue
 
 ONE, TWO = (OBJECT,), (OBJECT, OBJECT)
 BOX = "box"
@@ -25,6 +26,9 @@ class Quantity:
 
     ``extremes`` are the words for the objects that have the least and the most of it. People seldom
     speak of a ``rare`` one, and of a ``specialised`` one only through its predicate.
+
+    One that depends on the whole figure has a ``survey`` in place of a formula. It gives groups
+    that are worth trying where many figures are as ``shown`` asks.
     """
 
     name: str
@@ -36,10 +40,12 @@ class Quantity:
     extremes: tuple[str, str] | None = None
     rare: bool = False
     specialised: bool = False
+    survey: catalogue.Survey | None = None
+    shown: catalogue.Survey | None = None
 
     @property
     def geometric(self) -> bool:
-        return self.formula is not None
+        return self.formula is not None or self.survey is not None
 
     @property
     def tie(self) -> float:
@@ -74,6 +80,8 @@ class Cut(Description):
     """True where a quantity is below (``sign`` 1) or above (-1) a learnable threshold.
 
     The name is apt only for thresholds within ``apt``; ``start`` is None where no start is natural.
+    That of a ``fitted`` cut is generous, and the only one worth a first try. Two objects of which
+    it holds are in one ``group``, if that names one.
     """
 
     quantity: Quantity
@@ -81,6 +89,8 @@ class Cut(Description):
     start: float | None = None
     apt: tuple[float, float] = (-math.inf, math.inf)
     sign: int = 1
+    fitted: bool = False
+    group: str | None = None
 
     @property
     def collinear(self) -> bool:
@@ -122,6 +132,18 @@ def _measured(formula: Callable[..., Any], objects: int, noun: str, **more: Any)
     return Quantity(formula.__name__, ONE * objects, noun, formula, **more)
 
 
+def _surveyed(entry: catalogue.Entry) -> Quantity:
+    return Quantity(
+        entry.survey.name,
+        ONE * entry.objects or (IMAGE,),
+        entry.noun,
+        symmetric=entry.converse is None,
+        specialised=True,
+        survey=entry.survey,
+        shown=entry.shown,
+    )
+
+
 _GEOMETRY = (
     _measured(geometry.x, 1, "x", extremes=("leftmost", "rightmost")),
     _measured(geometry.y, 1, "y", extremes=("topmost", "lowest")),
@@ -137,8 +159,8 @@ _GEOMETRY = (
     ),
     _measured(geometry.distance_from_edge, 1, "distance from the edge", rare=True),
     _measured(geometry.distance, 2, "distance", extremes=("nearest", "farthest")),
-    _measured(geometry.x_distance, 2, "horizontal distance"),
-    _measured(geometry.y_distance, 2, "vertical distance"),
+    _measured(geometry.x_distance, 2, "horizontal distance", shown=catalogue.SHOWS_COLUMNS),
+    _measured(geometry.y_distance, 2, "vertical distance", shown=catalogue.SHOWS_ROWS),
     _measured(geometry.log_size_ratio, 2, "logarithm of the ratio of the sizes"),
     _measured(geometry.gap, 2, "gap", specialised=True),
     _measured(geometry.box_gap, 2, "gap between the boxes", specialised=True),
@@ -159,6 +181,14 @@ _GEOMETRY = (
         geometry.segment_distance, 3, "distance from the segment", symmetric=False, specialised=True
     ),
     _measured(geometry.line_error, 5, "distance from the best line", specialised=True),
+    *map(_surveyed, catalogue.ENTRIES),
+    Quantity(
+        "mirror_axis",
+        (IMAGE,),
+        "angle of the mirror axis",
+        survey=catalogue.MIRROR_AXIS,
+        shown=catalogue.SHOWS_MIRROR,
+    ),
 )
 
 
@@ -203,15 +233,16 @@ def _attributes(schema: Schema) -> Iterator[tuple[str, Attribute]]:
 
 
 def _about_boxes(quantities: dict[str, Quantity]) -> Iterator[Description]:
-    by_formula = {one.formula: one for one in quantities.values()}
+    by_formula = {one.formula or one.survey: one for one in quantities.values()}
 
     def cut(
         name: str,
-        formula: Callable[..., Any],
+        formula: Callable[..., Any] | catalogue.Survey,
         start: float,
         apt: tuple[float, float],
         wording: str | Callable[[float], str],
         *phrases: str,
+        **more: Any,
     ) -> Cut:
         quantity = by_formula[formula]
         return Cut(
@@ -224,6 +255,7 @@ def _about_boxes(quantities: dict[str, Quantity]) -> Iterator[Description]:
             wording=wording.format if isinstance(wording, str) else wording,
             start=start,
             apt=apt,
+            **more,
         )
 
     def order(name: str, formula: Callable[..., Any], sign: Sign, *phrases: str) -> Order:
@@ -238,9 +270,19 @@ def _about_boxes(quantities: dict[str, Quantity]) -> Iterator[Description]:
     yield order("above", geometry.y, "<", "is above", "is below")
     yield order("larger", geometry.size, ">", "is larger than", "is smaller than")
     said = "centres within {:.3g} of the image in y"
-    yield cut("same_row", geometry.y_distance, 0.04, (0, 0.15), said, "is in the same row as")
+    yield cut(
+        "same_row", geometry.y_distance, 0.04, (0, 0.15), said, "is in the same row as", group="row"
+    )
     said = "centres within {:.3g} of the image in x"
-    yield cut("same_column", geometry.x_distance, 0.04, (0, 0.15), said, "is in the same column as")
+    yield cut(
+        "same_column",
+        geometry.x_distance,
+        0.04,
+        (0, 0.15),
+        said,
+        "is in the same column as",
+        group="column",
+    )
     yield cut("same_size", geometry.log_size_ratio, 0.1, (0, 0.3), _sides, "is about as large as")
     said = "a gap of less than {:.3g} of the image, as between discs"
     yield cut("touching", geometry.gap, 0.01, (-0.01, 0.04), said, "touches")
@@ -258,6 +300,11 @@ def _about_boxes(quantities: dict[str, Quantity]) -> Iterator[Description]:
         yield cut(f"mirrored_{axis}", formula, 0.03, (0, 0.1), said, phrase)
     said = "the first centre within {:.3g} of the image from the segment between the others"
     yield cut("between", geometry.segment_distance, 0.03, (0, 0.1), said)
+    for entry in catalogue.ENTRIES:
+        start, highest, said, fitted = entry.tolerance
+        phrases = entry.phrase, entry.converse or entry.phrase
+        more = {"fitted": fitted, "group": entry.group}
+        yield cut(entry.predicate, entry.survey, start, (0, highest), said, *phrases, **more)
 
 
 def _sides(log_ratio: float) -> str:

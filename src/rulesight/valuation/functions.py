@@ -36,15 +36,21 @@ class Measure:
         self.quantity = quantity
         own = quantity.types == (IMAGE,)
         self._width = schema.scene_width if own else schema.width
-        self._column = (schema.scene_columns if own else schema.columns)[quantity.reads]
+        columns = schema.scene_columns if own else schema.columns
+        self._column = 0 if quantity.geometric else columns[quantity.reads]
 
     def parts(self, *z: Tensor) -> list[Tensor]:
+        """A surveyed quantity has no value but in a scene, so it comes ready, as (..., 2)."""
+        if self.quantity.survey:
+            return [z[0][..., 1]]
         if self.quantity.formula:
             return [self.quantity.formula(*z)]
         return [*z[0][..., self._column :: self._width].unbind(-1)]
 
     def known(self, *z: Tensor) -> Tensor | float:
         """1 where an attribute is given, else 0. The valuation sees to missing boxes."""
+        if self.quantity.survey:
+            return z[0][..., 0]
         return 1.0 if self.quantity.geometric else z[0][..., self._column + 1]
 
     def __call__(self, *z: Tensor) -> Tensor:

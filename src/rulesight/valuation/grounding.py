@@ -22,10 +22,12 @@ from rulesight.scenes.schema import KANDINSKY, Schema
 from rulesight.valuation.batch import Batch
 from rulesight.valuation.concepts import SIDE, WIDTH, Concept
 from rulesight.valuation.crops import MAX_GRADIENT_PIXELS, in_calls
-from rulesight.valuation.custom import Custom
+from rulesight.valuation.custom import Custom, OwnGrouping
 from rulesight.valuation.descriptions import Description, quantities_of
 from rulesight.valuation.functions import Builtin, HasValue, Logistic, Measure, Relationship
+from rulesight.valuation.groups.catalogue import ENTRIES
 from rulesight.valuation.registry import assemble
+from rulesight.valuation.surveying import surveyed
 
 CALL_ROWS = 2**17
 MAX_BLOCK_CELLS = 2**28
@@ -180,7 +182,9 @@ class Valuation:
                 self.language.quantities[quantity],
             )
             self.shape(signature)
-            if signature.objects:
+            if survey := measure.quantity.survey:
+                measured = surveyed(survey, signature.objects, self.batch)
+            elif signature.objects:
                 mask = self.batch.placed if measure.quantity.geometric else self.batch.mask
                 real = math.prod(spread(mask, signature.objects))
                 measured = measure(*spread(self.batch.by_column, signature.objects)) * real
@@ -192,6 +196,8 @@ class Valuation:
     def measured_rows(self, quantity: str, scene: Tensor, objects: Sequence[Tensor]) -> Tensor:
         """Like ``measured``, for just these tuples of real objects: (1 + parts, rows)."""
         measure, batch = self.grounding.measures[quantity], self.batch
+        if measure.quantity.survey:
+            return self.measured(quantity).movedim(0, -1)[(scene, *objects)].T
         measured = measure(*(batch.exact[scene, one] for one in objects))
         if measure.quantity.geometric:
             return measured * math.prod(batch.placed[scene, one] for one in objects)
@@ -207,6 +213,12 @@ class Valuation:
             self._embeddings[encoder] = padded.masked_scatter(mask[..., None], real)
         return self._embeddings[encoder]
 
+    def _surveyed_for(self, function: nn.Module) -> Tensor | None:
+        """(scenes, *objects, 2): what a cut of a surveyed quantity is called on."""
+        if isinstance(function, Logistic) and function.measure.quantity.survey:
+            return self.measured(function.measure.quantity.name).movedim(0, -1)
+        return None
+
     def _scene_vectors(self) -> Tensor:
         if self.batch.scene_vectors is not None:
             return self.batch.scene_vectors
@@ -217,7 +229,7 @@ class Valuation:
 
         The user's function is not called there, where a distance has no finite gradient.
         """
-        if isinstance(self.grounding[predicate], Builtin):
+        if isinstance(self.grounding[predicate], Builtin | OwnGrouping):
             return self.block(predicate)
         if predicate not in self._distinct:
             first, second = spread(self.batch.mask, 2)
@@ -258,8 +270,10 @@ class Valuation:
         ``through`` is called in place of the valuation function.
         """
         function, signature = self.grounding[predicate], self.language.signatures[predicate]
-        if isinstance(function, Relationship):
+        if isinstance(function, Relationship | OwnGrouping):
             return self.block(predicate)[scene, objects[0], objects[1]]
+        if (ready := self._surveyed_for(function)) is not None:
+            return (through or function)(ready[(scene, *objects)])
         if not objects:
             return self.block(predicate)[..., scene]
         vectors = self.batch.exact if isinstance(function, Builtin) else self.batch.vectors
@@ -320,6 +334,10 @@ class Valuation:
         if isinstance(function, Relationship):
             related = batch.relations.get(predicate)
             return batch.vectors.new_zeros(shape) if related is None else related
+        if (ready := self._surveyed_for(function)) is not None:
+            return function(ready).to(batch.vectors.dtype)
+        if isinstance(function, OwnGrouping):
+            return function.together(batch.vectors)
         if isinstance(function, HasValue):
             subjects = batch.by_column if signature.objects else self._scene_vectors()
             return function.chances(subjects).movedim(-1, 0)
@@ -341,11 +359,14 @@ class Valuation:
     def matrix(self, predicates: Iterable[str] | None = None) -> tuple[Tensor, list[str]]:
         """alphaILP's (scenes, ground atoms) form, and the atoms' names.
 
-        By default it holds the neural predicates of up to two objects.
+        By default it holds the neural predicates of up to two objects, but none about groups.
         """
         neural = {name: self.language.signatures[name] for name in self.grounding.functions}
         if predicates is None:
-            predicates = [name for name, signature in neural.items() if signature.objects < 3]
+            about_groups = {entry.predicate for entry in ENTRIES} & {*self.grounding.descriptions}
+            predicates = [
+                k for k, one in neural.items() if one.objects < 3 and k not in about_groups
+            ]
         return ground_atoms(self.block, look_up(predicates, neural), self)
 
 

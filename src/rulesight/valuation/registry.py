@@ -12,7 +12,7 @@ from rulesight.logic.language import IMAGE, IN, OBJECT, Language, Signature
 from rulesight.logic.language_files import NEURAL_PREDS, PREDS, LanguageFiles
 from rulesight.logic.syntax import Clause, Differ, Variable, atom
 from rulesight.scenes.schema import Schema
-from rulesight.valuation.custom import Custom, mark_of
+from rulesight.valuation.custom import Custom, OwnGrouping, mark_of
 from rulesight.valuation.descriptions import (
     ONE,
     TWO,
@@ -131,7 +131,8 @@ def _custom_entries(
 ) -> dict[str, Entry]:
     entries: dict[str, Entry] = {}
     for target in predicates:
-        mark, function = mark_of(target), Custom(target, schema.columns, device)
+        mark = mark_of(target)
+        function = (OwnGrouping if mark.groups else Custom)(target, schema.columns, device)
         if mark.name in entries:
             raise RulesightError(f"Two valuation functions are named '{mark.name}'. Keep one.")
         builtin = builtins.get(mark.name)

@@ -109,6 +109,11 @@ class Describer:
         )
         return " ".join(filter(None, ["the", extreme.before, noun, extreme.after]))
 
+    def the_or_noun(self, parts: Parts, place: Place) -> str:
+        """Like ``noun``, but "the largest object" where that is all there is to say."""
+        extreme = the_one(parts) if len(parts) == 1 else None
+        return self.extreme(extreme, place) if extreme else self.noun(parts, place)
+
     def verb_phrases(self, parts: Parts, place: Place, joined: str = "and") -> str:
         """Those that are a matter of one noun come first: "is a red square"."""
         phrases = []

@@ -5,13 +5,14 @@ from dataclasses import replace
 from itertools import permutations
 
 from rulesight.logic.syntax import Atom, Variable
-from rulesight.report.english import measures
+from rulesight.report.english import groups, measures
 from rulesight.report.english.grammar import ordinal, plural_of
 from rulesight.report.english.lexicon import NOUNS, Lexicon
 from rulesight.report.english.statements import (
     OPPOSITES,
     Amount,
     Extreme,
+    Found,
     Limit,
     Link,
     No,
@@ -28,16 +29,15 @@ from rulesight.valuation import geometry
 from rulesight.valuation.descriptions import Quantity
 
 Parts = Sequence[Statement]
-Found = tuple[Parts, Statement]  # some parts of a conjunction, and what they say together
 
 COUNTERPART = "counterpart from the other end of the row"
 _RANKINGS: dict[object, str] = {geometry.x: "row", geometry.y: "column"}
 _NEIGHBOURS: dict[object, str] = {geometry.x: "right-hand neighbour", geometry.y: "neighbour below"}
 
 
-def recognised(parts: Parts, lexicon: Lexicon) -> Parts:
+def recognised(parts: Parts, lexicon: Lexicon, kinds: groups.Kinds) -> Parts:
     """A conjunction, with each idiom in the place of the parts that spell it out."""
-    while found := next(_idioms(parts, lexicon), None):
+    while found := next(groups.idioms(parts, kinds), None) or next(_idioms(parts, lexicon), None):
         spelled, idiom = found
         first = min(map(parts.index, spelled))
         parts = [*parts[:first], idiom, *(one for one in parts[first:] if one not in spelled)]

@@ -10,6 +10,7 @@ from rulesight.report.english.grammar import indefinite, is_plural, word
 from rulesight.report.english.statements import (
     Limit,
     Link,
+    OfGroup,
     Pieces,
     Plain,
     Quality,
@@ -30,6 +31,7 @@ from rulesight.valuation.descriptions import (
     predicates_of,
     quantities_of,
 )
+from rulesight.valuation.groups.catalogue import IN_SAME
 
 ADJECTIVES = ("size", "length", "color", "material")  # in the order that English puts them
 NOUNS = ("kind", "shape")
@@ -82,6 +84,14 @@ def _look(name: str, subject: Variable) -> Quality:
     return Quality(subject, f"is {indefinite(said)}", NOUNS[0], said)
 
 
+def _membership(predicate: str) -> OfGroup | None:
+    if match := re.fullmatch("in_(line|curve|outline)", predicate):
+        return OfGroup(match[1], "", membership=True)
+    if match := re.fullmatch("outlines_(.+)", predicate):
+        return OfGroup("outline", f"is {indefinite(match[1])}", membership=True)
+    return None
+
+
 def _piece(term: Term) -> str | Variable:
     return term if isinstance(term, Variable) else str(term)
 
@@ -99,6 +109,7 @@ class Lexicon:
             if name not in self.defined and (one.phrases or name not in run.record.plugins)
         }
         self._seeing = {*run.record.concepts, *run.record.portraits}
+        self._plugins = run.record.plugins
         self._quantities = quantities_of(schema)
         own = clauses is run.files.clauses  # a rival may differ in its thresholds alone
         self._thresholds = run.thresholds if own else {}
@@ -133,6 +144,9 @@ class Lexicon:
             said = self._quality(name, described, objects[0])
         elif not values and len(objects) == 2:
             said = self._link(name, described, *objects)
+        elif isinstance(described, Cut) and described.phrases:
+            rest = described.phrases[0].removeprefix("is ")
+            said = Plain((f"the figure is {rest}",), (f"the figure is not {rest}",))
         elif isinstance(described, Cut):
             said = _arrangement(described, objects)
         elif isinstance(described, Reading):
@@ -167,6 +181,8 @@ class Lexicon:
             return _look(name, subject)
         if not isinstance(described, Cut):
             return Quality(subject, f"satisfies {quote(name)}")
+        if described.phrases:
+            return Quality(subject, described.phrases[0], group=_membership(name))
         low, quantity = described.sign == 1, described.quantity
         if name in self._thresholds:
             limit = Limit(quantity, "<" if low else ">", self._thresholds[name])
@@ -182,6 +198,10 @@ class Lexicon:
             return measures.ordered(*pair, described.quantity, [described])
         if described and described.phrases:
             return measures.worded(a, b, described)
+        if name in self._plugins and name.startswith(IN_SAME):
+            noun = word(name.removeprefix(IN_SAME))
+            phrase = f"is in the same {noun} as"
+            return Link(a, b, phrase, phrase, mutual=f"is in the same {noun}", group=noun)
         if name in self._seeing and (match := re.fullmatch("(same|different)_([a-z_]+)", name)):
             phrase = "has the same {} as" if match[1] == "same" else "has another {} than"
             return Link(a, b, phrase.format(word(match[2])), phrase.format(word(match[2])))

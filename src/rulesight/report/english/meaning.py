@@ -23,7 +23,7 @@ from rulesight.logic.syntax import (
     rewrite,
     variables,
 )
-from rulesight.report.english import idioms
+from rulesight.report.english import groups, idioms
 from rulesight.report.english.kinds import VALUE, Kinds
 from rulesight.report.english.lexicon import Lexicon
 from rulesight.report.english.statements import (
@@ -97,7 +97,7 @@ class Meaning:
         self._depth -= 1
         bound = [one for one in own.values() if self.kinds[one] != IMAGE]
         apart = self._objects([*given.values()]) if self._objects(bound) else []
-        return some(bound, idioms.recognised(parts, self.lexicon), apart)
+        return some(bound, idioms.recognised(parts, self.lexicon, self.kinds), apart)
 
     def _literal(
         self, literal: Literal, scope: Mapping[Term, Term], kinds: Mapping[Variable, str]
@@ -169,7 +169,9 @@ class Meaning:
             for c in ([step] if step else clauses)
         ]
         self._open.pop()
-        return idioms.chain(options[0], *objects) if step else either(options)
+        if step:
+            return idioms.chain(options[0], *objects)
+        return groups.holding(options, self.kinds) or either(options)
 
 
 def _renamed(atom: Atom, scope: Mapping[Term, Term]) -> Atom:

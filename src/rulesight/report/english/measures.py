@@ -97,7 +97,13 @@ def worded(a: Variable, b: Variable, described: Description, note: str = "") -> 
     assert described.phrases
     steps = f"{described.name.removesuffix('by')} objects{note}"
     is_adjective = described.name.endswith(("by", "ing"))
-    return Link(a, b, *described.phrases, note, steps=steps if is_adjective else None)
+    link = Link(a, b, *described.phrases, note, steps=steps if is_adjective else None)
+    if isinstance(described, Cut) and described.quantity.survey and described.symmetric:
+        link = replace(link, mutual=f"is {link.forward.removeprefix('is ').removesuffix(' as')}")
+        if described.name.endswith("_partners"):
+            link = replace(link, mutual=f"is {word(described.name)}")
+    # A group with a tolerance of its own is left to the longer wording, which states it.
+    return replace(link, group=described.group) if isinstance(described, Cut) and not note else link
 
 
 def ordered(

@@ -17,6 +17,7 @@ from rulesight.report.english.descriptions import (
     shortened,
 )
 from rulesight.report.english.grammar import all_of, enclosed, listed, number, plural_of
+from rulesight.report.english.groups import groups_or_strays
 from rulesight.report.english.idioms import steps_of
 from rulesight.report.english.mutual import to_each_other
 from rulesight.report.english.shapes import Shapes
@@ -250,6 +251,8 @@ def _groups(amount: Amount, plural: bool) -> str:
     links = [one for one in amount.goal.parts if isinstance(one, Link)]
     if not links or len(links) < len(amount.goal.parts) or free(amount):
         raise AwkwardError
+    if len(links) == 1 and links[0].group:
+        return groups_or_strays(links[0].group, plural)
     alike = [one.likeness.attribute for one in links if one.likeness and one.likeness.same]
     if len(alike) == len(links) == 1:
         return _different(alike[0], plural)

@@ -16,6 +16,7 @@ from rulesight.report.english.descriptions import (
     the_one,
 )
 from rulesight.report.english.grammar import all_of, indefinite, is_plural, listed, number
+from rulesight.report.english.groups import about_groups
 from rulesight.report.english.measures import noun_of
 from rulesight.report.english.mutual import is_mutual, of_pair, of_sets
 from rulesight.report.english.statements import (
@@ -47,6 +48,8 @@ class Shapes(Describer):
         """That there are such objects, or with ``absent`` that there are none."""
         if not {*some.given} <= {*free(some.parts)}:
             return None
+        with suppress(AwkwardError):
+            return about_groups(some, absent)
         for shape in (
             self._alike,
             self._sorted,
@@ -240,8 +243,7 @@ class Shapes(Describer):
                 [p for p in rest if subject in free(p)],
                 Place(subject, names, plural, False),
             )
-            extreme = the_one(parts) if len(parts) == 1 else None
-            nouns.append(self.extreme(extreme, place) if extreme else self.noun(parts, place))
+            nouns.append(self.the_or_noun(parts, place))
         return nouns
 
 

@@ -26,6 +26,14 @@ class Likeness(NamedTuple):
     attribute: str
 
 
+class OfGroup(NamedTuple):
+    """What ``phrase`` says of an object's group. With ``membership``, that it is no stray."""
+
+    noun: str
+    phrase: str
+    membership: bool = False
+
+
 @dataclass(frozen=True)
 class Quality:
     """Said of one object by ``phrase``. It may also stand with the object's noun: as the ``value``
@@ -37,6 +45,7 @@ class Quality:
     value: str | None = None
     tail: str | None = None
     limit: Limit | None = None
+    group: OfGroup | None = None
 
 
 @dataclass(frozen=True)
@@ -45,7 +54,8 @@ class Link:
 
     The second may be the first's ``role``, which it ``may_lack``. The first may have less of the
     quantity ``order``. ``steps`` are what a chain of such links is made of, ``joining`` opens a
-    sentence about the two, ``pair`` names them both, and ``mutual`` is said of both.
+    sentence about the two, ``pair`` names them both, and ``mutual`` is said of both. They may
+    be in one ``group``.
     """
 
     first: Variable
@@ -61,6 +71,7 @@ class Link:
     joining: str | None = None
     pair: str | None = None
     mutual: str | None = None
+    group: str | None = None
 
     @property
     def symmetric(self) -> bool:
@@ -129,6 +140,7 @@ class Tally:
 
 
 Statement = Quality | Link | Plain | Extreme | Some | No | Either | Tally
+Found = tuple[Sequence[Statement], Statement]  # parts of a conjunction, and what they say together
 
 
 def parts_of(statement: Statement) -> tuple[Statement, ...]:

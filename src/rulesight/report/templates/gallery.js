@@ -8,12 +8,12 @@ const data = JSON.parse(byId("data").textContent);
 const withoutRule = new Set(data.without_rule);
 const examples = data.examples.map(
   ([place, about, given, predicted, probability, lines, clear, blamed], index) => {
-    const [scene, split, objects, relations] = data.scenes[place];
+    const [scene, split, objects, relations, groups] = data.scenes[place];
     const name = about.length ? `${scene} (${about.map((one) => `obj${one}`).join(", ")})` : scene;
     return {
       name, split: data.texts[split], given, predicted, probability, objects, relations, lines, clear,
       blamed, thumbnail: data.thumbnails[place], wrong: given >= 0 && given !== predicted,
-      plainName: plain(name), withoutRule: withoutRule.has(index),
+      groups, plainName: plain(name), withoutRule: withoutRule.has(index),
     };
   });
 // The controls and the list are both drawn from the view, which each history entry keeps.
@@ -53,6 +53,14 @@ function mark(example, index, colour) {
     drawn("text", tag, String(index))];
 }
 
+function ties(example, pairs, group) {
+  const centre = ([, x1, y1, x2, y2]) => [(x1 + x2) / 2, (y1 + y2) / 2];
+  const d = pairs.map((pair) => `M${pair.map((one) => centre(example.objects[one])).join("L")}`).join("");
+  const shade = data.group_shades[group % data.group_shades.length];
+  return [["white", 12], [shade, 6]].map(([stroke, width]) =>
+    drawn("path", { d, stroke, "stroke-width": width, "stroke-linecap": "round" }));
+}
+
 function picture(example) {
   const placed = example.objects.filter((one) => one.length > 1), whole = { width: GRID, height: GRID };
   if (!example.thumbnail && !placed.length) return "";
@@ -60,6 +68,7 @@ function picture(example) {
     ? [drawn("image", { ...whole, href: example.thumbnail, preserveAspectRatio: "xMinYMin" })]
     : [drawn("rect", { ...whole, fill: "#e2e4e8" }), ...placed.map(outline)];
   const svg = drawn("svg", { viewBox: `0 0 ${GRID} ${GRID}` }, ...backdrop,
+    ...example.groups.flatMap((pairs, group) => ties(example, pairs, group)),
     ...example.clear.flatMap((index) => mark(example, index, HOLDS)),
     ...example.blamed.flatMap((index) => mark(example, index, FAILS)));
   const button = Object.assign(element("button", "enlarge", svg), { title: "Enlarge" });
