@@ -95,7 +95,7 @@ def test_what_annotations_say_beside_boxes_becomes_attributes():
     }
     assert scene["objects"][1] == {
         "box": [0.1, 0.05, 0.3, 0.25],
-        **{"kind": "traffic light", "supercategory": "street", "crowd": False},
+        **{"kind": "traffic light", "supercategory": "street"},
     }
 
 

@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 from rulesight import RuleLearner, RulesightError, RulesightWarning
+from rulesight.data.loader import Loader
 from tests.data.exports import (
     as_records,
     coco,
@@ -213,6 +214,13 @@ def test_test_rows_have_no_say_in_what_a_column_is_and_a_model_keeps_its_kinds(t
         model = RuleLearner().fit(path)
     assert model.model.schema.by_name["legs"].kind == "number"
     assert model.predict(pd.DataFrame({"scene": [*"ab"], "legs": [1, 0]})).tolist() == [True, False]
+
+
+def test_the_splits_of_a_table_of_labels_keep_test_rows_out_as_well():
+    objects = pd.DataFrame({"scene": [*"abc"], "legs": [0, 1, 4]})
+    labels = objects[["scene"]].assign(label=[0, 1, 1], split=["train", "train", "test"])
+    seen, _ = Loader().load_for_learning(objects, labels)
+    assert seen.schema.by_name["legs"].kind == "truth value"
 
 
 def test_a_column_may_be_a_target_about_objects():

@@ -1,18 +1,15 @@
 """Reads COCO annotations, as Roboflow, CVAT, Label Studio and others export them."""
 
 import warnings
-from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from rulesight.data.cells import read_values
 from rulesight.data.coco_masks import corners_around
 from rulesight.data.locating import find_pictures
 from rulesight.data.records import KIND, Hints, SceneRecords, Size, as_name, box_from_pixels
 from rulesight.data.scene_keys import is_bookkeeping
 from rulesight.errors import RulesightError, RulesightWarning, abridge
-from rulesight.scenes.labels import TEST, split_named
 
 CROWD, SUPERCATEGORY = "crowd", "supercategory"
 _NO_ATTRIBUTES = {
@@ -52,22 +49,22 @@ def read_coco(document: Entry, path: Path | None, hints: Hints) -> SceneRecords:
         return f"{source}, image {names[scene]}{own}"
 
     by_category = _category_attributes(categories, hints)
-    crowds = CROWD in hints.schema.by_name or any(map(_is_crowd, (a for i in listed for a in i)))
-    records = []
+    no_crowd = {CROWD: False} if CROWD in hints.schema.by_name else {}
+    records: list[Entry] = []
     for scene, image in enumerate(images.values()):
         objects: list[Entry] = []
         try:
             size = _size(image, pictures[scene]) if listed[scene] else (1, 1)
             for annotation in listed[scene]:
-                crowd = {CROWD: _is_crowd(annotation)} if crowds else {}
+                crowd = {CROWD: True} if _is_crowd(annotation) else no_crowd
                 objects.append(_object(annotation, by_category, size) | crowd)
         except RulesightError as error:
             raise RulesightError(f"{place(scene, len(objects))}: {error}") from None
         own = {k: one for k, one in _flat(image) if k in _SCENE_KEYS or not is_bookkeeping(k)}
         records.append(own | {"image_filename": names[scene], "objects": objects})
-    result = SceneRecords(records, source, pictures, [*images], place)
-    _read_texts(result, hints)
-    return result
+    # Labelling tools store what was typed as text, numbers too.
+    keys = frozenset(key for record in records for one in record["objects"] for key in one)
+    return SceneRecords(records, source, pictures, [*images], place, keys - {KIND, SUPERCATEGORY})
 
 
 def _entries(document: Entry, key: str, source: str) -> list[Entry]:
@@ -160,25 +157,3 @@ def _corners(annotation: Entry) -> list[float] | None:
         return corners_around(outline) if (outline := annotation.get("segmentation")) else None
     except (LookupError, TypeError, ValueError, OverflowError):
         raise RulesightError('its "segmentation" is neither polygons nor run lengths.') from None
-
-
-def _read_texts(scenes: SceneRecords, hints: Hints) -> None:
-    """Labelling tools store what was typed as text, numbers too."""
-    places: dict[str, list[tuple[int, int]]] = {}
-    for scene, record in enumerate(scenes.records):
-        for number, one in enumerate(record["objects"]):
-            for key in one.keys() - {KIND, SUPERCATEGORY}:
-                if isinstance(one[key], str):
-                    places.setdefault(key, []).append((scene, number))
-    is_test = [split_named(str(record.get("split"))) == TEST for record in scenes.records]
-    for key, own in places.items():
-        objects = [scenes.records[scene]["objects"][number] for scene, number in own]
-        texts = [one[key].strip() for one in objects]
-        deciding = Counter(text for text, at in zip(texts, own, strict=True) if not is_test[at[0]])
-
-        def place(cell: int, own: list[tuple[int, int]] = own) -> str:
-            return scenes.where(*own[cell])
-
-        values = read_values(texts, deciding, hints.kind_of(key), place)
-        for one, value in zip(objects, values, strict=True):
-            one[key] = value

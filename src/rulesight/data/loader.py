@@ -17,12 +17,13 @@ from rulesight.data.function_detector import (
     load_function,
     names_function,
 )
-from rulesight.data.inputs import is_record, read_inputs
+from rulesight.data.inputs import Input, is_record, read_inputs
 from rulesight.data.label_table import LabelRow, label_rows
 from rulesight.data.labelling import with_labels, with_rows
 from rulesight.data.records import Hints, SceneRecords
 from rulesight.data.scene_keys import without_identifiers
 from rulesight.data.scenes_file import no_garbage_collection, parse_parts
+from rulesight.data.text_values import read_text_values
 from rulesight.devices import GPU_IMAGES, pick_device
 from rulesight.errors import RulesightError, RulesightWarning, suggest
 from rulesight.scenes.contents import TRUE_ABOVE, shown_schema
@@ -120,13 +121,7 @@ class Loader:
             if not items:
                 raise RulesightError("There is no input: give a folder, images or a scenes file.")
             items = items if rows is None else with_rows(items, rows)
-            items = [
-                part
-                for one in items
-                for part in (
-                    parse_parts(one, test_apart) if isinstance(one, SceneRecords) else [one]
-                )
-            ]
+            items = [part for one in items for part in _parsed(one, test_apart, hints)]
         for are_images, group in itertools.groupby(
             items, lambda item: isinstance(item, LabelledImage)
         ):
@@ -157,6 +152,13 @@ class Loader:
                 )
                 warnings.warn(message, RulesightWarning, 2)
         return [detect_scenes(self.detector, images, self.strict, self.model_schema)]
+
+
+def _parsed(given: Input, test_apart: bool, hints: Hints) -> Sequence[Input]:
+    if not isinstance(given, SceneRecords):
+        return [given]
+    read_text_values(given, hints)
+    return parse_parts(given, test_apart)
 
 
 def _is_one_input(data: Any) -> bool:

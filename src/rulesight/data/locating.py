@@ -10,7 +10,8 @@ from typing import Any
 from rulesight.errors import RulesightWarning, abridge
 from rulesight.scenes.labels import SPLIT_NAMES
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+BINARY_TABLE_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".feather")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *BINARY_TABLE_SUFFIXES)
 _PICTURE_FOLDERS = ("images", "data", "JPEGImages", "img", "imgs", "pictures", "photos")
 _ADDED_SUFFIXES = ("", ".png", ".jpg", ".jpeg")
 _TRIED_NAMES, _TRIED_FOLDERS = 10, 50

@@ -2,17 +2,17 @@
 
 import re
 import warnings
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from rulesight.data.cells import is_missing, numbers_in, read_values
+from rulesight.data.cells import is_missing, numbers_in, read_numbers
 from rulesight.data.label_columns import holds_truths, read_label_column, read_label_sets
 from rulesight.data.locating import find_pictures
-from rulesight.data.records import KIND, Hints, SceneRecords
+from rulesight.data.records import KIND, Hints, SceneRecords, as_name
 from rulesight.data.table_boxes import read_boxes
 from rulesight.data.tables import Table, header_key
 from rulesight.errors import RulesightError, RulesightWarning
@@ -72,7 +72,7 @@ def read_object_table(table: Table, hints: Hints) -> SceneRecords:
     for row in np.flatnonzero(~np.isnan(boxes[:, 0])).tolist():
         objects[row]["box"] = boxes[row].tolist()
     for header, key in keys.items():
-        for one, value in zip(objects, _values(table, header, key, deciding, hints), strict=True):
+        for one, value in zip(objects, _values(table, header, key), strict=True):
             if value is not None:
                 one[key] = value
     filled = _object_rows(objects, rows_of.values())
@@ -86,7 +86,7 @@ def read_object_table(table: Table, hints: Hints) -> SceneRecords:
     def place(scene: int, number: int | None) -> str:
         return table.where(first_rows[scene] if number is None else filled[scene][number])
 
-    return SceneRecords(records, table.source, found, place=place)
+    return SceneRecords(records, table.source, found, (), place, frozenset(keys.values()) - {KIND})
 
 
 def _is_one_of_several(table: Table, header: str) -> bool:
@@ -177,7 +177,12 @@ def _attribute_keys(
     return {header: key for header, key in keys.items() if header not in taken}
 
 
-def _values(table: Table, header: str, key: str, deciding: list[int], hints: Hints) -> list[Any]:
+def _values(table: Table, header: str, key: str) -> list[Any]:
+    """None where one is missing. What most texts mean waits until the splits are settled."""
     texts = table.columns[header]
-    kind = "number" if key == "objectness" else "name" if key == KIND else hints.kind_of(key)
-    return read_values(texts, Counter(texts[row] for row in deciding), kind, table.place_in(header))
+    if key == "objectness":
+        numbers = read_numbers(texts, table.place_in(header))
+        return [None if np.isnan(number) else number for number in numbers]
+    read = as_name if key == KIND else str
+    values = {text: read(text) for text in {*texts} if not is_missing(text)}
+    return [*map(values.get, texts)]

@@ -26,6 +26,8 @@ class SceneRecords:
     images: Sequence[Any]
     ids: Sequence[str] = ()
     place: Callable[[int, int | None], str] | None = None
+    text_keys: frozenset[str] = frozenset()
+    """The objects' keys whose texts may mean numbers or truths."""
 
     def name(self, scene: int) -> str:
         return self.records[scene].get("image_filename") or f"{self.source}#{scene}"

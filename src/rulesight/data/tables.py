@@ -14,6 +14,7 @@ from typing import Any
 from unicodedata import normalize
 
 from rulesight.data.cells import Place, is_missing, truth_in
+from rulesight.data.locating import BINARY_TABLE_SUFFIXES
 from rulesight.errors import Location, RulesightError, abridge, suggest
 from rulesight.files import IMAGE_SUFFIXES, read_text
 from rulesight.scenes.labels import SPLIT_NAMES, SPLITS, split_named
@@ -152,6 +153,8 @@ def _cell_text(value: Any) -> str:
 
 def read_table(path: Path) -> Table:
     """Titles above the header, empty rows and repeats of the header are passed over."""
+    if path.suffix.lower() in BINARY_TABLE_SUFFIXES:
+        raise RulesightError(f"{path} is not read. Save it as CSV, or in Python pass a data frame.")
     text = read_text(path, MAX_BYTES)
     openings = {one: _opening(text, one, path) for one in SEPARATORS}
     for find_header in (_named_header, _header_above_files, _widest_header):

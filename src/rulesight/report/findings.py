@@ -135,7 +135,7 @@ class Findings:
         record = self.run.record
         if self.learned and record.per_label:
             chances = ", ".join(
-                f"{quote(label)} {_chance_text(min(own.fallback_chances[TRUE], 0.9999))}"
+                f"{quote(label)} {min(own.fallback_chances[TRUE], 0.999):.3g}"
                 for label, own in record.per_label.items()
                 if own.sharpness is not None
             )
