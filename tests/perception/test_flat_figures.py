@@ -11,7 +11,7 @@ from benchmarks import unseen_figures
 from rulesight.perception import check
 from rulesight.perception.examples import Finish
 from rulesight.perception.pyramid import Pyramid
-from rulesight.perception.sifting import distinct_by_ink
+from rulesight.perception.sifting import distinct_by_pixels
 from rulesight.perception.sighting import box_overlaps
 from rulesight.perception.things import Thing
 
@@ -206,4 +206,13 @@ def test_the_check_shows_a_missed_object_and_a_wrong_shape():
 def test_a_doubled_object_and_a_part_go_but_a_nested_one_stays():
     whole, double, part = square(0, 0, 90), square(2, 2, 90, 0.9), square(0, 0, 40, 0.9)
     nested = replace(square(30, 30, 30, 0.85), paint=(0, 0, 255))
-    assert distinct_by_ink([double, part, whole, nested], WHITE) == [whole, nested]
+    image = picture(("rectangle", (0, 0, 89, 89), "red"), ("rectangle", (30, 30, 59, 59), "blue"))
+    assert distinct_by_pixels([double, part, whole, nested], Pyramid(image)) == [whole, nested]
+
+
+def test_a_gap_between_objects_goes_since_it_has_no_edge_of_its_own():
+    corners = [(100, 140), (180, 140), (140, 100), (140, 180)]
+    image = picture(*(("rectangle", (x, y, x + 39, y + 39), "red") for x, y in corners))
+    walls = [square(x, y, 40) for x, y in corners]
+    gap = replace(square(139, 139, 42), paint=(240, 240, 240))
+    assert distinct_by_pixels([*walls, gap], Pyramid(image)) == walls

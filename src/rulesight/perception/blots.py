@@ -11,6 +11,7 @@ from rulesight.perception.palette import Rgb
 
 _FAINTEST_INK = 20  # Levels.
 _FULL_INK = 0.85  # Of the thickest.
+_HALO = 0.35
 _THIN = 0.17  # Half the width of a stroke, over the longer side.
 _SOFT = 0.35  # The share of a blot whose ink is not full.
 
@@ -59,12 +60,13 @@ class Blot:
         return filled(self.mask).mean() > 0.96 * 255
 
     def share_under(self, boxes: np.ndarray) -> float:
-        """Of its pixels, those that lie in any of the boxes."""
-        left = self.mask.copy()
+        """Of its pixels, but for a faint halo, those that lie in any of the boxes."""
+        inked = self.mask & (_contrasts(self.colors, self.ground) > _HALO * self._thickness.max())
+        left = inked.copy()
         for box in boxes:
             x1, y1, x2, y2 = (box - np.tile(self.box[:2], 2) + (-1, -1, 2, 2)).clip(0).astype(int)
             left[y1:y2, x1:x2] = 0
-        return 1 - np.count_nonzero(left) / np.count_nonzero(self.mask)
+        return 1 - np.count_nonzero(left) / np.count_nonzero(inked)
 
     def inner(self) -> "Blot | None":
         """All that lies on it, if its rim has one colour, which is then the ground."""

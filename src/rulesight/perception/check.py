@@ -20,6 +20,7 @@ _FAINTEST_SHADING = 3
 _MOST_NOISE = 48
 _ECHO = 0.35  # The share of an edge's strength that compression may scatter around it.
 _ECHO_REACH = 14  # The image's own pixels.
+_RULED = 0.45  # Of a row or a column of a plot.
 _SPECK = 8  # Pixels of edge.
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _NOWHERE = np.zeros((0, 4))
@@ -48,6 +49,7 @@ def unexplained(
     patches = _places(odd, 0)[0] * factor if odd.any() else _NOWHERE
 
     if furniture is not None:
+        outlines |= _rulings(strength)
         enlarged = cv2.resize(furniture, (max(image.shape[:2]),) * 2)
         outlines = np.maximum(
             outlines, (enlarged[: len(image), : image.shape[1]] > 0) * np.uint8(255)
@@ -74,6 +76,24 @@ def has_long_line(pyramid: Pyramid) -> bool:
     edges = (edge_strength(image) >= FAINTEST // 2).view(np.uint8)
     lines = np.ones((1, 1 + image.shape[1] * 2 // 5)), np.ones((1 + len(image) * 2 // 5, 1))
     return any(cv2.erode(edges, line, borderValue=0).any() for line in lines)
+
+
+def _rulings(strength: np.ndarray) -> np.ndarray:
+    """A mask of the rows and columns that are edge over much of their length, dashed or not."""
+    edges = strength >= FAINTEST // 2
+    rows, columns = (edges.mean(axis=axis, keepdims=True) > _RULED for axis in (1, 0))
+    return cv2.dilate((rows | columns) * np.uint8(255), _NEIGHBOURS)
+
+
+def edge_points(pyramid: Pyramid, thing: Thing) -> np.ndarray:
+    """(points, 2): where the image has an edge under the object's outline."""
+    image, factor = pyramid.reduced(thing.window[2] / (2 * len(thing.outline)))
+    there, outline = _placed(thing.outline, thing.window / factor, image.shape)
+    if not outline.size:
+        return np.zeros((0, 2))
+    strength = edge_strength(image[there]) * (outline > 127)
+    rows, columns = np.nonzero(strength >= max(FAINTEST, _ECHO * strength.max()))
+    return (np.column_stack([columns + there[1].start, rows + there[0].start]) + 0.5) * factor
 
 
 def unclaimed(pyramid: Pyramid, things: Sequence[Thing]) -> np.ndarray:

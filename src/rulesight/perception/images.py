@@ -19,7 +19,6 @@ from rulesight.perception.opencv import cv2
 MAX_PIXELS = 64_000_000
 MAX_FILE_BYTES = 512 * 2**20
 FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF", "AVIF", "JPEG2000")
-_PNG_ENDING = b"IEND\xaeB`\x82"
 _PNG_DEPTH_AT = 24
 _QUARTER_TURNS = (5, 6, 7, 8)
 _USUAL_DEPTHS = (1, 8, 10, 12, 14, 16, 24, 31, 32)  # Bits that a sample may fill of its room.
@@ -61,8 +60,6 @@ def decode_image(content: bytes, path: Path) -> np.ndarray:
         _check_size(image)
         if _has_deep_colour(image, content):
             return _deep_colour_pixels(content)
-        if _is_plain_png(image, content):
-            return _decode_with_opencv(content, cv2.IMREAD_COLOR_RGB)
         return _pixels(image)
 
 
@@ -120,12 +117,6 @@ def _check_size(image: Image.Image) -> None:
         raise Image.DecompressionBombError
 
 
-def _is_plain_png(image: Image.Image, content: bytes) -> bool:
-    """Whether OpenCV, which is faster, reads all that matters in this file without complaint."""
-    plain = image.format == "PNG" and image.mode == "RGB" and image.info.keys() <= {"dpi"}
-    return plain and content.endswith(_PNG_ENDING)
-
-
 def _has_deep_colour(image: Image.Image, content: bytes) -> bool:
     """Whether the file has 16 bits a colour, of which Pillow would keep only the upper 8."""
     if image.mode not in ("RGB", "RGBA"):
@@ -153,7 +144,8 @@ def _deep_colour_pixels(content: bytes) -> np.ndarray:
 def _pixels(image: Image.Image) -> np.ndarray:
     # Pillow reads unsigned 32-bit samples as signed ones. Format 1, the default, is unsigned.
     unsigned = isinstance(image, TiffImageFile) and 1 in image.tag_v2.get(SAMPLEFORMAT, (1,))
-    image = ImageOps.exif_transpose(image)
+    if image.getexif():  # Else this would only copy the pixels.
+        image = ImageOps.exif_transpose(image)
     if image.mode.startswith(("I", "F")):  # Pillow's own conversion would clip deep grey at 255.
         samples = np.asarray(image)
         wrapped = unsigned and samples.dtype == np.int32

@@ -21,6 +21,8 @@ _ONE_SHORE = 0.88  # The share of the surrounding pixels that must be alike.
 _SHORE_DISTANCES = (2, 4)  # Pixels: past antialiasing, and past an edge of another colour.
 _THICKEST_LINE = 0.2  # Of the radius of the largest disc in the silhouette.
 _NOTCH = 0.07  # Of the same radius.
+_THICKEST_STROKE = 5  # Pixels from its middle to its rim.
+_STOUT = 0.14  # The same, over the longer side.
 _MARGIN = 6
 
 
@@ -46,6 +48,16 @@ class Island:
         wrapped = cv2.fillConvexPoly(np.zeros_like(self.silhouette), hull, 255)
         depths = cv2.distanceTransform(wrapped, cv2.DIST_L2, 3)
         return depths[self.silhouette == 0].max() < max(2.5, _NOTCH * depths.max())
+
+    @property
+    def is_stout(self) -> bool:
+        """Whether it has no hole, and is thicker at its middle than a pen's stroke."""
+        left, top, right, bottom = (self.box - np.tile(self.corner, 2)).astype(int)
+        depth = cv2.distanceTransform(self.pixels, cv2.DIST_L2, 5).max()
+        corners = self.pixels[[top + 1, bottom - 2]][:, [left + 1, right - 2]]
+        is_an_x = corners.all() and not self.is_convex
+        thick = depth > max(_THICKEST_STROKE, _STOUT * max(right - left, bottom - top))
+        return thick and not is_an_x and np.array_equal(self.pixels, self.silhouette)
 
     def largest_discs(self) -> np.ndarray:
         """The boxes of the largest disc that fits in it, and of the largest well away from that."""

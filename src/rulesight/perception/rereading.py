@@ -1,5 +1,6 @@
 """Reads again, from boxes that the pixels give, the objects that the looks missed or mixed up."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from rulesight.perception.examples import Finish
 from rulesight.perception.islands import Island, islands_in
 from rulesight.perception.palette import contrast
 from rulesight.perception.pyramid import Pyramid
-from rulesight.perception.sifting import distinct_by_ink
+from rulesight.perception.sifting import distinct_by_pixels
 from rulesight.perception.sighting import box_areas, box_overlaps, shares_within
 from rulesight.perception.survey import Survey
 from rulesight.perception.things import SAME_PAINT, SURE, Read, Thing, boxes_of
@@ -33,13 +34,13 @@ def with_missed_found(survey: Survey, read: Read, shapes: tuple[str, ...]) -> li
         return survey.things
     found = read([survey.pyramid] * len(boxes), boxes, np.ones(len(boxes)))
     sure = [thing for thing in found if thing.named and thing.certainty > _CERTAIN]
-    return distinct_by_ink(survey.things + sure, survey.pyramid.background)
+    return distinct_by_pixels(survey.things + sure, survey.pyramid)
 
 
 def with_nests_reread(survey: Survey, read: Read, shapes: tuple[str, ...]) -> list[Thing]:
     """The objects, with each island of a nest read alone, in place of what was seen there."""
     image = survey.pyramid.image
-    hosts = [thing for thing in survey.things if thing.marked and _holds_a_shape(thing, image)]
+    hosts = [thing for thing in survey.things if _holds_a_shape(thing, image, read, shapes)]
     things = [thing for thing in survey.things if thing not in hosts]
     found = [
         island
@@ -49,13 +50,21 @@ def with_nests_reread(survey: Survey, read: Read, shapes: tuple[str, ...]) -> li
     ]
     if not found:
         return survey.things
-    boxes = np.array([island.box - np.tile(island.corner, 2) for island in found])
-    alone = [Pyramid(island.alone()) for island in found]
-    for island, new in zip(found, read(alone, boxes, np.full(len(found), _FULL_HINT)), strict=True):
-        new = _moved(new, island)
-        if new.named and new.certainty > _CERTAIN and _fits(new, island, shapes):
-            things = [*(old for old in things if not island.shows(old)), new]
+    for island, new in _named_shapes(found, read, shapes):
+        things = [*(old for old in things if not island.shows(old)), new]
     return things
+
+
+def _named_shapes(
+    islands: list[Island], read: Read, shapes: tuple[str, ...]
+) -> Iterator[tuple[Island, Thing]]:
+    """The islands that, each read alone, are certainly one named shape."""
+    boxes = np.array([island.box - np.tile(island.corner, 2) for island in islands])
+    alone = [Pyramid(island.alone()) for island in islands]
+    things = read(alone, boxes, np.full(len(islands), _FULL_HINT))
+    for island, thing in zip(islands, map(_moved, things, islands), strict=True):
+        if thing.named and thing.certainty > _CERTAIN and _fits(thing, island, shapes):
+            yield island, thing
 
 
 def with_twins_parted(survey: Survey, read: Read, shapes: tuple[str, ...]) -> list[Thing]:
@@ -90,8 +99,10 @@ def _notched_island(thing: Thing, survey: Survey, shapes: tuple[str, ...]) -> Is
     return next((one for one in islands if one.shows(thing) and not one.is_convex), None)
 
 
-def _holds_a_shape(tile: Thing, image: np.ndarray) -> bool:
-    """Whether its mark is one stout, solid and convex patch, which no letter or digit is."""
+def _holds_a_shape(tile: Thing, image: np.ndarray, read: Read, shapes: tuple[str, ...]) -> bool:
+    """Whether it has a mark that is one named shape, stouter than a letter or a digit."""
+    if not tile.marked:
+        return False
     inner = [
         island
         for island in islands_in(image, tile.box)
@@ -99,9 +110,7 @@ def _holds_a_shape(tile: Thing, image: np.ndarray) -> bool:
     ]
     if len(inner) != 1 or shares_within(inner[0].box[None], tile.box[None]) < _WITHIN:
         return False
-    island, extent = inner[0], inner[0].box[2:] - inner[0].box[:2]
-    stout = min(extent) > max(_THINNEST, max(extent) / 2)
-    return stout and island.is_convex and np.array_equal(island.pixels, island.silhouette)
+    return inner[0].is_stout and any(_named_shapes(inner, read, shapes))
 
 
 def _nests(survey: Survey) -> np.ndarray:

@@ -5,21 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 
+from rulesight.perception.check import edge_points
 from rulesight.perception.examples import Finish
 from rulesight.perception.opencv import cv2
 from rulesight.perception.paints import filled, is_blend
 from rulesight.perception.palette import Rgb, contrast
+from rulesight.perception.pyramid import Pyramid
 from rulesight.perception.sighting import box_areas, box_overlaps, distinct_boxes, shares_within
 from rulesight.perception.things import SAME_PAINT, SURE, Thing, boxes_of
 
 _SAME_BOX = 0.7  # IoU.
 _INVISIBLE = 10  # Levels.
 _MOSTLY = 0.7
+_PARTLY = 0.4
 _WITHIN = 0.9
+_BORROWED = 0.9  # Of an object's edges.
 _OFF_CENTRE = 0.2  # Of a tile's side.
 _CLEAR, _CLEAR_RANK = 0.98, 5
 _SIZE_WEIGHT = 4
 _AROUND_A_STROKE = np.ones((5, 5), np.uint8)
+_A_CELL_WIDER = np.ones((3, 3), np.uint8)
 
 
 def distinct_by_box(things: Sequence[Thing]) -> list[Thing]:
@@ -29,18 +34,19 @@ def distinct_by_box(things: Sequence[Thing]) -> list[Thing]:
     return [things[index] for index in distinct_boxes(boxes, scores, _SAME_BOX)]
 
 
-def distinct_by_ink(things: Sequence[Thing], background: Rgb) -> list[Thing]:
-    """Drops, least sure first, each object whose pixels others account for.
+def distinct_by_pixels(things: Sequence[Thing], pyramid: Pyramid) -> list[Thing]:
+    """Drops, least sure first, each object whose ink or whose edges others account for.
 
     Boxes cannot decide this: nested objects share most of theirs, and a part shares little.
     """
-    boxes = boxes_of(things)
+    boxes, background = boxes_of(things), pyramid.background
     overlaps = box_overlaps(boxes, boxes)
     np.fill_diagonal(overlaps, 0)
     if not overlaps.any():
         return [thing for thing in things if contrast(thing.paint, background) >= _INVISIBLE]
     kept = np.ones(len(things), bool)
-    for index in sorted(range(len(things)), key=lambda one: _standing(things[one])):
+    order = sorted(range(len(things)), key=lambda one: _standing(things[one]))
+    for index in order:
         thing, others = things[index], np.flatnonzero(kept & (overlaps[index] > 0)).tolist()
         if contrast(thing.paint, background) < _INVISIBLE:
             # A hole in a letter and a gap in a heap are no objects, but a white disc on red is.
@@ -48,7 +54,34 @@ def distinct_by_ink(things: Sequence[Thing], background: Rgb) -> list[Thing]:
         if others and kept[index]:
             claims = [_claims(things[other], thing, overlaps[index, other]) for other in others]
             kept[index] = np.any(claims, axis=0).mean() < _MOSTLY
+    for index in order:
+        others = np.flatnonzero(kept & (overlaps[index] > 0)).tolist()
+        if others and kept[index]:
+            kept[index] = not _borrows_edges(things[index], [things[i] for i in others], pyramid)
     return _with_signs_as_marks([thing for thing, keep in zip(things, kept, strict=True) if keep])
+
+
+def _borrows_edges(thing: Thing, others: list[Thing], pyramid: Pyramid) -> bool:
+    """Whether it brings neither ink nor an edge of its own, like a gap or a second reading."""
+    if thing.certainty >= SURE and _has_own_ink(thing, others, pyramid.background):
+        return False
+    points = edge_points(pyramid, thing)
+    covered = np.zeros(len(points), bool)
+    for other in others:
+        is_finer = other.window[2] < 1.5 * thing.window[2]
+        outline = cv2.dilate(other.outline, _A_CELL_WIDER) if is_finer else other.outline
+        if not other.marked:
+            covered |= _under(outline > 0, other.window, points)
+    return len(points) > 0 and covered.mean() > _BORROWED
+
+
+def _has_own_ink(thing: Thing, others: list[Thing], background: Rgb) -> bool:
+    """A thin line's mask is too rough to say whose it is."""
+    if contrast(thing.paint, background) < SAME_PAINT:
+        return False
+    alike = [other for other in others if contrast(thing.paint, other.paint) < SAME_PAINT]
+    claims = [_under(other.ink, other.window, thing.ink_points) for other in alike]
+    return not alike or (not thing.hollow and np.any(claims, axis=0).mean() < _PARTLY)
 
 
 def _standing(thing: Thing) -> tuple[bool, bool, float]:
@@ -65,10 +98,15 @@ def _holds(thing: Thing, other: Thing) -> bool:
 
 def _claims(thing: Thing, other: Thing, overlap: float) -> np.ndarray:
     """Which of the other's ink points are this object's too."""
-    side = len(thing.ink)
-    cells = np.floor((other.ink_points - thing.window[:2]) * (side / thing.window[2])).astype(int)
+    return _under(_body(thing, other, overlap), thing.window, other.ink_points)
+
+
+def _under(mask: np.ndarray, window: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Which of the points lie under a mask that covers this window."""
+    side = len(mask)
+    cells = np.floor((points - window[:2]) * (side / window[2])).astype(int)
     within = ((cells >= 0) & (cells < side)).all(axis=1)
-    return within & _body(thing, other, overlap)[cells[:, 1] % side, cells[:, 0] % side]
+    return within & mask[cells[:, 1] % side, cells[:, 0] % side]
 
 
 def _body(thing: Thing, other: Thing, overlap: float) -> np.ndarray:

@@ -75,7 +75,8 @@ def _tile(
     stretch = _side(blot) / min(blot.mask.shape)
     name = "square" if stretch < _LONGEST_SQUARE else "rectangle"
     shape = shapes.index(name) if name in shapes else -1
-    thing = _as_blot(_read(blot, survey, read), blot, paints.filled(blot.mask), paint, shape)
+    thing = _read(blot, parts, survey, read)
+    thing = _as_blot(thing, blot, paints.filled(blot.mask), paint, shape)
     return replace(thing, many_colored=many_colored, finish=Finish.MARKED)
 
 
@@ -92,12 +93,20 @@ def _is_sign(inner: Blot, parts: list[Thing]) -> bool:
 def _sign(blot: Blot, parts: list[Thing], survey: Survey, read: Read) -> Thing | None:
     if not blot.has_one_paint or any(part.marked and part.certainty >= SURE for part in parts):
         return None
-    thing = _read(blot, survey, read)
+    thing = _read(blot, parts, survey, read)
+    if _is_a_shape(blot, thing) and len(parts) == 1:
+        return None
     if blot.is_soft and _side(blot) <= _LARGEST_SCAN and not _is_accounted_for(blot, parts):
         return _as_blot(thing, blot, blot.mask, paints.at_full_ink(blot.paint, blot.ground), -1)
     if thing.named or thing.certainty < _WHOLE or sum(part.named for part in parts) > _FEW:
         return None
     return _as_blot(thing, blot, blot.mask, blot.paint if blot.is_soft else thing.paint, -1)
+
+
+def _is_a_shape(blot: Blot, reading: Thing) -> bool:
+    """Blur and fine lines make named shapes soft too, but not into a pen's strokes."""
+    is_outline = reading.hollow and reading.certainty >= SURE
+    return reading.named and (is_outline or not blot.is_thin)
 
 
 def _is_accounted_for(blot: Blot, parts: list[Thing]) -> bool:
@@ -114,7 +123,10 @@ def _is_accounted_for(blot: Blot, parts: list[Thing]) -> bool:
     return blot.share_under(boxes_of(named)) > (0.8 if len(named) > _FEW else 0.97)
 
 
-def _read(blot: Blot, survey: Survey, read: Read) -> Thing:
+def _read(blot: Blot, parts: list[Thing], survey: Survey, read: Read) -> Thing:
+    """The blot as one object. Mostly the looks have read it so already."""
+    if len(parts) == 1 and box_overlaps(parts[0].box[None], blot.box[None]) > _GOOD_BOX:
+        return parts[0]
     return read([survey.pyramid], blot.box[None], np.ones(1))[0]
 
 

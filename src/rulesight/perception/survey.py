@@ -6,9 +6,10 @@ import numpy as np
 
 from rulesight.perception import check
 from rulesight.perception.examples import INPUT_SIDE
+from rulesight.perception.paints import is_blend
 from rulesight.perception.pyramid import Pyramid
-from rulesight.perception.sifting import distinct_by_box, distinct_by_ink
-from rulesight.perception.sighting import box_overlaps
+from rulesight.perception.sifting import distinct_by_box, distinct_by_pixels
+from rulesight.perception.sighting import box_overlaps, shares_within
 from rulesight.perception.things import SAME_PAINT, SURE, Thing, boxes_of
 
 CLOSEST = 1024
@@ -18,6 +19,7 @@ _MOST_ENLARGED = 2.3  # Enlarging adds no detail, but it gives touching objects 
 _COMFORTABLE = 24  # A look's pixels. A closer look at a larger object shows nothing new.
 _SEPARABLE = 12
 _TINY = 3
+_NESTED = 0.3  # Of a box, within another.
 _NEAR = 3
 _LAST_FOR_PATCHES = 512
 _MARGIN = 32  # Around what a closer look is for; also the YOLO's coarsest stride.
@@ -58,7 +60,7 @@ class Survey:
         if self._drawn:
             self._checked_side = self.side
             things = [thing for thing in things if not self._is_lettering(thing)]
-            self.revise(distinct_by_ink(self.things + things, self.pyramid.background))
+            self.revise(distinct_by_pixels(self.things + things, self.pyramid))
         else:
             self.things = distinct_by_box(self.things + things)
         places = [self._unexplained.edges, self._unsettled()]
@@ -89,11 +91,17 @@ class Survey:
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is understood, and holds only named objects that keep apart."""
+        """Whether it is understood, and all objects are named, not nested nor joined by a paint."""
         if self.unfamiliar or not all(thing.named for thing in self.things):
             return False
         boxes = boxes_of(self.things)
-        return np.count_nonzero(box_overlaps(boxes + np.array([-1, -1, 1, 1]), boxes)) == len(boxes)
+        shares = shares_within(boxes + np.array([-1, -1, 1, 1]), boxes)
+        np.fill_diagonal(shares, 0)
+        for one, other in np.argwhere(shares):
+            paints = self.things[one].paint, self.things[other].paint
+            if shares[one, other] > _NESTED or is_blend(*paints, self.pyramid.background):
+                return False
+        return True
 
     @property
     def unfamiliar(self) -> bool:
