@@ -70,14 +70,13 @@ def test_an_own_predicate_gets_a_curve_and_appears_in_proofs(tmp_path):
     assert "heavy(obj0)" in embedded(page)["texts"]
 
 
-def test_a_curve_has_the_exact_values_of_the_objects_that_have_one(monkeypatch):
+def test_a_curve_has_the_exact_values_of_the_objects_that_have_one():
     times = [1.7e15 + 1000 * i for i in range(6)]
     scenes = [{"objects": [{"time": time}, {"color": "red"}]} for time in times]
     rules = f"kp(X) :- high_time(A).\n:- threshold(high_time, {times[2] + 500})."
     predictions = RuleLearner.from_rules(rules).predictions(scenes)
-    monkeypatch.setattr(charts, "_svg", lambda axes: axes.lines[0].get_xydata())
     (chart,) = charts.predicate_charts(predictions, {}, {})
-    assert {*chart.picture[:, 0]} == {*times}
+    assert {*chart.figure.axes[0].lines[0].get_xdata()} == {*times}
 
 
 def test_notebook_forms_escape_names():

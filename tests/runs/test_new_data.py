@@ -217,9 +217,11 @@ def test_a_colour_that_only_test_images_show_is_not_in_the_schema(monkeypatch):
         chances = {one: 0.97 if one == colour else 0.01 for one in ("red", "blue", "green", "pink")}
         return {"objects": [{"color": chances}], "label": colour == "red", "split": split}
 
-    def detect(loader, images):
+    def detect(loader, images, test_apart):
         loader.detector = SimpleNamespace(fingerprint="", vocabulary={})
-        return parse_scenes([seen("red", None), seen("blue", None)] * 10 + [seen("green", "test")])
+        return [
+            parse_scenes([seen("red", None), seen("blue", None)] * 10 + [seen("green", "test")])
+        ]
 
     monkeypatch.setattr(Loader, "_detect", detect)
     with pytest.warns(RulesightWarning, match="never saw it be 'green'"):
