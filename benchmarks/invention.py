@@ -2,7 +2,8 @@
 
     python -m benchmarks.invention [--seeds 10] [--mode MODE] [TASK ...]
 
-Each seed draws its own 2,000 training and 500 test figures, and test digits appear in no other.
+A task has 2,000 training and 500 test figures, and test digits appear in no others. Only the first
+seed detects the objects, so its time is that of a whole command with a cold cache.
 The modes are `invented`, `no-descent` (the networks only imitate clusters), `plug-in` (a network
 of the user's, with and without the rule) and `cnn` (a small network on whole images).
 """
@@ -49,7 +50,8 @@ CNN_SECONDS = 120
 
 
 def learned(task, folder, seed, command=RULESIGHT):
-    timing = timed(*command, "learn", folder, "-o", folder.parent / "run", "--seed", seed, "--json")
+    arguments = ("learn", folder, "-o", folder.parent / f"run-{seed}", "--seed", seed, "--json")
+    timing = timed(*command, *arguments, cache_home=folder.parent / "cache")
     result = json.loads(timing.output)
     program = " ".join(re.sub(OBJECT, "", one["clause"]) for one in result["program"])
     right = bool(re.fullmatch(rf"kp\(X\) :- ({RIGHT_BODIES[task]})\.", program))
@@ -125,18 +127,13 @@ if __name__ == "__main__":
     options = parser.parse_args()
     for task in options.tasks or (["no-0"] if options.mode == "plug-in" else RIGHT_BODIES):
         rows = []
-        for seed in range(options.first_seed, options.first_seed + options.seeds):
-            with tempfile.TemporaryDirectory() as scratch:
-                folder = Path(scratch) / "figures"
-                draw_figures(folder, **TASKS[task], seed=seed).unlink()  # only images are left
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch) / "figures"
+            draw_figures(folder, **TASKS[task]).unlink()  # only the images are left
+            for seed in range(options.first_seed, options.first_seed + options.seeds):
                 figures, program = MODES[options.mode](task, folder, seed)
-            rows.append(figures)
-            print(
-                task,
-                seed,
-                {key: round(one, 3) for key, one in figures.items()},
-                program,
-                flush=True,
-            )
+                rows.append(figures)
+                rounded = {key: round(one, 3) for key, one in figures.items()}
+                print(task, seed, rounded, program, flush=True)
         means = (f"{key} {statistics.mean(row[key] for row in rows):.3f}" for key in rows[0])
         print(f"{task}, mean of {len(rows)}:", ", ".join(means), flush=True)
