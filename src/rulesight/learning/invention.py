@@ -8,6 +8,7 @@ again. The result stands only if it does better on labels that the networks neve
 from __future__ import annotations
 
 import copy
+import gc
 import itertools
 import math
 from collections import Counter
@@ -67,6 +68,7 @@ class _Inventor:
         self.plain, self.chosen, self.grounding = plain, chosen, plain.grounding
         self.train, self.held_out = hold_out(plain)
         self.can_judge = len(self.held_out.truths) >= FEWEST_HELD_OUT
+        self._latest = plain
         self.invented: list[str] = []
         self.encoder: Encoder | None = None
         lexicon = plain.writer.lexicon
@@ -171,7 +173,10 @@ class _Inventor:
     def _searched(self, seeds: list[str]) -> Induction:
         """Few seeds are taken at a time. Once descent has widened them, the others are not needed
         to patch what they lack."""
-        stage = self.plain.branch(self.train, self.held_out)
+        for quest in self._latest.quests.values():
+            quest.climber.expander.free_memory()
+        gc.collect()  # a bank's builders refer to the derivation that holds it
+        stage = self._latest = self.plain.branch(self.train, self.held_out)
         stage.search(EFFORTS)
         most = NEW_SEEDS if self._may_add_concepts else min(NEW_SEEDS, len(self.idle))
         for quest in stage.quests.values():

@@ -53,10 +53,14 @@ class Expander:
     def __init__(self, sample: Sample, costs: Costs, budget: Budget) -> None:
         self.sample, self.facts, self.costs, self.budget = sample, sample.facts, costs, budget
         self.lexicon = sample.facts.lexicon
-        self.derivation = Derivation(sample.evaluation, costs, budget.clock)
         self._salts = np.random.default_rng(0).integers(2**62, size=self.facts.items(1))
         self._identities: dict[Pattern, Hashable] = {}
         self._cheapest: dict[Hashable, Pattern] = {}
+        self.free_memory()
+
+    def free_memory(self) -> None:
+        """What is dropped here is made again if it is needed."""
+        self.derivation = Derivation(self.sample.evaluation, self.costs, self.budget.clock)
         self._last: tuple[Pattern, Table] | None = None
         self._expansions: Cache[Hashable, Candidates] = Cache(lambda one: one.nbytes)
 
