@@ -13,6 +13,7 @@ from rulesight.scenes.subjects import Subjects, subjects_of
 from rulesight.search import tuning
 from rulesight.search.budget import Budget, Clock
 from rulesight.search.climbing import EMPTY, Climber
+from rulesight.search.coincidences import reconsider
 from rulesight.search.columns import Pattern
 from rulesight.search.costs import Costs
 from rulesight.search.cutoffs import polished, tuned
@@ -75,8 +76,19 @@ class Proposer:
                 break
             rows = np.union1d(rows, self.rng.permutation(mistakes)[: tuning.ADDED_MISTAKES])
             quests = self._refitted(rows, quests, efforts)
+        if efforts is tuning.EFFORTS:
+            self._reconsider(quests)
         self._polish(quests)
         return quests
+
+    def _reconsider(self, quests: Quests) -> None:
+        """For one target about scenes, whose examples leave much open."""
+        quest, *others = quests.values()
+        guided = quest.climber.starts or len(self.val.truths)
+        if others or guided or self.train.arity or self.clock.over:
+            return
+        if quest.has_few_examples and not quest.well_founded:
+            reconsider(quest, self.rng)
 
     def _rows(self, most: int) -> np.ndarray:
         return self.train.sample_rows(most, tuning.SAMPLE_PAIRS, self.rng)

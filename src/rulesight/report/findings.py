@@ -31,7 +31,7 @@ TOO_FEW = (
     "them all, but programs as long would fit almost any labels. Add examples."
 )
 TENTATIVE = (
-    "Too few examples to rule out chance: this is only the likeliest program that fits all {}. "
+    "Too few examples to rule out chance: this is only the likeliest program for these {}. "
     "Add examples before you rely on it."
 )
 MISFIT = (

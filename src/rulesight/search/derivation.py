@@ -97,7 +97,7 @@ class Derivation:
 
     # The predicates and quantities themselves.
 
-    def literals(self, arity: int) -> list[Column]:
+    def literals(self, arity: int, or_more: bool = False) -> list[Column]:
         """Each offered literal at each of its rungs, not negated."""
         if arity > 1 and not self.pairs:
             return []
@@ -105,7 +105,7 @@ class Derivation:
         return [
             column
             for one in offered
-            if min(one.arity, 3) == arity and not self.clock.overdue
+            if (one.arity >= arity if or_more else one.arity == arity) and not self.clock.overdue
             if not self.lexicon.is_surveyed(one)
             for column in at_each_rung(one, self.facts.rungs)
         ]
@@ -195,7 +195,7 @@ class Derivation:
 
     @cached_property
     def _triples(self) -> list[Column]:
-        return [one for one in self.literals(3) if one.arity == 3][: tuning.RUNGS]
+        return self.literals(3)[: tuning.RUNGS]
 
     @cached_property
     def _affords_triples(self) -> bool:

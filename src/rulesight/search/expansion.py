@@ -94,7 +94,7 @@ class Expander:
         return self._expansions.get("wide", self._wide)
 
     def _wide(self) -> Candidates:
-        columns = [] if self.sample.arity else self.derivation.literals(3)
+        columns = [] if self.sample.arity else self.derivation.literals(3, or_more=True)
         columns = [one for one in columns if one.arity <= self.lexicon.variables]
         covers = np.zeros((len(columns), len(self.sample)), dtype=bool)
         for covered, column in zip(covers, columns, strict=True):

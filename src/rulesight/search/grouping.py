@@ -139,17 +139,18 @@ class Grouping:
 
     def _is_common(self, shown: Survey) -> bool:
         """Whether enough of the figures show it. The first few mostly settle that."""
-        needed, seen = max(tuning.SHOWING_SHARE * len(self._figures), 2), 0
-        for looked, figure in enumerate(self._figures):
+        needed, seen = max(tuning.SHOWING_SHARE * len(self.figures), 2), 0
+        for looked, figure in enumerate(self.figures):
             if seen >= needed or self.make.clock.over:
                 break
-            if looked >= len(self._figures) / 2 and 3 * seen < needed:
+            if looked >= len(self.figures) / 2 and 3 * seen < needed:
                 break
             seen += shown(figure)
         return seen >= needed
 
     @cached_property
-    def _figures(self) -> list[Figure]:
+    def figures(self) -> list[Figure]:
+        """Those that decide which groupings are tried."""
         scenes = self.facts.scenes
         if self.facts.objects.longest > tuning.MOST_GROUPED:
             return []

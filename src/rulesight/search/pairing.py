@@ -30,19 +30,25 @@ def best_pairs(expander: Expander, scorer: Scorer, effort: tuning.Effort) -> lis
     return programs
 
 
+def short_patterns(expander: Expander, effort: tuning.Effort, roots: int) -> list[Candidates]:
+    """Those of one literal, and the refinements of the cheapest ``roots`` among them."""
+    root = Pattern(expander.sample.arity)
+    if expander.identity(root) is None:
+        return []
+    first = expander.refinements(root, effort, exactly=True)
+    refinable = np.flatnonzero(np.isfinite(first.burdens))
+    shortest = refinable[np.argsort(first.costs[refinable], kind="stable")[:roots]]
+    patterns = [one for one in map(first.build, shortest.tolist()) if expander.identity(one)]
+    return [first, *(expander.refinements(one, effort, exactly=True) for one in patterns)]
+
+
 def _short_tests(
     expander: Expander, effort: tuning.Effort
 ) -> tuple[list[Test], np.ndarray, np.ndarray]:
     """The cheapest different tests of one or two literals, with the examples that pass them, and
     their costs."""
-    root = Pattern(expander.sample.arity)
-    if expander.identity(root) is None:
+    if not (levels := short_patterns(expander, effort, tuning.PAIRED_ROOTS)):
         return [], np.zeros((0, 0), bool), np.zeros(0)
-    first = expander.refinements(root, effort, exactly=True)
-    refinable = np.flatnonzero(np.isfinite(first.burdens))
-    shortest = refinable[np.argsort(first.costs[refinable], kind="stable")[: tuning.PAIRED_ROOTS]]
-    patterns = [one for one in map(first.build, shortest.tolist()) if expander.identity(one)]
-    levels = [first, *(expander.refinements(one, effort, exactly=True) for one in patterns)]
     ranked = sorted(
         (level.costs.item(index), number, index)
         for number, level in enumerate(levels)

@@ -17,7 +17,7 @@ from rulesight.search.scoring import Scorer
 
 class Belief(Enum):
     FOUND = "the labels are too well explained for chance"
-    TENTATIVE = "it fits, but there are too few examples to rule out chance"
+    TENTATIVE = "it is likely, but there are too few examples to rule out chance"
     NONE = "no program does better than chance"
 
 
@@ -25,6 +25,7 @@ class Belief(Enum):
 class Quest:
     """The search for one target. ``train`` scores the training examples, and ``both`` the
     validation examples as well. Each of the task's ``targets`` is another chance of a fluke.
+    A ``striking`` program was chosen for an order that the positives share.
     """
 
     climber: Climber
@@ -34,6 +35,7 @@ class Quest:
     best: Hypothesis = EMPTY
     effort: tuning.Effort = tuning.EFFORTS[0]
     done: bool = field(default=False, init=False)
+    striking: bool = field(default=False, init=False)
 
     @property
     def exact(self) -> bool:
@@ -127,6 +129,8 @@ class Quest:
             return Belief.NONE
         if self.evidence() >= tuning.BELIEF:
             return Belief.FOUND
+        if self.striking:
+            return Belief.TENTATIVE
         cost = self.both.baseline - self.evidence()
         fits = not self.climber.errors(self.best, self.both)
         likely = cost <= max(tuning.LIKELY_PROGRAM, self.both.baseline)

@@ -8,7 +8,7 @@ KEY = 1.0  # that the literal is about a key of the data, and not about boxes
 PAIR_OF_VALUES = 1.65  # just over one of three values: color(O2,red) reads better where both fit
 BOXES = 4.8  # a dozen everyday predicates share half of the prior
 RARE = 2.0  # the others are a quarter as likely
-GROUPING = 5.0  # one of the few that the scenes give cause to try; between equals, boxes win
+GROUPING = 5.9  # just over a specialised predicate: between equals, the one without groups wins
 OWN_PREDICATE = -0.5  # between equals, the user's own predicate wins
 CUTOFF = 3.0  # one of about eight distinguishable places; less where a number has fewer values
 SPECIALISED, NARROW_CUTOFF = 0.9, 2.0  # "touching" is rarer than "near", but leaves less to choose
@@ -18,7 +18,7 @@ VARIABLE = 2.0
 NEGATION = 2.0
 FURTHER_NEGATION = 3.0  # several in one pattern can disguise an "or", and are hard to read
 OPERATOR = 2.5  # one of about six: least, next, opposite, closure, groups, a helper
-MEMBER = 2.5  # that it is about a group's members, and whether about some or all
+MEMBER = 1.0  # whether it is about some of a group's members or all
 COUNT = 4.0  # that it is a count, and which of its four kinds of test
 LOOSE_BOUND = 0.05  # of counts that fit equally, "exactly" says the most
 TEST = 1.0
@@ -37,6 +37,12 @@ FEW_BITS = 100.0  # of labels: too few to vouch for a rule that only the widest 
 SHORT_TEST = 22.0  # a longer one might be a clumsy way to say what a derived column says
 USUAL_NOISE, LOPSIDED = 0.15, 0.3  # the share of wrong labels; how unevenly they may fall
 AMPLE = 30.0  # a part that saves this much is no accident, so the search may stop at it
+
+# With few examples, a test that the positives pass is compared on scenes that have been jumbled.
+JUMBLED = 24
+SURPRISE, MOST_DISCOUNT = 3.5, 0.9  # bits off for each halving of the share that passes; at most
+STRIKING_SHARE = 0.95  # of the positives; a detector's slip may cost one
+STRIKING_ROOTS, STRIKING_TESTS = 4, 24  # literals that are refined; tests that are kept of each
 
 
 class Effort(NamedTuple):

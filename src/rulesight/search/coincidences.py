@@ -1,0 +1,140 @@
+"""Chooses among the many programs that a few examples allow.
+
+That all positives are symmetric, or have just two colours, would be a coincidence if it were not
+the rule. That all have a navy object would not. So a test that the positives pass counts as
+shorter, the fewer jumbled scenes pass it.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from rulesight.scenes.scenes import Scenes
+from rulesight.scenes.schema import BOX
+from rulesight.search import tuning
+from rulesight.search.bits import unpack
+from rulesight.search.budget import Budget
+from rulesight.search.columns import Equals, Exceeds, Fact
+from rulesight.search.cutoffs import tuned
+from rulesight.search.expansion import Expander
+from rulesight.search.facts import Facts
+from rulesight.search.hypotheses import Hypothesis, Test
+from rulesight.search.pairing import short_patterns
+from rulesight.search.rivals import probes
+from rulesight.search.sample import Sample
+from rulesight.search.scoring import Scorer
+from rulesight.search.searching import Quest
+from rulesight.search.tables import TooManyBindings
+
+
+def reconsider(quest: Quest, rng: np.random.Generator) -> None:
+    """Puts a rule of striking tests in the place of the best program, if it scores better."""
+    climber, scorer = quest.climber, quest.train
+    judge = _Judge(_beside_jumbled(climber.expander, rng), scorer)
+    with suppress(TooManyBindings):
+        rules = (Hypothesis.of([one]) for one in judge.best_rules(quest.best))
+        best = min([quest.best, *rules], key=judge.score)
+        if (
+            best != quest.best
+            and judge.score(best) < scorer.baseline - scorer.price * tuning.BELIEF
+        ):
+            quest.best = tuned(best, best.cutoffs, climber.sample, scorer)
+            quest.striking = True
+
+
+class _Judge:
+    """The expander's sample has the scorer's examples, and then jumbled scenes. What has ``passed``
+    is (those scenes, tests)."""
+
+    def __init__(self, expander: Expander, scorer: Scorer) -> None:
+        self.expander, self.scorer, self.sample = expander, scorer, expander.sample
+        self.examples = len(scorer.positive)
+
+    def score(self, hypothesis: Hypothesis) -> float:
+        cost = self.expander.costs(hypothesis)
+        if len(hypothesis.rules) == 1:
+            cost -= sum(self.expander.costs(one) - self._cost(one) for one in hypothesis.tests)
+        return self.scorer.score(self.sample.verdicts(hypothesis)[: self.examples], max(cost, 0))
+
+    def best_rules(self, known: Hypothesis) -> Iterator[list[Test]]:
+        """The best rule that grows from each of the most promising tests."""
+        if not (tests := [*dict.fromkeys([*known.tests, *self._promising_tests()])]):
+            return
+        passed = np.stack([self.sample.passing((one,)) for one in tests], 1)
+        costs = np.array([*map(self._cost, tests)])
+        alone = self._scores(passed, costs)
+        for first in _lowest(alone, costs, most=tuning.STRIKING_ROOTS):
+            rule, score = [first], alone[first]
+            while len(rule) < tuning.MOST_TESTS:
+                narrowed = passed & passed[:, rule].all(1, keepdims=True)
+                longer = self._scores(narrowed, costs + costs[rule].sum())
+                if longer.min() >= score:
+                    break
+                rule, score = [*rule, int(longer.argmin())], longer.min()
+            yield [tests[index] for index in rule]
+
+    def _promising_tests(self) -> Iterator[Test]:
+        lexicon, effort = self.expander.lexicon, tuning.EFFORTS[1]
+        for level in short_patterns(self.expander, effort, tuning.STRIKING_ROOTS):
+            covers = unpack(level.covers.T, len(self.sample)).T
+            for absent in (False, True)[: 1 + lexicon.limits.negation]:
+                telling = np.flatnonzero(self._is_telling(covers ^ absent))
+                passed = covers[:, telling] ^ absent
+                costs = self._discounted(level.costs[telling] + tuning.NEGATION * absent, passed)
+                scores = self._scores(passed, costs)
+                for index in _lowest(scores, costs, most=tuning.STRIKING_TESTS):
+                    if lexicon.allows(pattern := level.build(telling.item(index))):
+                        yield Test(pattern, absent)
+
+    def _scores(self, passed: np.ndarray, costs: np.ndarray) -> np.ndarray:
+        bits = self.scorer.table[self.scorer.tally(passed[: self.examples])]
+        return bits + self.scorer.price * costs
+
+    def _is_telling(self, passed: np.ndarray) -> np.ndarray:
+        """That nearly all positives pass, and not all negatives."""
+        hits, false_alarms = self.scorer.tally(passed[: self.examples])
+        positives, negatives = self.scorer.totals
+        return (hits >= tuning.STRIKING_SHARE * positives) & (false_alarms < negatives)
+
+    def _cost(self, test: Test) -> float:
+        cost, passed = self.expander.costs(test), self.sample.passing((test,))
+        if _only_seems_striking(test) or not self._is_telling(passed):
+            return cost
+        return float(self._discounted(np.array(cost), passed))
+
+    def _discounted(self, costs: np.ndarray, passed: np.ndarray) -> np.ndarray:
+        real, jumbled = passed[: self.examples], passed[self.examples :]
+        surprise = np.log2(real.mean(0) / (jumbled.mean(0) + 1 / len(jumbled)))
+        return costs - np.clip(tuning.SURPRISE * surprise, 0, tuning.MOST_DISCOUNT * costs)
+
+
+def _lowest(*keys: np.ndarray, most: int) -> list[int]:
+    """The indexes that are among the lowest by some key."""
+    return np.unique([np.argsort(one, kind="stable")[:most] for one in keys]).tolist()
+
+
+def _only_seems_striking(test: Test) -> bool:
+    """Jumbling spreads every value over all scenes, and upsets any accident of two counts."""
+    columns = [one.column for one in test.pattern.literals]
+    lacks_values = test.absent and all(isinstance(one, Fact) and one.constants for one in columns)
+    return lacks_values or any(isinstance(one, Equals | Exceeds) for one in columns)
+
+
+def _beside_jumbled(expander: Expander, rng: np.random.Generator) -> Expander:
+    facts = expander.facts
+    scenes = Scenes.join([facts.scenes, _jumbled(facts.scenes, rng)])
+    sample = Sample(Facts(scenes, facts.lexicon, facts.with_pairs))
+    joint = Expander(sample, expander.costs, Budget(np.inf, expander.budget.clock))
+    joint.derivation.grouping.figures = expander.derivation.grouping.figures
+    return joint
+
+
+def _jumbled(scenes: Scenes, rng: np.random.Generator) -> Scenes:
+    """Scenes with no order in them: the examples' looks and sizes, mixed and put anywhere."""
+    made = probes(scenes, tuning.JUMBLED, rng, rate=1, move=True)
+    vectors = made.vectors.copy()
+    placed = np.flatnonzero(vectors[:, BOX].any(1))
+    vectors[placed, BOX] = vectors[rng.permutation(placed), BOX]
+    return replace(made, vectors=vectors)
