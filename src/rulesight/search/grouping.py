@@ -49,7 +49,8 @@ class Grouping:
                 columns.append(self._at_start(one))
             else:
                 columns += at_each_rung(one, self.facts.rungs)
-        return self.make.distinct(2, [self.make.evaluated(2, columns)])
+        groups = self.make.distinct(2, [self.make.evaluated(2, columns)])
+        return groups.take(groups.sizes < tuning.WHOLE * (self.make.pairs - self.make.objects))
 
     def about_members(self, kinds: Bank, simple: Bank, likenesses: Bank) -> list[Bank]:
         """What an object's group holds, how large it is, and in what its members agree.

@@ -80,6 +80,7 @@ RUNG_SLACK = 0.03  # the share of each label that a cutoff between two rungs mig
 SWEPT_RUNGS = 2  # on each side of a cutoff that is being tuned
 SPARSE = 0.4  # of the pairs; a denser relation joins everything, so its closure says nothing
 RARE_TIES = 0.03  # of the pairs; with fewer, "not left of" is "right of"
+WHOLE = 0.95  # of the pairs; a group that joins more is only a roundabout word for the scene
 MOST_ORDERS = 8  # orders, likenesses and listed relations that operators are applied to
 SIMPLE_KINDS, PARTNER_KINDS, NESTED_KINDS = 16, 24, 256  # the cheapest that a partner may be of
 DOUBLE_RELATIONS = 512  # conjunctions of two relations, at each depth
