@@ -56,6 +56,23 @@ def summarise(outcomes):
     )
 
 
+def tasks_in(folder):
+    return sorted(path.parent for path in folder.glob("*/scenes.json"))
+
+
+def measure(public: Path):
+    rows, tasks = [], tasks_in(public / "elvis")
+    for name, each, images, target in (
+        ("ELVIS, from the true objects", None, False, "0.93; median 3 s, slowest 30 s"),
+        ("ELVIS, from the images", None, True, "0.88"),
+        ("ELVIS, from three images a label", 3, True, "0.75"),
+    ):
+        outcomes = [solve(task, each, images) for task in tasks]
+        rows.append((name, summarise(outcomes), target))
+        rows.append((f"{name}: those held out", summarise(outcomes[2::3]), ""))
+    return rows
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
@@ -65,10 +82,9 @@ if __name__ == "__main__":
     parser.add_argument("--held-out", action="store_true", help="run the held-out tasks too")
     parser.add_argument("--verbose", action="store_true", help="show each program")
     given = parser.parse_args()
-    tasks = sorted(path.parent for path in given.folder.glob("*/scenes.json"))
     chosen = [
         task
-        for place, task in enumerate(tasks)
+        for place, task in enumerate(tasks_in(given.folder))
         if given.only in task.name and (given.held_out or place % 3 != 2)
     ]
     if not chosen:

@@ -10,6 +10,7 @@ from pathlib import Path
 PARTS = (
     "public",
     "patterns",
+    "elvis",
     "everyday",
     "few_examples",
     "random_labels",
@@ -33,7 +34,9 @@ def print_table(part, public):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("public", type=Path, help="holds kandinsky, objects, lang and relational")
+    parser.add_argument(
+        "public", type=Path, help="holds kandinsky, objects, elvis, lang and relational"
+    )
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"some of {', '.join(PARTS)}")
     given = parser.parse_args()
     if len(given.parts) == 1:
