@@ -367,7 +367,7 @@ STYLES = {
 # These combine difficulties, or lie beyond what training draws.
 FURTHER_STYLES = {
     "a scatter plot's markers": markers,
-    "signs of kinds never trained on": lambda rng: lettered(rng, False, "ΓΘΞΠΦδζξψЖЯЩ£¥¶ßæ"),
+    "ornate signs never trained on": lambda rng: lettered(rng, False, "ΓΘΞΠΦδζξψЖЯЩ£¥¶ßæ"),
     "axes with a grid": _in(axes=("ggplot", "seaborn-v0_8", "bmh"), backgrounds=("#e8e8e8",)),
     "tilted outlines, nested": _in(layout="nested", outlined=True, tilted=True),
     "tilted and overlapping, as JPEG": _in(layout="overlapping", tilted=True, jpeg=True),

@@ -5,14 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image, ImageDraw, ImageFont
 
 from benchmarks import unseen_figures
 from rulesight.perception import check
 from rulesight.perception.examples import Finish
+from rulesight.perception.overlaps import with_overlaps_reread
 from rulesight.perception.pyramid import Pyramid
 from rulesight.perception.sifting import distinct_by_pixels
 from rulesight.perception.sighting import box_overlaps
+from rulesight.perception.survey import Survey
 from rulesight.perception.things import Thing
 
 WHITE = (255, 255, 255)
@@ -216,3 +219,17 @@ def test_a_gap_between_objects_goes_since_it_has_no_edge_of_its_own():
     walls = [square(x, y, 40) for x, y in corners]
     gap = replace(square(139, 139, 42), paint=(240, 240, 240))
     assert distinct_by_pixels([*walls, gap], Pyramid(image)) == walls
+
+
+def test_a_half_seen_object_is_read_again_from_the_patch_of_its_paint(detector):
+    image = picture(
+        ("ellipse", (100, 100, 200, 200), "red"), ("ellipse", (170, 110, 250, 190), "blue")
+    )
+    survey, network = Survey(image, drawn=True), detector._network
+    with torch.inference_mode():
+        boxes = np.array([(100.0, 100, 200, 200), (170, 110, 250, 190)])
+        red, blue = network._things([survey.pyramid] * 2, boxes, np.ones(2))
+        survey.things = [replace(red, box=np.array([100.0, 130, 190, 200]), certainty=0.5), blue]
+        again, _ = with_overlaps_reread(survey, network._things, detector.vocabulary["shape"])
+    np.testing.assert_allclose(again.box, boxes[0], atol=8)  # Its right side is hidden.
+    assert again.certainty > 0.8

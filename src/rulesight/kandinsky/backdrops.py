@@ -73,8 +73,9 @@ def _plot(height: int, width: int, rng: Generator) -> Backdrop:
     image = blank_image(height, width, paper)
     image[top:bottom, left:right] = color
     backdrop = Backdrop(image, color, room, np.zeros((height, width), np.uint8))
-    if rng.random() < 0.35:
-        _grid(backdrop, room, paper if color != paper else _grey(rng.uniform(120, 225)), rng)
+    if rng.random() < 0.5:
+        pale = color != paper and rng.random() < 0.6
+        _grid(backdrop, room, paper if pale else _grey(rng.uniform(120, 225)), rng)
     spines, thickness = rng.random(), int(rng.choice([1, 1, 2]))
     if color != paper:
         _frame(backdrop, room, color, 1)
@@ -99,7 +100,7 @@ def _ticks(backdrop: Backdrop, ink: Rgb, size: float, rng: Generator) -> None:
     left, top, right, bottom = backdrop.room.tolist()
     pattern, length = (
         pick(("#.#", "#", "##", "###", "#.##", "-#.#"), rng),
-        rng.choice([0, size / 3]),
+        rng.choice([0, size / 3, size / 3, -size / 3]),
     )
 
     def label() -> list[str]:
@@ -116,11 +117,17 @@ def _ticks(backdrop: Backdrop, ink: Rgb, size: float, rng: Generator) -> None:
 
 def _grid(backdrop: Backdrop, room: np.ndarray, color: Rgb, rng: Generator) -> None:
     left, top, right, bottom = room.tolist()
-    thickness = int(rng.choice([1, 1, 2]))
+    thickness, bare = int(rng.choice([1, 1, 2])), backdrop.image.copy()
     for share in np.linspace(0, 1, rng.integers(4, 12))[1:-1]:
         x, y = left + share * (right - left), top + share * (bottom - top)
         _line(backdrop, [(x, top), (x, bottom)], color, thickness)
         _line(backdrop, [(left, y), (right, y)], color, thickness)
+    if rng.random() < 0.4:  # Dashed or dotted.
+        period = int(rng.integers(3, 9))
+        for gap in range(rng.integers(1, period // 2 + 1)):
+            for row in range(period):
+                gaps = np.s_[row::period, (row + gap) % period :: period]
+                backdrop.image[gaps] = bare[gaps]
 
 
 def _frame(backdrop: Backdrop, box: np.ndarray, color: Rgb, thickness: int) -> None:

@@ -61,7 +61,7 @@ class Canvas:
         area = int(np.count_nonzero(solid))
         beneath = np.bincount(self._owners[there][solid[own]], minlength=len(self._grounds))
         cut = area - beneath.sum()
-        if cut > 0.55 * area or not beneath[parent]:
+        if cut > sprite.most_cut * area or not beneath[parent]:
             return False
         covered = {int(owner): beneath[owner] for owner in np.flatnonzero(beneath)}
         if not self._may_nest(sprite, covered.pop(parent), parent, there, own):

@@ -17,13 +17,14 @@ Contours = list[np.ndarray]
 
 DIGITS = "0123456789"
 LETTERS = "ABCDEFGHJKLMNPQRSTUVWYZabcdefghijkmnpqrstuvwyz"
-_OTHER_LETTERS = "ÄÇÉÑÖÜåðþłŋƕǂȸɷʬБДИЛФЦЮблфαβγημφω"
+_OTHER_LETTERS = "ÄÅÆÇÉÑÖØÜåðøþłŋœĐĦŒБДЁЗИЙЛФЦЧШЪЫЭЮЂЉЊЋбвджлфшыюαβγεηθκμρστφχω¢©®±÷="
 _SHAPE_LIKE = "IOXlox"  # Alone, these are a rectangle, an ellipse or a cross.
 _SYMBOLS = "♠♠♣♣♪♫☂☎☘✂✈✓✿❀☀☁⚑⚓⚙♞♜♟☯☺➔↺§&?%#@$€πΩλΣΨ∞"
 SIGNS = frozenset(DIGITS + LETTERS + _OTHER_LETTERS + _SYMBOLS)
 _SANS_FONTS = ("DejaVuSans", "DejaVuSans-Bold")
 _FONTS = (*_SANS_FONTS, "DejaVuSerif", "DejaVuSerif-Bold", "DejaVuSansMono-Oblique")
-_LATIN_FONTS = (*_FONTS, "DejaVuSansMono-Bold", "STIXGeneralItalic", "STIXGeneralBolIta", "cmb10")
+_WORLD_FONTS = (*_FONTS, "DejaVuSerif-BoldItalic", "STIXGeneralItalic", "STIXGeneralBolIta")
+_LATIN_FONTS = (*_WORLD_FONTS, "DejaVuSansMono-Bold", "cmb10")
 _VARIANTS = 300  # Of each kind of thing; they are costly to trace, and so are kept.
 _TRACED_SIDE = 192
 
@@ -83,15 +84,15 @@ def nameless_form(tilted: bool, rng: Generator) -> Form:
 def sign_form(rng: Generator, tilt: float = 0, alone: bool = True) -> Form:
     """A letter or a digit, printed or handwritten, that stands ``alone`` or on a tile."""
     kind = rng.random()
-    if kind < 0.5:
+    if kind < 0.45:
         sign = pick(DIGITS, rng)
         contours = _handwritten(int(sign), int(rng.integers(_VARIANTS)))
-    elif kind < 0.88:
+    elif kind < 0.76:
         sign = pick(DIGITS + LETTERS + ("" if alone else _SHAPE_LIKE), rng)
         contours = glyph(sign, pick(_LATIN_FONTS, rng))
     else:
         sign = pick(_OTHER_LETTERS, rng)
-        contours = glyph(sign, pick(_FONTS, rng))
+        contours = glyph(sign, pick(_WORLD_FONTS, rng))
     stretch, angle = (rng.uniform(0.85, 1.15), 1), rng.uniform(-tilt, tilt)
     return Form(_normalised([_turned(contour * stretch, angle) for contour in contours]), sign)
 

@@ -32,6 +32,15 @@ class Sprite:
     """An edge of another colour."""
     marks: np.ndarray | None
 
+    @property
+    def most_cut(self) -> float:
+        """The share that the image's edge may take. Half a square would be a rectangle."""
+        return 0.37 if np.count_nonzero(self.silhouette) > 0.95 * self._box_area else 0.55
+
+    @property
+    def _box_area(self) -> float:
+        return float(np.prod(self.box[2:] - self.box[:2]))
+
 
 def make_sprite(
     form: Form, size: float, finish: Finish, line_width: float, pen: str, rng: Generator

@@ -37,8 +37,8 @@ _KINDS = np.array(
     ]
 )
 _LAYOUTS = ("apart", "touching", "heap", "lattice", "rows", "overlapping", "nested")
-_LAYOUT_SHARES = (0.1, 0.05, 0.06, 0.02, 0.11, 0.39, 0.27)
-_SIGN_FIGURE_SHARE = 0.22
+_LAYOUT_SHARES = (0.1, 0.05, 0.07, 0.01, 0.1, 0.45, 0.22)
+_SIGN_FIGURE_SHARE = 0.19
 _MOST_HIDDEN = 0.42
 # The pixels across that a shape needs, to differ from the others. Any that is not listed needs 10.
 _LEGIBLE = {"square": 4.5, "circle": 4.5, "triangle": 4.5, "cross": 7, "star": 8, "diamond": 8}
@@ -151,6 +151,10 @@ class _Painter:
         self.shade_spread = rng.choice([0, 0.4], p=[0.85, 0.15])
         if self.layout in ("overlapping", "nested") and rng.random() < 0.75:
             self.nameless_share = self.marked_share = 0
+        if self.layout == "nested" and rng.random() < 0.2:
+            self.hollow_share = 1
+        if self.layout == "overlapping" and self.most_hidden > _MOST_HIDDEN:
+            self.palette = self.palette[: rng.choice([1, 12])]
 
     def _scale(self) -> tuple[int, float, float, int]:
         """The figure's side; its objects' least and greatest share of that; the most objects."""
@@ -197,9 +201,10 @@ class _Painter:
         largest = max(12, _log_uniform(0.03, 0.2, rng) * self.side)
         smallest = max(6, largest / rng.choice([1, 2, 5, 5]))
         centres, radii = next(self._anywhere(largest))[None], np.array([largest / 2])
+        tries = rng.choice([4, 40])  # The spot nearest the middle wins, so more tries pack tighter.
         self._add(largest, centres)
         for _ in range(rng.integers(10, 90)):
-            radius, angles = _log_uniform(smallest, largest, rng) / 2, rng.uniform(0, 7, 40)
+            radius, angles = _log_uniform(smallest, largest, rng) / 2, rng.uniform(0, 7, tries)
             beside = rng.integers(len(radii), size=len(angles))
             rays = np.column_stack([np.cos(angles), np.sin(angles)])
             spots = centres[beside] + (radii[beside, None] + radius) * rays

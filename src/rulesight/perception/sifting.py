@@ -44,21 +44,31 @@ def distinct_by_pixels(things: Sequence[Thing], pyramid: Pyramid) -> list[Thing]
     np.fill_diagonal(overlaps, 0)
     if not overlaps.any():
         return [thing for thing in things if contrast(thing.paint, background) >= _INVISIBLE]
-    kept = np.ones(len(things), bool)
+    kept, shares = np.ones(len(things), bool), shares_within(boxes, boxes)
     order = sorted(range(len(things)), key=lambda one: _standing(things[one]))
     for index in order:
         thing, others = things[index], np.flatnonzero(kept & (overlaps[index] > 0)).tolist()
         if contrast(thing.paint, background) < _INVISIBLE:
             # A hole in a letter and a gap in a heap are no objects, but a white disc on red is.
             kept[index] = any(_holds(things[other], thing) for other in others)
-        if others and kept[index]:
+        if kept[index] and shares[index, others].sum() > _PARTLY:
             claims = [_claims(things[other], thing, overlaps[index, other]) for other in others]
             kept[index] = np.any(claims, axis=0).mean() < _MOSTLY
     for index in order:
         others = np.flatnonzero(kept & (overlaps[index] > 0)).tolist()
-        if others and kept[index]:
+        if (
+            others
+            and kept[index]
+            and not _stands_free(things[index], shares[index, others], background)
+        ):
             kept[index] = not _borrows_edges(things[index], [things[i] for i in others], pyramid)
     return _with_signs_as_marks([thing for thing, keep in zip(things, kept, strict=True) if keep])
+
+
+def _stands_free(thing: Thing, shares: np.ndarray, background: Rgb) -> bool:
+    """Whether it is sure, stands out, and has only these small shares in others' boxes."""
+    stands_out = contrast(thing.paint, background) >= SAME_PAINT
+    return thing.certainty >= SURE and stands_out and shares.sum() < _PARTLY
 
 
 def _borrows_edges(thing: Thing, others: list[Thing], pyramid: Pyramid) -> bool:
@@ -71,7 +81,7 @@ def _borrows_edges(thing: Thing, others: list[Thing], pyramid: Pyramid) -> bool:
         is_finer = other.window[2] < 1.5 * thing.window[2]
         outline = cv2.dilate(other.outline, _A_CELL_WIDER) if is_finer else other.outline
         if not other.marked:
-            covered |= _under(outline > 0, other.window, points)
+            covered |= under(outline > 0, other.window, points)
     return len(points) > 0 and covered.mean() > _BORROWED
 
 
@@ -80,7 +90,7 @@ def _has_own_ink(thing: Thing, others: list[Thing], background: Rgb) -> bool:
     if contrast(thing.paint, background) < SAME_PAINT:
         return False
     alike = [other for other in others if contrast(thing.paint, other.paint) < SAME_PAINT]
-    claims = [_under(other.ink, other.window, thing.ink_points) for other in alike]
+    claims = [under(other.ink, other.window, thing.ink_points) for other in alike]
     return not alike or (not thing.hollow and np.any(claims, axis=0).mean() < _PARTLY)
 
 
@@ -98,10 +108,10 @@ def _holds(thing: Thing, other: Thing) -> bool:
 
 def _claims(thing: Thing, other: Thing, overlap: float) -> np.ndarray:
     """Which of the other's ink points are this object's too."""
-    return _under(_body(thing, other, overlap), thing.window, other.ink_points)
+    return under(_body(thing, other, overlap), thing.window, other.ink_points)
 
 
-def _under(mask: np.ndarray, window: np.ndarray, points: np.ndarray) -> np.ndarray:
+def under(mask: np.ndarray, window: np.ndarray, points: np.ndarray) -> np.ndarray:
     """Which of the points lie under a mask that covers this window."""
     side = len(mask)
     cells = np.floor((points - window[:2]) * (side / window[2])).astype(int)

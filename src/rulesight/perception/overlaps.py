@@ -1,0 +1,105 @@
+"""Reads again each object that overlaps another, from several guesses at how far it reaches.
+
+The reader keeps near the box that it is given, so one rough box can decide a hidden shape.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulesight.perception import check
+from rulesight.perception.examples import Finish
+from rulesight.perception.opencv import cv2
+from rulesight.perception.palette import contrast
+from rulesight.perception.sifting import distinct_by_pixels, under
+from rulesight.perception.sighting import box_overlaps, shares_within
+from rulesight.perception.survey import Survey
+from rulesight.perception.things import SAME_PAINT, SURE, Read, Thing, boxes_of
+
+_OVERLAPPED = 0.15  # Of a box.
+_NESTED = 0.95
+_SMALLEST = 14  # Pixels.
+_REACH = 0.22  # Of the longer side of what shows.
+_GUESSES = _REACH * np.vstack([np.zeros(4), np.diag([-1, -1, 1, 1]), [-0.3, -0.3, 0.3, 0.3]])
+_STRAY = 0.05  # Likewise.
+_HINT = 3.0
+_NAMELESS = 0.3  # The weight of "no name", which a poor guess gives to any shape.
+
+
+def with_overlaps_reread(survey: Survey, read: Read, shapes: tuple[str, ...]) -> list[Thing]:
+    things = survey.things
+    overlapped = [] if survey.foreign else _overlapped(things)
+    shown = {thing: _shown(thing, survey) for thing in overlapped}
+    shown = {thing: rim for thing, rim in shown.items() if len(rim)}
+    if not shown:
+        return things
+    boxes = np.vstack([_guesses(rim) for rim in shown.values()])
+    readings = read([survey.pyramid] * len(boxes), boxes, np.full(len(boxes), _HINT))
+    agreed = {
+        thing: _agreed(thing, readings[start : start + len(_GUESSES)], rim)
+        for start, (thing, rim) in zip(
+            range(0, len(boxes), len(_GUESSES)), shown.items(), strict=True
+        )
+    }
+    return distinct_by_pixels([agreed.get(thing, thing) for thing in things], survey.pyramid)
+
+
+def _overlapped(things: list[Thing]) -> list[Thing]:
+    boxes = boxes_of(things)
+    shares = shares_within(boxes, boxes)
+    shares[(shares > _NESTED) | (shares.T > _NESTED)] = 0
+    return [
+        thing
+        for thing, own in zip(things, shares, strict=True)
+        if own.max() > (_OVERLAPPED if thing.certainty >= SURE else 0)
+        and thing.finish == Finish.FILLED
+        and max(thing.box[2:] - thing.box[:2]) >= _SMALLEST
+    ]
+
+
+def _shown(thing: Thing, survey: Survey) -> np.ndarray:
+    """(points, 2) around the patch of its paint; none if another object may share that."""
+    others = [one for one in survey.things if contrast(one.paint, thing.paint) < SAME_PAINT]
+    around = thing.box + np.array([-2, -2, 2, 2])
+    if np.count_nonzero(box_overlaps(around[None], boxes_of(others))) > 1:
+        return np.zeros((0, 2))
+    reach = max(thing.box[2:] - thing.box[:2]) / 2
+    left, top, right, bottom = (thing.box + reach * np.array([-1, -1, 1, 1])).clip(0).astype(int)
+    painted = check.near(survey.pyramid.image[top:bottom, left:right], thing.paint)
+    solid = cv2.morphologyEx(painted, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    labels = cv2.connectedComponents(solid)[1]
+    x, y = (thing.ink_points - (left, top)).astype(int).clip(0, np.array(solid.shape[::-1]) - 1).T
+    patch = np.isin(labels, labels[y, x]) * solid
+    contours, _ = cv2.findContours(patch, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    points = np.vstack([np.zeros((0, 2)), *(contour[:, 0] for contour in contours)])
+    return points + np.array([left, top]) + 0.5
+
+
+def _guesses(rim: np.ndarray) -> np.ndarray:
+    """The box of what shows, as it is and reaching further on each side."""
+    box = np.append(rim.min(axis=0) - 0.5, rim.max(axis=0) + 0.5)
+    return box + _GUESSES * np.ptp(rim, axis=0).max()
+
+
+def _agreed(thing: Thing, readings: list[Thing], rim: np.ndarray) -> Thing:
+    """The best reading of the shape that most agree on. A clear majority is sure."""
+    stray = _STRAY * np.ptp(rim, axis=0).max() + 1
+    readings = [
+        one
+        for one in [thing, *readings]
+        if one.objectness > 0.5
+        and contrast(one.paint, thing.paint) < SAME_PAINT
+        and (one.box[:2] - stray < rim).all()
+        and (rim < one.box[2:] + stray).all()
+    ]
+    if not readings:
+        return thing
+    weights = np.array([one.objectness * (1 if one.named else _NAMELESS) for one in readings])
+    votes = np.average([one.chances[-1] for one in readings], axis=0, weights=weights) ** 2
+    chances = votes / votes.sum()
+    alike = [one for one in readings if one.chances[-1].argmax() == chances.argmax()] or readings
+    best = max(
+        alike, key=lambda one: under(one.outline > 0, one.window, rim).mean() + one.certainty
+    )
+    certainty = min(best.objectness, float(chances.max()))
+    return replace(best, chances=[*best.chances[:-1], chances], certainty=certainty)
