@@ -25,9 +25,10 @@ from rulesight.learning.teaching import teach_clusters, teach_seeds
 from rulesight.logic.language import OBJECT
 from rulesight.logic.syntax import Clause, Constant, Term, Variable, atom
 from rulesight.search import tuning
-from rulesight.search.columns import Fact, Negated
+from rulesight.search.columns import Fact, Holds, Negated
 from rulesight.search.cutoffs import polished
 from rulesight.search.hypotheses import Hypothesis
+from rulesight.search.lexicon import predicate_of
 from rulesight.search.searching import Belief, Quest
 from rulesight.valuation.concepts import Concept, Encoder
 
@@ -39,7 +40,7 @@ MERGED = 4  # of the newest concepts, whose mergers are offered as seeds
 ROUND_STEPS, LAST_STEPS = 250, 1200
 NAMED_COLOURS = 0.8  # with this share of objects named, a concept has no need to see colour
 # Each of these bits of unexplained labels makes a program dearer by its price again, up to a limit.
-JUNK_BITS, HIGHEST_MARKUP = 150, 4.0
+JUNK_BITS, LOWEST_MARKUP, HIGHEST_MARKUP = 150, 2.0, 4.0
 SIGNIFICANT = 2.0  # standard deviations
 
 
@@ -257,11 +258,21 @@ def _modest(quest: Quest, seeds: set[str], most: int) -> Hypothesis:
         cost = climber.costs(shrunk)
         shorter = [one for one in climber.simpler(shrunk, scorer) if climber.costs(one) < cost]
         shrunk = climber.best(shorter, scorer)
-    able = [*filter(has_few_seeds, climber.met)]
+    able = [one for one in climber.met if has_few_seeds(one) and not _borrows_looks(one, quest)]
 
     def bits(hypothesis: Hypothesis, markup: float) -> float:
         return scorer.score(climber.sample.verdicts(hypothesis), markup * climber.costs(hypothesis))
 
-    markup = min(1 + bits(climber.best(able, scorer), 0) / JUNK_BITS, HIGHEST_MARKUP)
+    markup = min(LOWEST_MARKUP + bits(climber.best(able, scorer), 0) / JUNK_BITS, HIGHEST_MARKUP)
     best = min([one for one in able if one.rules] or able, key=lambda one: bits(one, markup))
     return polished(best, climber.sample, scorer, {})
+
+
+def _borrows_looks(hypothesis: Hypothesis, quest: Quest) -> bool:
+    """To take a look from another object of one shape or colour only patches a network."""
+    seeing = quest.climber.expander.lexicon.grounding.crop_sides
+    return any(
+        isinstance(part.group, Fact) and predicate_of(part.kind) in seeing
+        for part in hypothesis.parts()
+        if isinstance(part, Holds)
+    )
