@@ -174,6 +174,7 @@ class _Inventor:
     def _searched(self, seeds: list[str]) -> Induction:
         """Few seeds are taken at a time. Once descent has widened them, the others are not needed
         to patch what they lack."""
+        marked_up = self._latest is not self.plain
         for quest in self._latest.quests.values():
             quest.climber.expander.free_memory()
         gc.collect()  # a bank's builders refer to the derivation that holds it
@@ -182,7 +183,7 @@ class _Inventor:
         most = NEW_SEEDS if self._may_add_concepts else min(NEW_SEEDS, len(self.idle))
         for quest in stage.quests.values():
             if quest.belief() is not Belief.NONE:
-                quest.best = _modest(quest, {*seeds}, most)
+                quest.best = _modest(quest, {*seeds}, most, marked_up)
         return stage
 
     def _hand_over(self, seeds: list[str], needed: set[str]) -> list[Clause]:
@@ -242,10 +243,11 @@ class _Inventor:
         return (name for i in itertools.count(1) if (name := f"{stem}_{i}") not in taken)
 
 
-def _modest(quest: Quest, seeds: set[str], most: int) -> Hypothesis:
-    """The best program with at ``most`` so many seeds, at a higher price for its length.
+def _modest(quest: Quest, seeds: set[str], most: int, marked_up: bool) -> Hypothesis:
+    """The best program with at ``most`` so many seeds.
 
-    A network's mistakes are not random, so some junk always mends a share of them.
+    A network's mistakes are not random, so some junk always mends a share of them. Once there are
+    networks, the price of a program's length is therefore ``marked_up``.
     """
     climber, scorer = quest.climber, quest.both
 
@@ -264,6 +266,7 @@ def _modest(quest: Quest, seeds: set[str], most: int) -> Hypothesis:
         return scorer.score(climber.sample.verdicts(hypothesis), markup * climber.costs(hypothesis))
 
     markup = min(LOWEST_MARKUP + bits(climber.best(able, scorer), 0) / JUNK_BITS, HIGHEST_MARKUP)
+    markup = markup if marked_up else 1
     best = min([one for one in able if one.rules] or able, key=lambda one: bits(one, markup))
     return polished(best, climber.sample, scorer, {})
 

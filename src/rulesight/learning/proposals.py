@@ -19,7 +19,7 @@ from rulesight.search.costs import Costs
 from rulesight.search.cutoffs import polished, tuned
 from rulesight.search.expansion import Expander
 from rulesight.search.facts import Facts
-from rulesight.search.hypotheses import Hypothesis
+from rulesight.search.hypotheses import Hypothesis, is_plain
 from rulesight.search.lexicon import Lexicon
 from rulesight.search.sample import Sample
 from rulesight.search.scoring import Scorer
@@ -86,6 +86,11 @@ class Proposer:
         quest, *others = quests.values()
         guided = quest.climber.starts or len(self.val.truths)
         if others or guided or self.train.arity or self.clock.over:
+            return
+        # One literal that fits beyond chance stands. What else the positives share is a rival.
+        literals = sum(len(test.pattern.literals) for test in quest.best.tests)
+        plain = literals == 1 and is_plain(quest.best) and quest.best.tests[0].pattern.size == 1
+        if plain and quest.exact and quest.belief() is Belief.FOUND:
             return
         if quest.has_few_examples and not quest.well_founded:
             reconsider(quest, self.rng)
