@@ -91,7 +91,8 @@ class Quest:
         positives, negatives = self.train.totals
         covered, rest = hits + false_alarms, positives + negatives - hits - false_alarms
         rates = false_alarms / max(covered, 1), (positives - hits) / max(rest, 1)
-        return tuning.LOPSIDED * max(rates) <= min(rates) <= tuning.USUAL_NOISE
+        few = false_alarms + positives - hits <= tuning.USUAL_NOISE * (positives + negatives)
+        return few and tuning.LOPSIDED * max(rates) <= min(rates)
 
     @property
     def _is_settled(self) -> bool:
