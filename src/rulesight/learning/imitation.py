@@ -85,7 +85,9 @@ def _teach(
 
     def truths() -> torch.Tensor:
         every = valuation.rows(name, rows, [*local])
-        return torch.cat([every[facts.position(name, one.constants)] for one in numbers])[:, None]
+        return torch.cat(
+            [every[facts.lexicon.program.language.position(name, one.constants)] for one in numbers]
+        )[:, None]
 
     def loss(steepness: float) -> torch.Tensor:
         return cross_entropy(torch.sigmoid(steepness * truths().logit(1e-7)), labels)

@@ -15,8 +15,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
-
 from rulesight.learning.examples import Examples
 from rulesight.learning.induction import CHECKED_SCENES, Induction, Weighted
 from rulesight.learning.networks import FEWEST_HELD_OUT, hold_out, judge_held_out, train_networks
@@ -139,7 +137,7 @@ class _Inventor:
         most = int(SORTED_OBJECTS / train.scenes.counts.mean()) + 1
         sown = train[train.sample(most, math.inf, self.plain.rng)]
         colours = sown.scenes.vectors[:, schema.columns.get("color", slice(0))]
-        self.colour_blind = bool((np.atleast_2d(colours).sum(1) > 0.5).mean() >= NAMED_COLOURS)
+        self.colour_blind = bool((colours.sum(1) > 0.5).mean() >= NAMED_COLOURS)
         self.bed = Seedbed(sown.scenes, self.colour_blind)
         self.seeds = [*self.bed.seeds]
         if self.can_judge and not sown.arity and sown.truths.shape[1] == 1:

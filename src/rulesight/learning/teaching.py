@@ -83,9 +83,8 @@ def _most_objects(pupils: dict[str, Fact], networks: Sequence[nn.Module]) -> int
 
 def _truths(valuation: Valuation, fact: Fact) -> Tensor:
     """(objects or pairs, 1)."""
-    language, real = valuation.language, valuation.batch.mask
-    typed = zip(language.signatures[fact.predicate].constant_types, fact.constants, strict=True)
-    position = tuple(language.domains[type_].index(name) for type_, name in typed)
+    real = valuation.batch.mask
+    position = valuation.language.position(fact.predicate, fact.constants)
     if fact.arity == 1:
         return valuation.block(fact.predicate)[position][real][:, None]
     apart = real[:, :, None] & real[:, None] & (valuation.one_hots(real.shape[1]) == 0)

@@ -50,6 +50,11 @@ class Language:
     unregistered: frozenset[str] = frozenset()
     quantities: Mapping[str, Signature] = field(default_factory=dict)
 
+    def position(self, predicate: str, constants: tuple[str, ...]) -> tuple[int, ...]:
+        """Where these constant arguments stand on the leading axes of the predicate's block."""
+        typed = zip(self.signatures[predicate].constant_types, constants, strict=True)
+        return tuple(self.domains[type_].index(name) for type_, name in typed)
+
     def declaring(self, targets: Iterable[str], arity: int = 0) -> "Language":
         """With these predicates about an image, or about ``arity`` objects."""
         added = {name: Signature(name, subject_types(arity)) for name in targets}

@@ -63,7 +63,9 @@ class Facts:
             with self._thresholds(fact.depends_on):
                 truths = plain(self._predicate(fact.predicate, self.tuples_of(fact)) > TRUE_ABOVE)
             self._blocks[key] = truths & self.pairs.apart if fact.arity == 2 else truths
-        return self._blocks[key][self.position(fact.predicate, fact.constants)]
+        return self._blocks[key][
+            self.lexicon.program.language.position(fact.predicate, fact.constants)
+        ]
 
     def values(self, number: Measured) -> np.ndarray:
         """NaN where there is none."""
@@ -77,7 +79,11 @@ class Facts:
                 values[..., self.pairs.apart == 0] = np.nan
             self._numbers[key] = values
         values = self._numbers[key]
-        return values[self.position(number.name, number.constants)] if number.confidence else values
+        return (
+            values[self.lexicon.program.language.position(number.name, number.constants)]
+            if number.confidence
+            else values
+        )
 
     def rungs(self, cutoff: Cutoff) -> np.ndarray:
         """The values at which cutoffs of this name are first tried, rising."""
@@ -95,11 +101,6 @@ class Facts:
             low, high = np.clip([np.nanmin(values), np.nanmax(values)], *dial.within).tolist()
             self._extents[key] = low, high
         return self._extents[key]
-
-    def position(self, predicate: str, constants: tuple[str, ...]) -> tuple[int, ...]:
-        language = self.lexicon.program.language
-        typed = zip(language.signatures[predicate].constant_types, constants, strict=True)
-        return tuple(language.domains[type_].index(name) for type_, name in typed)
 
     def is_unordered(self, source: Fact | Measured) -> bool:
         if isinstance(source, Measured) and not source.confidence:

@@ -67,12 +67,9 @@ class Concept(nn.Module):
         self.encoder, self.arity = encoder, arity
         self.head = nn.Linear(WIDTH, 1) if arity == 1 else _Sameness()
 
-    def logits(self, *embeddings: Tensor) -> Tensor:
-        """``arity`` times (..., WIDTH) -> (...)."""
-        return self.head(*embeddings)[..., 0]
-
     def forward(self, *embeddings: Tensor) -> Tensor:
-        return torch.sigmoid(self.logits(*embeddings))
+        """``arity`` times (..., WIDTH) -> (...)."""
+        return torch.sigmoid(self.head(*embeddings)[..., 0])
 
     def negate(self) -> None:
         """Makes a concept of one object mean its opposite."""
