@@ -233,3 +233,10 @@ def test_a_half_seen_object_is_read_again_from_the_patch_of_its_paint(detector):
         again, _ = with_overlaps_reread(survey, network._things, detector.vocabulary["shape"])
     np.testing.assert_allclose(again.box, boxes[0], atol=8)  # Its right side is hidden.
     assert again.certainty > 0.8
+
+
+def test_the_check_shows_a_nested_object_that_is_nearly_the_backgrounds_colour():
+    image = picture(
+        ("rectangle", (50, 50, 199, 199), "red"), ("rectangle", (58, 58, 191, 191), "ivory")
+    )
+    assert len(check.unexplained(Pyramid(image), [square(50, 50, 150)], None, 128).edges)

@@ -36,10 +36,11 @@ _KINDS = np.array(
         (0.05, 0.011, 0.035, 40),
     ]
 )
-_LAYOUTS = ("apart", "touching", "heap", "lattice", "rows", "overlapping", "nested")
-_LAYOUT_SHARES = (0.1, 0.05, 0.07, 0.01, 0.1, 0.45, 0.22)
+_LAYOUTS = ("apart", "touching", "heap", "lattice", "rows", "chains", "overlapping", "nested")
+_LAYOUT_SHARES = (0.12, 0.05, 0.07, 0.01, 0.1, 0.1, 0.35, 0.2)
 _SIGN_FIGURE_SHARE = 0.19
 _MOST_HIDDEN = 0.42
+_MOST_HIDDEN_IN_A_CHAIN = 0.68
 # The pixels across that a shape needs, to differ from the others. Any that is not listed needs 10.
 _LEGIBLE = {"square": 4.5, "circle": 4.5, "triangle": 4.5, "cross": 7, "star": 8, "diamond": 8}
 _LEGIBLE |= {
@@ -171,6 +172,9 @@ class _Painter:
         if self.layout == "lattice":
             self._add_lattice()
             return
+        if self.layout == "chains":
+            self._add_chains()
+            return
         if self.layout == "rows":
             while (remaining := self.count) > 0:
                 self.count -= self._add_row(min(remaining, int(rng.integers(2, 9))))
@@ -229,6 +233,25 @@ class _Painter:
         for cell in np.ndindex(*counts):
             if self._fits(centre := corner + step * np.array(cell), size):
                 self._add(size, [centre], _MOST_HIDDEN)
+
+    def _add_chains(self) -> None:
+        """Objects along curves, mostly alike, so close that their paint runs together."""
+        rng = self.rng
+        self.shapes = [pick(self.shapes, rng) for _ in range(rng.choice([1, 1, 3]))]
+        self.palette = self.palette[: rng.choice([1, 1, 2])]
+        self.hollow_share = self.marked_share = self.nameless_share = self.shade_spread = 0
+        self.edged = False
+        for _ in range(rng.integers(1, 4)):
+            size = max(12, _log_uniform(0.03, 0.15, rng) * self.side)
+            centre, heading = next(self._anywhere(size)), rng.uniform(0, 2 * np.pi)
+            bend, spread = rng.normal(0, 0.25), rng.choice([0, 0.3])
+            for _ in range(rng.integers(4, 14)):
+                own = size * (1 + spread * rng.uniform(-1, 1))
+                if self._fits(centre, own):
+                    self._add(own, [centre], _MOST_HIDDEN_IN_A_CHAIN)
+                heading += bend + rng.normal(0, 0.15)
+                step = size * rng.uniform(0.4, 1.1)
+                centre = centre + step * np.array([np.cos(heading), np.sin(heading)])
 
     def _add_row(self, length: int) -> int:
         rng = self.rng

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulesight.perception.examples import INPUT_SIDE
+from rulesight.perception.examples import INPUT_SIDE, Finish
 from rulesight.perception.opencv import cv2
-from rulesight.perception.palette import Rgb
+from rulesight.perception.paints import filled
+from rulesight.perception.palette import Rgb, contrast
 from rulesight.perception.pyramid import Pyramid
 from rulesight.perception.things import SAME_PAINT, Thing
 
@@ -43,10 +44,10 @@ def unexplained(
     """At a resolution of ``side`` or more. ``furniture`` is a mask of the square around it all."""
     image, factor = pyramid.reduced(pyramid.side / side)
     strength = edge_strength(image)
-    outlines, colored = _paint(image, factor, things)
-    colored |= near(image, pyramid.background)
-    odd = (outlines > colored) & (strength < FAINTEST)
-    patches = _places(odd, 0)[0] * factor if odd.any() else _NOWHERE
+    outlines, colored, cores = _paint(image, factor, things, pyramid.background)
+    odd = cv2.bitwise_and(cv2.compare(strength, FAINTEST, cv2.CMP_LT), ~colored)
+    holes = odd & cores
+    patches = _boxes(odd & outlines & ~near(image, pyramid.background), 0) * factor
 
     if furniture is not None:
         outlines |= _rulings(strength)
@@ -56,12 +57,14 @@ def unexplained(
         )
     uncovered = cv2.subtract(strength, outlines)
     if uncovered.max() < FAINTEST:
-        return Unexplained(patches=patches)
+        return Unexplained(_boxes(holes, _SPECK) * factor, patches=patches)
     noise = min(_MOST_NOISE, 3 * np.quantile(strength[::3, ::3], 0.3))
     nearby = cv2.dilate(strength, np.ones((2 * max(2, _ECHO_REACH // factor) + 1,) * 2, np.uint8))
     edges = strength >= np.maximum(FAINTEST + noise, _ECHO * nearby)
-    boxes, pixels = _places(edges & (uncovered > 0), _SPECK)
-    return Unexplained(boxes * factor, pixels / max(1, edges.sum()), patches)
+    boxes, pixels = _places(edges & (uncovered > 0) | (holes > 0), _SPECK)
+    return Unexplained(
+        boxes * factor, pixels / max(1, np.count_nonzero(edges | (holes > 0))), patches
+    )
 
 
 def shaded_share(pyramid: Pyramid) -> float:
@@ -104,7 +107,7 @@ def unclaimed(pyramid: Pyramid, things: Sequence[Thing]) -> np.ndarray:
         there, ink = _placed(thing.ink * np.uint8(255), thing.window, claimed.shape)
         claimed[there] |= (ink > 64) * np.uint8(255)
     solid = cv2.morphologyEx(cv2.bitwise_not(claimed), cv2.MORPH_OPEN, np.ones((4, 4), np.uint8))
-    return _places(solid, _SPECK)[0]
+    return _boxes(solid, _SPECK)
 
 
 def edge_strength(image: np.ndarray) -> np.ndarray:
@@ -112,17 +115,33 @@ def edge_strength(image: np.ndarray) -> np.ndarray:
     return cv2.max(cv2.max(red, green), blue)
 
 
-def _paint(image: np.ndarray, factor: int, things: Sequence[Thing]) -> tuple[np.ndarray, ...]:
-    """Masks of what is within a pixel of an outline, and of what has the colour that it should."""
-    outlines, colored = np.zeros((2, *image.shape[:2]), np.uint8)
+def _paint(
+    image: np.ndarray, factor: int, things: Sequence[Thing], background: Rgb
+) -> tuple[np.ndarray, ...]:
+    """Masks of what is within a pixel of an outline, of what has the colour that it should, and
+    of what lies deep within a plainly filled shape."""
+    outlines, colored, cores = np.zeros((3, *image.shape[:2]), np.uint8)
     for thing in things:
-        there, outline = _placed(thing.outline, thing.window / factor, image.shape)
+        there, masks = _placed(_masks_of(thing), thing.window / factor, image.shape)
         if not (part := image[there]).size:
             continue
-        np.maximum(outlines[there], outline, out=outlines[there])
-        colored[there] |= 255 if thing.marked else near(part, thing.paint)
-        colored[there] |= near(part, thing.ground)
-    return cv2.dilate(cv2.threshold(outlines, 31, 255, cv2.THRESH_BINARY)[1], _NEIGHBOURS), colored
+        outline, ink, core = cv2.split(masks)
+        outlines[there] |= outline
+        cores[there] |= core
+        colored[there] |= ink if thing.marked else ink & near(part, thing.paint)
+        if contrast(thing.ground, background) >= FAINTEST:
+            colored[there] |= near(part, thing.ground) & ~core
+    outlines = cv2.dilate(cv2.compare(outlines, 31, cv2.CMP_GT), _NEIGHBOURS)
+    return outlines, cv2.compare(colored, 31, cv2.CMP_GT), cv2.compare(cores, 224, cv2.CMP_GT)
+
+
+def _masks_of(thing: Thing) -> np.ndarray:
+    """Its outline, where its paint may be, and where nothing else should be."""
+    body = filled(thing.outline)
+    is_solid = thing.named and thing.finish == Finish.FILLED
+    core = cv2.subtract(body, thing.outline) if is_solid else np.zeros_like(body)
+    ink = cv2.dilate(thing.ink * np.uint8(255), _NEIGHBOURS)
+    return cv2.merge([thing.outline, ink | (body if thing.marked else core), core])
 
 
 def _placed(
@@ -140,6 +159,10 @@ def _placed(
 def near(image: np.ndarray, color: Rgb) -> np.ndarray:
     low, high = ([level + offset for level in color] for offset in (-SAME_PAINT, SAME_PAINT))
     return cv2.inRange(image, tuple(low), tuple(high))
+
+
+def _boxes(mask: np.ndarray, speck: int) -> np.ndarray:
+    return _places(mask, speck)[0] if cv2.countNonZero(mask) > speck else _NOWHERE
 
 
 def _places(mask: np.ndarray, speck: int) -> tuple[np.ndarray, int]:

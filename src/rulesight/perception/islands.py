@@ -51,13 +51,13 @@ class Island:
 
     @property
     def is_stout(self) -> bool:
-        """Whether it has no hole, and is thicker at its middle than a pen's stroke."""
+        """Whether it is thicker at its middle than a pen's stroke."""
         left, top, right, bottom = (self.box - np.tile(self.corner, 2)).astype(int)
-        depth = cv2.distanceTransform(self.pixels, cv2.DIST_L2, 5).max()
+        depth = cv2.distanceTransform(self.silhouette, cv2.DIST_L2, 5).max()
         corners = self.pixels[[top + 1, bottom - 2]][:, [left + 1, right - 2]]
         is_an_x = corners.all() and not self.is_convex
         thick = depth > max(_THICKEST_STROKE, _STOUT * max(right - left, bottom - top))
-        return thick and not is_an_x and np.array_equal(self.pixels, self.silhouette)
+        return thick and not is_an_x
 
     def largest_discs(self) -> np.ndarray:
         """The boxes of the largest disc that fits in it, and of the largest well away from that."""

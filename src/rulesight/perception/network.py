@@ -19,6 +19,7 @@ from rulesight.perception.pyramid import Pyramid
 from rulesight.perception.reader import Crops, crop
 from rulesight.perception.sighting import Sighting, distinct_boxes
 from rulesight.perception.signs import with_signs_whole
+from rulesight.perception.squares import with_hidden_squares
 from rulesight.perception.survey import CLOSEST, Survey
 from rulesight.perception.things import Thing, things_of
 from rulesight.perception.weights import Networks, load_weights
@@ -33,6 +34,7 @@ _REVISIONS = (
     rereading.with_nests_reread,
     with_signs_whole,
     rereading.with_twins_parted,
+    with_hidden_squares,
 )
 
 Proposals = tuple[np.ndarray, np.ndarray]
@@ -80,7 +82,9 @@ class TrainedNetwork:
             is_plot = np.count_nonzero(furniture > 1) > len(furniture) / 2
             if is_plot and check.has_long_line(survey.pyramid):
                 survey.furniture = (furniture > -2.5) * np.uint8(255)
-            proposals.append((boxes * (survey.pyramid.side / INPUT_SIDE), logits))
+            boxes = boxes * (survey.pyramid.side / INPUT_SIDE)
+            wanted = survey.worth_reading(boxes)
+            proposals.append((boxes[wanted], logits[wanted]))
         return proposals
 
     def _closer_look(self, survey: Survey) -> Proposals:
@@ -89,7 +93,7 @@ class TrainedNetwork:
         grid = finder.find(self._finder, yolo.to_tensor(view[None], self._device))
         ((boxes, logits),) = _proposals(grid)
         boxes = boxes * (window[2] / pixels) + window[:2] * 2
-        wanted = survey.concerns(boxes)
+        wanted = survey.worth_reading(boxes)
         return boxes[wanted], logits[wanted]
 
     def _read(self, surveys: Sequence[Survey], proposals: list[Proposals]) -> list[list[Thing]]:

@@ -58,19 +58,24 @@ def _overlapped(things: list[Thing]) -> list[Thing]:
 
 
 def _shown(thing: Thing, survey: Survey) -> np.ndarray:
-    """(points, 2) around the patch of its paint; none if another object may share that."""
-    others = [one for one in survey.things if contrast(one.paint, thing.paint) < SAME_PAINT]
-    around = thing.box + np.array([-2, -2, 2, 2])
-    if np.count_nonzero(box_overlaps(around[None], boxes_of(others))) > 1:
+    """(points, 2) around the patches of its paint; none if another object may share them."""
+    alike = [one for one in survey.things if contrast(one.paint, thing.paint) < SAME_PAINT]
+    others = boxes_of([one for one in alike if one is not thing])
+    if box_overlaps((thing.box + np.array([-2, -2, 2, 2]))[None], others).any():
         return np.zeros((0, 2))
     reach = max(thing.box[2:] - thing.box[:2]) / 2
     left, top, right, bottom = (thing.box + reach * np.array([-1, -1, 1, 1])).clip(0).astype(int)
     painted = check.near(survey.pyramid.image[top:bottom, left:right], thing.paint)
     solid = cv2.morphologyEx(painted, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
-    labels = cv2.connectedComponents(solid)[1]
+    _, labels, sizes, _ = cv2.connectedComponentsWithStats(solid)
+    corners, extents = np.split(np.asarray(sizes)[:, :4], 2, axis=1)
+    patches = np.hstack([corners, corners + extents]) + (left, top) * 2
+    # Something in front may have cut off a corner, which no object then claims.
+    is_whole = (corners > 0).all(axis=1) & (corners + extents < solid.shape[::-1]).all(axis=1)
+    cut_off = np.flatnonzero(is_whole & ~box_overlaps(patches, others).any(axis=1))
     x, y = (thing.ink_points - (left, top)).astype(int).clip(0, np.array(solid.shape[::-1]) - 1).T
-    patch = np.isin(labels, labels[y, x]) * solid
-    contours, _ = cv2.findContours(patch, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    own = np.isin(labels, [*labels[y, x], *cut_off]) * solid
+    contours, _ = cv2.findContours(own, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     points = np.vstack([np.zeros((0, 2)), *(contour[:, 0] for contour in contours)])
     return points + np.array([left, top]) + 0.5
 

@@ -27,7 +27,7 @@ _FULL_HINT = 3.0
 
 def with_missed_found(survey: Survey, read: Read, shapes: tuple[str, ...]) -> list[Thing]:
     """With the named shapes that lie in unclaimed patches, for which the YOLO gave no box."""
-    if not survey.unfamiliar or survey.foreign:
+    if not (survey.unfamiliar or len(survey.unexplained_places)) or survey.foreign:
         return survey.things
     boxes = check.unclaimed(survey.pyramid, survey.things)[:_MOST_MISSED]
     if not len(boxes):
@@ -108,9 +108,16 @@ def _holds_a_shape(tile: Thing, image: np.ndarray, read: Read, shapes: tuple[str
         for island in islands_in(image, tile.box)
         if box_overlaps(island.box[None], tile.box[None]) < _SAME_BOX
     ]
-    if len(inner) != 1 or shares_within(inner[0].box[None], tile.box[None]) < _WITHIN:
+    boxes = np.array([island.box for island in inner]).reshape(-1, 4)
+    outermost = np.flatnonzero((shares_within(boxes, boxes) > _WITHIN).all(axis=0))
+    if not len(outermost):
         return False
-    return inner[0].is_stout and any(_named_shapes(inner, read, shapes))
+    mark = inner[outermost[0]]
+    if shares_within(mark.box[None], tile.box[None]) < _WITHIN:
+        return False
+    has_hole = len(inner) == 1 and not np.array_equal(mark.pixels, mark.silhouette)
+    has_hole |= any(contrast(one.paint, mark.shore) < SAME_PAINT for one in inner)
+    return mark.is_stout and not has_hole and any(_named_shapes([mark], read, shapes))
 
 
 def _nests(survey: Survey) -> np.ndarray:

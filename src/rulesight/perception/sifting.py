@@ -12,7 +12,7 @@ from rulesight.perception.paints import filled, is_blend
 from rulesight.perception.palette import Rgb, contrast
 from rulesight.perception.pyramid import Pyramid
 from rulesight.perception.sighting import box_areas, box_overlaps, distinct_boxes, shares_within
-from rulesight.perception.things import SAME_PAINT, SURE, Thing, boxes_of
+from rulesight.perception.things import CLEAR, SAME_PAINT, SURE, Thing, boxes_of
 
 _SAME_BOX = 0.7  # IoU.
 _INVISIBLE = 10  # Levels.
@@ -21,7 +21,7 @@ _PARTLY = 0.4
 _WITHIN = 0.9
 _BORROWED = 0.9  # Of an object's edges.
 _OFF_CENTRE = 0.2  # Of a tile's side.
-_CLEAR, _CLEAR_RANK = 0.98, 5
+_CLEAR_RANK = 5
 _SIZE_WEIGHT = 4
 _AROUND_A_STROKE = np.ones((5, 5), np.uint8)
 _A_CELL_WIDER = np.ones((3, 3), np.uint8)
@@ -96,7 +96,7 @@ def _has_own_ink(thing: Thing, others: list[Thing], background: Rgb) -> bool:
 
 def _standing(thing: Thing) -> tuple[bool, bool, float]:
     """Of a sure whole and its sure parts, such as a heart and its lobes, the parts go first."""
-    is_clear = thing.certainty > _CLEAR and thing.rank > _CLEAR_RANK
+    is_clear = thing.certainty > CLEAR and thing.rank > _CLEAR_RANK
     size = box_areas(thing.box[None])[0] if is_clear else 1
     return not thing.may_be_crowd, is_clear, thing.rank + _SIZE_WEIGHT * np.log(size + 1e-6)
 
@@ -135,6 +135,10 @@ def _body(thing: Thing, other: Thing, overlap: float) -> np.ndarray:
         and is_blend(other.paint, thing.paint, thing.ground)
     ):
         return cv2.dilate(thing.ink.view(np.uint8), _AROUND_A_STROKE) > 0
+    is_solid = thing.named and thing.finish == Finish.FILLED and thing.certainty >= SURE
+    if is_solid and inside and contrast(thing.paint, other.paint) < _INVISIBLE:
+        # Something in front may have cut off a corner, which the mask of its ink then misses.
+        return thing.ink | (cv2.erode(filled(thing.outline), _A_CELL_WIDER) > 0)
     alike = contrast(thing.paint, other.paint) < SAME_PAINT or overlap > _SAME_BOX
     return thing.ink & (alike or other.objectness < SURE)
 

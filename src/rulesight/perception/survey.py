@@ -7,10 +7,11 @@ import numpy as np
 from rulesight.perception import check
 from rulesight.perception.examples import INPUT_SIDE
 from rulesight.perception.paints import is_blend
+from rulesight.perception.palette import Rgb, contrast
 from rulesight.perception.pyramid import Pyramid
 from rulesight.perception.sifting import distinct_by_box, distinct_by_pixels
 from rulesight.perception.sighting import box_overlaps, shares_within
-from rulesight.perception.things import SAME_PAINT, SURE, Thing, boxes_of
+from rulesight.perception.things import CLEAR, SAME_PAINT, SURE, Thing, boxes_of
 
 CLOSEST = 1024
 """A look has a side: the pixels that the whole image's longer side would have in it."""
@@ -18,7 +19,11 @@ CLOSEST = 1024
 _MOST_ENLARGED = 2.3  # Enlarging adds no detail, but it gives touching objects a cell each.
 _COMFORTABLE = 24  # A look's pixels. A closer look at a larger object shows nothing new.
 _SEPARABLE = 12
+_BARELY_SEEN = 8
 _TINY = 3
+_CROWD = 60  # Boxes, about two for each object.
+_SAME_TONE = 4  # Levels.
+_SAME_BOX = 0.7  # IoU.
 _NESTED = 0.3  # Of a box, within another.
 _NEAR = 3
 _LAST_FOR_PATCHES = 512
@@ -40,6 +45,7 @@ class Survey:
         self.open_places = np.array([[0.0, 0, self.pyramid.width, self.pyramid.height]])
         self._drawn = drawn
         self._checked_side = 0
+        self._waiting = np.zeros((0, 4))
         self._unexplained = check.Unexplained()
 
     def window(self) -> tuple[tuple[float, float, float], int]:
@@ -51,9 +57,19 @@ class Survey:
         left, top = ((low + high - pixels) / 2).clip(0, self.side - pixels) / scale
         return (left, top, pixels / scale), pixels
 
-    def concerns(self, boxes: np.ndarray) -> np.ndarray:
-        """Which boxes touch an open place. What is settled, a closer look may not disturb."""
-        return box_overlaps(boxes, self.open_places).sum(axis=1) > 0
+    def worth_reading(self, boxes: np.ndarray) -> np.ndarray:
+        """Which of a look's boxes touch an open place, and are not those of a clear object.
+
+        A crowd of small boxes waits for the next look, where few of them are wrong.
+        """
+        clear = boxes_of([thing for thing in self.things if thing.certainty > CLEAR])
+        wanted = box_overlaps(boxes, self.open_places).any(axis=1)
+        wanted &= ~(box_overlaps(boxes, clear) > _SAME_BOX).any(axis=1)
+        sizes = (boxes[:, 2:] - boxes[:, :2]).max(axis=1) * self.side / self.pyramid.side
+        small = sizes < _SEPARABLE
+        is_crowd = self.side == INPUT_SIDE and np.count_nonzero(small) > _CROWD
+        self._waiting = boxes[small & is_crowd]
+        return wanted & ~(small & is_crowd)
 
     def add(self, things: list[Thing]) -> bool:
         """Takes in a look's objects, and says whether to take another, twice as close."""
@@ -63,7 +79,7 @@ class Survey:
             self.revise(distinct_by_pixels(self.things + things, self.pyramid))
         else:
             self.things = distinct_by_box(self.things + things)
-        places = [self._unexplained.edges, self._unsettled()]
+        places = [self._unexplained.edges, self._unsettled(), self._waiting]
         if self._drawn:
             places += [thing.box[None] for thing in self.things if thing.may_be_crowd]
         if self.side < _LAST_FOR_PATCHES:
@@ -97,11 +113,10 @@ class Survey:
         boxes = boxes_of(self.things)
         shares = shares_within(boxes + np.array([-1, -1, 1, 1]), boxes)
         np.fill_diagonal(shares, 0)
-        for one, other in np.argwhere(shares):
-            paints = self.things[one].paint, self.things[other].paint
-            if shares[one, other] > _NESTED or is_blend(*paints, self.pyramid.background):
-                return False
-        return True
+        pairs = ((self.things[one], self.things[other]) for one, other in np.argwhere(shares))
+        return shares.max(initial=0) <= _NESTED and not any(
+            _may_be_one_sign(*pair, self.pyramid.background) for pair in pairs
+        )
 
     @property
     def unfamiliar(self) -> bool:
@@ -133,5 +148,17 @@ class Survey:
         around = boxes + np.array([-1, -1, 1, 1]) * _NEAR * pixel
         crowded = np.count_nonzero(box_overlaps(around, boxes), axis=1) > 1
         doubtful = np.array([thing.certainty < SURE for thing in self.things], bool)
-        wanting = (doubtful & (sizes < _COMFORTABLE)) | (crowded & (sizes < _SEPARABLE))
+        unclear = np.array([thing.certainty < CLEAR for thing in self.things], bool)
+        # Where some of a crowd are barely seen, smaller ones may hide between the others.
+        may_hide = not self._drawn or (sizes[crowded] < _BARELY_SEEN).any()
+        wanting = crowded & (sizes < _SEPARABLE) & (unclear | may_hide)
+        wanting |= doubtful & (sizes < _COMFORTABLE)
         return around[wanting | (sizes < (_TINY if self._drawn else _SEPARABLE))]
+
+
+def _may_be_one_sign(thing: Thing, neighbour: Thing, background: Rgb) -> bool:
+    """Clear shapes of just one paint are a heap. Other tones of one paint may be a pen's stroke."""
+    are_clear = all(one.certainty > CLEAR and not one.hollow for one in (thing, neighbour))
+    if are_clear and contrast(thing.paint, neighbour.paint) < _SAME_TONE:
+        return False
+    return is_blend(thing.paint, neighbour.paint, background)
