@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -64,7 +65,7 @@ class Beam:
         self.bound, self.price = bound, np.float32(slot.scorer.price)
         self.signs = (False, True) if expander.lexicon.limits.negation and not rooted else (False,)
         self._offers: dict[Test, Offer] = {}
-        self._seen: dict[Candidates, tuple[np.ndarray, np.ndarray]] = {}
+        self._seen = WeakKeyDictionary[Candidates, tuple[np.ndarray, np.ndarray]]()
 
     def offers(self) -> list[Offer]:
         """The best as they stand, and then the best of the others by hope."""

@@ -253,8 +253,9 @@ class Derivation:
         if self.limits.counting:
             counts = self.make.partner_counts(common, simple)
             helpers += bounded(self.make.partner_counts(common, anything), tuning.PARTNER_COUNTS)
-            for narrower in (counts, self.make.partner_counts(double, anything)):
-                helpers += bounded(narrower, tuning.PARTNER_COUNTS * depth // 2, parity=depth > 1)
+            helpers += bounded(counts, tuning.PARTNER_COUNTS - 2, parity=depth > 1)
+            doubly = self.make.partner_counts(double, anything)
+            helpers += bounded(doubly, 2 * depth, parity=depth > 1)
             helpers += compared(counts, tuning.COMPARED_COUNTS * depth // 3)
             helpers += [highest(counts, self.facts.objects)] if counts.whole else []
         every = self.make.distinct(

@@ -11,6 +11,8 @@ import numpy as np
 from rulesight.scenes.scenes import spans
 from rulesight.search.bits import plain
 
+_CACHED_BYTES = 2**18
+
 
 class Runs:
     """Consecutive items that belong together: a scene's objects, or an object's pairs."""
@@ -60,10 +62,10 @@ class Pairs:
     def __init__(self, objects: Runs) -> None:
         self._objects = objects
         self.of_first = Runs(objects.lengths[objects.owner])
-        self._scene_start = objects.starts[objects.owner]
-        self.row = self.of_first.starts - self._scene_start
+        scene_start = objects.starts[objects.owner]
+        self.row = self.of_first.starts - scene_start
         self.first = self.of_first.owner
-        self.second = spans(self._scene_start, self.of_first.lengths)
+        self.second = spans(scene_start, self.of_first.lengths)
         self.apart = plain(self.first != self.second)
 
     def __len__(self) -> int:
@@ -75,17 +77,16 @@ class Pairs:
 
     def closure(self, words: np.ndarray) -> np.ndarray:
         """Lets paths pass through the first object of each scene, then the second, and so on."""
-        closed, lengths = words.copy(), self.of_first.lengths[self.first]
-        pairs, start = np.arange(len(self)), self._scene_start[self.first]
-        into = self.row[self.first] + start
-        out_of = self.row[start] + self.second
-        for via in range(self._objects.longest):
-            if (done := lengths <= via).any():
-                pairs, lengths, into, out_of = (
-                    one[~done] for one in (pairs, lengths, into, out_of)
-                )
-            through = closed.take(into + via, -1) & closed.take(out_of + via * lengths, -1)
-            closed[..., pairs] |= through
+        closed, sizes = words.copy(), self._objects.lengths
+        starts = np.cumsum(sizes**2) - sizes**2
+        for size in np.unique(sizes[sizes > 2]).tolist():
+            pairs = starts[sizes == size, None] + np.arange(size**2)
+            step = max(_CACHED_BYTES // max(size**2 * words[..., :1].nbytes, 1), 1)
+            for part in np.split(pairs, range(step, len(pairs), step)):
+                squares = words.take(part.reshape(-1, size, size), -1)
+                for via in range(size):
+                    squares |= squares[..., via, None] & squares[..., None, via, :]
+                closed[..., part.reshape(-1, size, size)] = squares
         return closed & self.apart
 
     def group_leaders(self, words: np.ndarray) -> np.ndarray:

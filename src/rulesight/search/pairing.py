@@ -1,5 +1,8 @@
 """The best programs of two short tests, neither of which need tell anything alone."""
 
+import heapq
+from collections.abc import Iterator
+
 import numpy as np
 
 from rulesight.search import tuning
@@ -49,16 +52,13 @@ def _short_tests(
     their costs."""
     if not (levels := short_patterns(expander, effort, tuning.PAIRED_ROOTS)):
         return [], np.zeros((0, 0), bool), np.zeros(0)
-    ranked = sorted(
-        (level.costs.item(index), number, index)
-        for number, level in enumerate(levels)
-        for index in np.argsort(level.costs, kind="stable")[: tuning.PAIRED_TESTS].tolist()
-    )
+    ranked = heapq.merge(*(_by_cost(level, number) for number, level in enumerate(levels)))
     cheapest: dict[bytes, tuple[float, Candidates, int]] = {}
     for cost, number, index in ranked:
-        if len(cheapest) < tuning.PAIRED_TESTS:
-            level = levels[number]
-            cheapest.setdefault(level.covers[:, index].tobytes(), (cost, level, index))
+        level = levels[number]
+        cheapest.setdefault(level.covers[:, index].tobytes(), (cost, level, index))
+        if len(cheapest) == tuning.PAIRED_TESTS:
+            break
     kept = [one for one in cheapest.values() if expander.lexicon.allows(one[1].build(one[2]))]
     signs = (False, True) if expander.lexicon.limits.negation else (False,)
     covers = [unpack(level.covers[:, index], len(expander.sample)) for _, level, index in kept]
@@ -67,3 +67,8 @@ def _short_tests(
         np.array([cover ^ absent for absent in signs for cover in covers]),
         np.array([cost + tuning.NEGATION * absent for absent in signs for cost, *_ in kept]),
     )
+
+
+def _by_cost(level: Candidates, number: int) -> Iterator[tuple[float, int, int]]:
+    for index in np.argsort(level.costs, kind="stable")[: tuning.PAIRED_TESTS].tolist():
+        yield level.costs.item(index), number, index

@@ -88,7 +88,7 @@ MOST_KINDS = 200  # that are made narrower by one more literal
 COUNTED_KINDS = (128, 512, 2048)  # at each depth
 MOST_COUNT_TESTS = 100_000
 MOST_LEVELS = 16  # to which partners are counted
-PARTNER_COUNTS = 4  # people seldom count an object's partners beyond this
+PARTNER_COUNTS = 6  # as many circles as can touch one; of a given kind, two fewer are counted
 COMPARED_COUNTS = 96  # the cheapest; their pairs grow with the square
 
 # A grouping is tried if this share of so many figures shows it. Chance shows one in far fewer.
