@@ -10,12 +10,12 @@ from torch import Tensor
 
 from rulesight.learning.contexts import contexts
 from rulesight.learning.given import tune
-from rulesight.learning.induction import Induction, Weighted
+from rulesight.learning.induction import Induction
 from rulesight.learning.proposals import Quests
 from rulesight.learning.training import FROM_AFAR, History
 from rulesight.logic.language import IN
 from rulesight.logic.program import Program
-from rulesight.logic.syntax import Atom, leaves
+from rulesight.logic.syntax import Atom, Clause, leaves
 from rulesight.search import tuning
 from rulesight.valuation.grounding import Grounding
 
@@ -28,7 +28,7 @@ GOOD_ENOUGH = 0.01  # the share of errors at which another turn is not worth its
 class _Outcome(NamedTuple):
     badness: int
     length: int
-    chosen: Weighted
+    chosen: list[Clause]
     state: dict[str, Tensor]
     quests: Quests
     history: History
@@ -45,10 +45,10 @@ def unswept_predicates(background: Program, grounding: Grounding) -> list[str]:
     return own + [name for name in derived if background.needs([name]) & {*own}]
 
 
-def alternate(induction: Induction, unswept: list[str]) -> Weighted:
+def alternate(induction: Induction, unswept: list[str]) -> list[Clause]:
     outcomes: list[_Outcome] = []
 
-    def note(chosen: Weighted) -> bool:
+    def note(chosen: list[Clause]) -> bool:
         """Says whether the program fits. A flexible predicate can memorise training labels, so
         validation errors count extra."""
         errors, written = induction.errors(chosen), [*chosen, *induction.helpers(chosen)]
@@ -84,10 +84,10 @@ def alternate(induction: Induction, unswept: list[str]) -> Weighted:
     return best.chosen
 
 
-def _train(induction: Induction, predicates: list[str]) -> Weighted:
+def _train(induction: Induction, predicates: list[str]) -> list[Clause]:
     """Tries each predicate briefly in each clause where it might help, then trains it in the
     best. In a mixture, the clauses would be judged while it still meant nothing."""
-    trainer, chosen = induction.trainer, {}
+    trainer, chosen = induction.trainer, []
     for name in predicates:
         start, trials = induction.state(), []
         for target, quest in induction.quests.items():
@@ -101,5 +101,5 @@ def _train(induction: Induction, predicates: list[str]) -> Weighted:
             _, clause = min(trials, key=lambda trial: trial[0])
             trainer.history = History()
             tune(trainer, induction.reasoner([clause]), STEPS)
-            chosen = {clause: 1.0}
+            chosen = [clause]
     return chosen

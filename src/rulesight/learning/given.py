@@ -7,7 +7,7 @@ from collections.abc import Collection
 import numpy as np
 
 from rulesight.errors import RulesightError
-from rulesight.learning.induction import Induction, Weighted
+from rulesight.learning.induction import Induction
 from rulesight.learning.networks import networks_of, train_networks
 from rulesight.learning.thresholds import sweep
 from rulesight.learning.training import CLOSING_IN, FROM_AFAR, Trainer
@@ -19,7 +19,7 @@ from rulesight.valuation.grounding import Grounding
 STEPS = 200
 
 
-def train_given(induction: Induction) -> Weighted:
+def train_given(induction: Induction) -> list[Clause]:
     """Weighs the user's candidates, unless they are a fixed program, and tunes predicates."""
     settings, task, trainer = induction.settings, induction.task, induction.trainer
     if not (given := tuple(dict.fromkeys(task.given))):
@@ -27,7 +27,7 @@ def train_given(induction: Induction) -> Weighted:
             f"With the search off, {induction.targets[0]}(X) needs clauses. Put them in the "
             "language folder's clauses.txt, or in the setting 'candidates'."
         )
-    chosen, steps = dict.fromkeys(given, 1.0), settings.steps or STEPS
+    chosen, steps = [*given], settings.steps or STEPS
     if networks_of(trainer, induction.reasoner(given)):
         return _train_by_sight(induction, given)
     if not (settings.rules or settings.concept):
@@ -35,7 +35,7 @@ def train_given(induction: Induction) -> Weighted:
         mixture = induction.reasoner((), given, settings.slots * len(induction.targets))
         trainer.train(mixture, steps, FROM_AFAR)
         trainer.weigh(mixture)
-        chosen = mixture.chosen()
+        chosen = [*mixture.chosen()]
     program = induction.reasoner(chosen)
     sweep(program, task.train, induction.rng, induction.clock)
     if induction.axioms or trainer.changing(program).keys() - program.grounding.logistics.keys():
@@ -45,18 +45,18 @@ def train_given(induction: Induction) -> Weighted:
     return chosen
 
 
-def _train_by_sight(induction: Induction, given: tuple[Clause, ...]) -> Weighted:
+def _train_by_sight(induction: Induction, given: tuple[Clause, ...]) -> list[Clause]:
     """No threshold can be swept before the networks mean something, so they come first."""
     settings, task = induction.settings, induction.task
     _centre_levels(induction.grounding, task.train.scenes, induction.trusted)
     if settings.rules or settings.concept:
-        chosen = dict.fromkeys(given, 1.0)
+        chosen = [*given]
         train_networks(induction, induction.reasoner(chosen))
     else:
         mixture = induction.reasoner((), given, settings.slots * len(induction.targets))
         train_networks(induction, mixture)
         induction.trainer.weigh(mixture)
-        chosen = mixture.chosen()
+        chosen = [*mixture.chosen()]
     sweep(induction.reasoner(chosen), task.train, induction.rng, induction.clock)
     return chosen
 

@@ -44,8 +44,6 @@ HEAD_START = 2.0  # in logits, for the clause that the search put in a slot
 RUNNERS_UP, MOST_RIVALS = 4, 9
 CHECKED_SCENES, CHECKED_PAIRS, AXIOM_PROBES = 2000, 2_000_000, 200
 
-Weighted = dict[Clause, float]
-
 
 class Induction:
     """Learns one task. ``grounding`` is trained in place. ``trusted`` predicates start from values
@@ -109,7 +107,7 @@ class Induction:
         language = self.grounding.language
         self.task = replace(self.task, background=Program(language, self.task.background.clauses))
 
-    def summarise(self, chosen: Weighted) -> None:
+    def summarise(self, chosen: list[Clause]) -> None:
         settings = self.settings
         history = self.trainer.history
         self.summary.loss, self.summary.weights = history.loss, history.weights
@@ -155,17 +153,17 @@ class Induction:
         with self.timed("search"):
             self.quests = self._search(efforts)
 
-    def adopted(self) -> Weighted:
+    def adopted(self) -> list[Clause]:
         """The search's program, as it stands."""
-        return dict.fromkeys(self._with_default_class(self._adopted()), 1.0)
+        return self._with_default_class(self._adopted())
 
-    def search_and_choose(self, efforts: Sequence[tuning.Effort] = tuning.EFFORTS) -> Weighted:
+    def search_and_choose(self, efforts: Sequence[tuning.Effort] = tuning.EFFORTS) -> list[Clause]:
         self.search(efforts)
         return self.choose()
 
-    def choose(self) -> Weighted:
+    def choose(self) -> list[Clause]:
         with self.timed("train"):
-            return self._choose([*self.adopted()])
+            return self._choose(self.adopted())
 
     def state(self) -> dict[str, torch.Tensor]:
         return copy.deepcopy(self.grounding.state_dict())
@@ -222,13 +220,13 @@ class Induction:
             name: self.writer.clauses(one, name, self.task.arity) for name, one in programs.items()
         }
 
-    def _choose(self, proposed: list[Clause]) -> Weighted:
+    def _choose(self, proposed: list[Clause]) -> list[Clause]:
         """Under axioms, descent may choose another program that fits as well. It also tunes the
         user's own predicates. If the result is worse than the search's program, that one stands."""
         own = {*self.trainer.changing(self.reasoner(proposed))}
         own -= {*self.grounding.logistics, *self.grounding.crop_sides}
         if not proposed or not (self.axioms or own):
-            return dict.fromkeys(proposed, 1.0)
+            return proposed
         others = [*self._runners_up()] if self.axioms else []
         state, errors = self.state(), self.errors(proposed)
         mixture = self.reasoner((), [*dict.fromkeys(proposed + others)], len(proposed))
@@ -237,10 +235,10 @@ class Induction:
         if self.trainer.changing(mixture):
             self.trainer.train(mixture, self.settings.steps or STEPS_AFTER_SEARCH, FINE)
         self.trainer.weigh(mixture)
-        if self.errors(chosen := mixture.chosen()) <= errors:
+        if self.errors(chosen := [*mixture.chosen()]) <= errors:
             return chosen
         self.grounding.load_state_dict(state)
-        return dict.fromkeys(proposed, 1.0)
+        return proposed
 
     def _runners_up(self) -> Iterator[Clause]:
         """Other clauses that fit as well, with no threshold that the program lacks."""
@@ -269,7 +267,7 @@ class Induction:
         shorter = len(rest) <= sum(len([*leaves(clause.body)]) - 1 for clause in written)
         return simpler if self.errors(simpler) < self.errors(proposed) + shorter else proposed
 
-    def _inspect(self, chosen: Weighted) -> None:
+    def _inspect(self, chosen: list[Clause]) -> None:
         """What else the search met, and how far its result can be trusted."""
         summary, heads = self.summary, {clause.head.predicate for clause in chosen}
         comparers = [Comparer(target, quest, self.writer) for target, quest in self.quests.items()]

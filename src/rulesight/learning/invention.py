@@ -16,12 +16,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from rulesight.learning.examples import Examples
-from rulesight.learning.induction import CHECKED_SCENES, Induction, Weighted
+from rulesight.learning.induction import CHECKED_SCENES, Induction
 from rulesight.learning.networks import FEWEST_HELD_OUT, hold_out, judge_held_out, train_networks
 from rulesight.learning.seeds import Seed, Seedbed, looks_vary, mergers
 from rulesight.learning.teaching import teach_clusters, teach_seeds
-from rulesight.logic.language import OBJECT
-from rulesight.logic.syntax import Clause, Constant, Term, Variable, atom
+from rulesight.logic.syntax import Clause, Constant, Variable, atom
 from rulesight.search import tuning
 from rulesight.search.columns import Fact, Holds, Negated
 from rulesight.search.cutoffs import polished
@@ -42,7 +41,7 @@ JUNK_BITS, LOWEST_MARKUP, HIGHEST_MARKUP = 150, 2.0, 4.0
 SIGNIFICANT = 2.0  # standard deviations
 
 
-def invent(plain: Induction, chosen: Weighted) -> tuple[Induction, Weighted]:
+def invent(plain: Induction, chosen: list[Clause]) -> tuple[Induction, list[Clause]]:
     """Given what the search found without training any network: the same, or a better program."""
     scenes, labels = plain.task.train.scenes, plain.checked.truths
     if not (scenes.cutouts and len(scenes.vectors)) or plain.clock.over:
@@ -63,7 +62,7 @@ def invent(plain: Induction, chosen: Weighted) -> tuple[Induction, Weighted]:
 
 
 class _Inventor:
-    def __init__(self, plain: Induction, chosen: Weighted) -> None:
+    def __init__(self, plain: Induction, chosen: list[Clause]) -> None:
         self.plain, self.chosen, self.grounding = plain, chosen, plain.grounding
         self.train, self.held_out = hold_out(plain)
         self.can_judge = len(self.held_out.truths) >= FEWEST_HELD_OUT
@@ -80,7 +79,7 @@ class _Inventor:
             if isinstance(fact, Fact) and fact.predicate in networks - plain.trusted
         ]
 
-    def run(self) -> tuple[Induction, Weighted] | None:
+    def run(self) -> tuple[Induction, list[Clause]] | None:
         plain = self.plain
         truths = plain.reasoner(self.chosen).truths
         self._some = self.train[self.train.sample(CHECKED_SCENES, math.inf, plain.rng)]
@@ -115,17 +114,17 @@ class _Inventor:
             judge_held_out(stage, stage.reasoner(program), self.train, self.held_out)
         return stage, program
 
-    def has_succeeded(self, stage: Induction, program: Weighted) -> bool:
+    def has_succeeded(self, stage: Induction, program: list[Clause]) -> bool:
         judged = self.held_out if self.can_judge else self._some
         return self._lead(stage, program, judged) > SIGNIFICANT
 
-    def _is_promising(self, stage: Induction, program: Weighted, seeds: list[str]) -> bool:
+    def _is_promising(self, stage: Induction, program: list[Clause], seeds: list[str]) -> bool:
         """Clusters are made without the labels, so the training examples can judge those."""
         if all(self.grounding.concepts[name] in self.bed.seeds for name in seeds):
             return bool(seeds) and self._lead(stage, program, self._some) > SIGNIFICANT
         return self._lead(stage, program, self.held_out) > SIGNIFICANT / 2
 
-    def _lead(self, stage: Induction, program: Weighted, examples: Examples) -> float:
+    def _lead(self, stage: Induction, program: list[Clause], examples: Examples) -> float:
         """Over the plain program, in standard deviations, where the two disagree."""
         wrong = examples.wrong(stage.reasoner(program).truths(examples.scenes))
         was_wrong = self._plain_wrong[examples is self.held_out]
@@ -210,9 +209,8 @@ class _Inventor:
 
     def _bridge(self, seed: str, pupil: Fact) -> Clause:
         objects = [*map(Variable, "AB"[: pupil.arity])]
-        variables, constants = iter(objects), map(Constant, pupil.constants)
-        types = self.grounding.language.signatures[pupil.predicate].types
-        terms: list[Term] = [next(variables) if one == OBJECT else next(constants) for one in types]
+        signature = self.grounding.language.signatures[pupil.predicate]
+        terms = signature.arranged(objects, map(Constant, pupil.constants))
         return Clause(atom(seed, *objects), (atom(pupil.predicate, *terms),))
 
     def _drop(self, names: list[str]) -> None:

@@ -4,18 +4,19 @@ from collections.abc import Iterable
 
 from rulesight.learning.alternation import alternate, unswept_predicates
 from rulesight.learning.given import train_given
-from rulesight.learning.induction import Induction, Weighted
+from rulesight.learning.induction import Induction
 from rulesight.learning.invention import invent
 from rulesight.learning.networks import hold_out, judge_held_out, networks_of
 from rulesight.learning.settings import Settings
 from rulesight.learning.task import Task
 from rulesight.learning.training import frozen
+from rulesight.logic.syntax import Clause
 from rulesight.valuation.grounding import Grounding
 
 
 def learn(
     task: Task, grounding: Grounding, settings: Settings, trusted: Iterable[str] = ()
-) -> tuple[Induction, Weighted]:
+) -> tuple[Induction, list[Clause]]:
     """The targets' clauses, and the induction that knows their helpers and their summary."""
     induction = Induction(task, grounding, settings, trusted)
     if not settings.searches:

@@ -29,10 +29,11 @@ from rulesight.progress import progress
 from rulesight.reasoning.chaining import Chaining
 from rulesight.reasoning.conjunctions import POOLED
 from rulesight.reasoning.reasoner import Reasoner
+from rulesight.scenes.scenes import Scenes
 from rulesight.search.budget import INTERRUPTED
 from rulesight.valuation.batch import Batch
 from rulesight.valuation.crops import jitter
-from rulesight.valuation.functions import Logistic
+from rulesight.valuation.grounding import Grounding
 
 if TYPE_CHECKING:
     from rulesight.learning.induction import Induction
@@ -119,12 +120,12 @@ def _are_right(reasoner: Reasoner, examples: Examples) -> np.ndarray:
     return ~wrong[labelled]
 
 
-def _scenes_per_step(reasoner: Reasoner, networks: Iterable[str], train: Examples) -> int:
+def scenes_per_step(grounding: Grounding, networks: Iterable[str], scenes: Scenes) -> int:
     """Fewer where the crops are large, or where a network must see both crops of every pair."""
-    grounding, counts = reasoner.grounding, train.scenes.counts.astype(float)
+    counts = scenes.counts.astype(float)
     pixels = 0.0
     for name in networks:
-        arity = 1 if name in grounding.concepts else reasoner.program.signatures[name].objects
+        arity = 1 if name in grounding.concepts else grounding.language.signatures[name].objects
         pixels += arity * np.mean(counts**arity) * grounding.crop_sides[name] ** 2
     size = min(CROPS_PER_STEP / max(counts.mean(), 1), PIXELS_PER_STEP / max(pixels, 1))
     return max(round(size), FEWEST_SCENES_PER_STEP)
@@ -137,7 +138,8 @@ class _Lessons:
         self.reasoner, self.axioms, self.rng = reasoner, induction.axioms, induction.rng
         self.train, self.unlabelled = train, induction.task.unlabelled
         self.unruled = [one for one in reasoner.targets if one not in reasoner.program.rules]
-        size = _scenes_per_step(reasoner, networks_of(induction.trainer, reasoner), train)
+        networks = networks_of(induction.trainer, reasoner)
+        size = scenes_per_step(reasoner.grounding, networks, train.scenes)
         self.size = min(size, induction.settings.batch_size)
         labels = _label_numbers(train)
         self._cumulative = np.cumsum(np.bincount(labels)[labels] ** -0.5)
@@ -203,9 +205,12 @@ class _Descent:
         self.lessons, self.held_out, self.clock = lessons, held_out, induction.clock
         self.reasoner, self.trainer = lessons.reasoner, induction.trainer
         networks = networks_of(self.trainer, self.reasoner)
-        others = [f for k, f in self.trainer.changing(self.reasoner).items() if k not in networks]
+        changing = self.trainer.changing(self.reasoner)
+        others = [one for name, one in changing.items() if name not in networks]
         self.networks = [*networks.values()]
-        self.logistics = [one for one in others if isinstance(one, Logistic)]
+        self.logistics = [
+            one for one in self.reasoner.grounding.logistics.values() if one in others
+        ]
         rates = dict.fromkeys([self.reasoner.logits, *parameters_of(others)], OTHER_RATE)
         for network in self.networks:
             rates |= dict.fromkeys(parameters_of([network]), rate_for(network))

@@ -9,7 +9,13 @@ from torch.nn.functional import cross_entropy
 
 from rulesight.fuzzy.descent import descend
 from rulesight.learning import objectives
-from rulesight.learning.networks import CROPS_PER_STEP, WARM_UP, in_training, rate_for
+from rulesight.learning.networks import (
+    CROPS_PER_STEP,
+    WARM_UP,
+    in_training,
+    rate_for,
+    scenes_per_step,
+)
 from rulesight.learning.training import parameters_of
 from rulesight.scenes.scenes import Scenes
 from rulesight.search.budget import Clock
@@ -17,7 +23,8 @@ from rulesight.search.columns import Fact
 from rulesight.valuation.batch import Batch
 from rulesight.valuation.concepts import WIDTH, Encoder
 from rulesight.valuation.crops import jitter
-from rulesight.valuation.grounding import Grounding, Valuation
+from rulesight.valuation.grounding import Grounding
+from rulesight.valuation.tensor import Valuation
 
 ENCODER_STEPS, HEAD_STEPS, NETWORK_STEPS = 400, 120, 200
 HEAD_RATE = 0.03
@@ -54,7 +61,7 @@ def teach_seeds(
     functions = [grounding[pupil.predicate] for pupil in pupils.values()]
     concepts = [one for one in grounding.concepts.values() if one in functions]
     own = [one for one in dict.fromkeys(functions) if one not in concepts]
-    size = max(round(CROPS_PER_STEP / scenes.counts.mean() ** _most_objects(pupils, own)), 4)
+    size = scenes_per_step(grounding, {pupil.predicate for pupil in pupils.values()}, scenes)
 
     def loss(_: int) -> Tensor:
         some = scenes[np.unique(rng.integers(len(scenes), size=size))]
@@ -74,11 +81,6 @@ def teach_seeds(
     groups += [(parameters_of([one]), rate_for(one)) for one in own]
     steps = NETWORK_STEPS if own else HEAD_STEPS
     descend(loss, groups, steps, decay=True, after_step=lambda *_: clock.over)
-
-
-def _most_objects(pupils: dict[str, Fact], networks: Sequence[nn.Module]) -> int:
-    """The user's network sees both crops of every pair. A concept sees each crop once."""
-    return max(pupil.arity for pupil in pupils.values()) if networks else 1
 
 
 def _truths(valuation: Valuation, fact: Fact) -> Tensor:

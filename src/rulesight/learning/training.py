@@ -84,8 +84,9 @@ class Trainer:
         functions = self.changing(reasoner)
         if not (functions or reasoner.program.candidates):
             return
-        logistics = [one for one in functions.values() if isinstance(one, Logistic)]
-        custom = [one for one in functions.values() if not isinstance(one, Logistic)]
+        every_logistic = reasoner.grounding.logistics
+        logistics = [every_logistic[name] for name in functions if name in every_logistic]
+        custom = [one for name, one in functions.items() if name not in every_logistic]
         batches = _Batches(self, reasoner, {*functions}, steps)
         lengths = [sum(1 for _ in leaves(clause.body)) for clause in reasoner.program.candidates]
         prior = reasoner.logits.new_tensor(lengths) * LITERAL_NATS / max(len(self.examples), 40)
@@ -123,8 +124,8 @@ class Trainer:
         """Finishes the user's own functions with L-BFGS, which needs no learning rate, so that
         parameters of any scale get as far as they must."""
         with frozen(_seeing(reasoner)):
-            changing = self.changing(reasoner).items()
-            custom = {name: one for name, one in changing if not isinstance(one, Logistic)}
+            changing, logistics = self.changing(reasoner).items(), reasoner.grounding.logistics
+            custom = {name: one for name, one in changing if name not in logistics}
             for _ in range(rounds if custom and not self.clock.over else 0):
                 batches = _Batches(self, reasoner, {*custom}, steps=4)
                 minimise(batches.total, custom.values())

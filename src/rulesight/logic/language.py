@@ -1,7 +1,9 @@
 """The predicates, types and background knowledge that rules are written in."""
 
+import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from rulesight.errors import Location, RulesightError, suggest
 from rulesight.logic.syntax import Clause
@@ -29,6 +31,13 @@ class Signature:
     @property
     def constant_types(self) -> tuple[str, ...]:
         return tuple(type_ for type_ in self.types if type_ not in (OBJECT, IMAGE))
+
+    def arranged(
+        self, objects: Iterable[Any], constants: Iterable[Any], image: Any = None
+    ) -> list[Any]:
+        """Object and constant arguments, and the image if it takes one, in its own order."""
+        sources, others = {OBJECT: iter(objects), IMAGE: itertools.repeat(image)}, iter(constants)
+        return [next(sources.get(type_, others)) for type_ in self.types]
 
     def __str__(self) -> str:
         return f"{self.name}:{len(self.types)}:{','.join(self.types)}"

@@ -45,7 +45,7 @@ def unexplained(
     image, factor = pyramid.reduced(pyramid.side / side)
     strength = edge_strength(image)
     outlines, colored, cores = _paint(image, factor, things, pyramid.background)
-    odd = cv2.bitwise_and(cv2.compare(strength, FAINTEST, cv2.CMP_LT), ~colored)
+    odd = ~(_above(strength, FAINTEST - 1) | colored)
     holes = odd & cores
     patches = _boxes(odd & outlines & ~near(image, pyramid.background), 0) * factor
 
@@ -125,22 +125,26 @@ def _paint(
         there, masks = _placed(_masks_of(thing), thing.window / factor, image.shape)
         if not (part := image[there]).size:
             continue
-        outline, ink, core = cv2.split(masks)
+        outline, ink, core = map(np.asarray, cv2.split(masks))
         outlines[there] |= outline
         cores[there] |= core
         colored[there] |= ink if thing.marked else ink & near(part, thing.paint)
         if contrast(thing.ground, background) >= FAINTEST:
             colored[there] |= near(part, thing.ground) & ~core
-    outlines = cv2.dilate(cv2.compare(outlines, 31, cv2.CMP_GT), _NEIGHBOURS)
-    return outlines, cv2.compare(colored, 31, cv2.CMP_GT), cv2.compare(cores, 224, cv2.CMP_GT)
+    outlines = cv2.dilate(_above(outlines, 31), _NEIGHBOURS)
+    return outlines, _above(colored, 31), _above(cores, 224)
+
+
+def _above(levels: np.ndarray, level: int) -> np.ndarray:
+    return cv2.threshold(levels, level, 255, cv2.THRESH_BINARY)[1]
 
 
 def _masks_of(thing: Thing) -> np.ndarray:
     """Its outline, where its paint may be, and where nothing else should be."""
     body = filled(thing.outline)
     is_solid = thing.named and thing.finish == Finish.FILLED
-    core = cv2.subtract(body, thing.outline) if is_solid else np.zeros_like(body)
-    ink = cv2.dilate(thing.ink * np.uint8(255), _NEIGHBOURS)
+    core = body & ~thing.outline if is_solid else np.zeros_like(body)
+    ink: np.ndarray = cv2.dilate(thing.ink * np.uint8(255), _NEIGHBOURS)
     return cv2.merge([thing.outline, ink | (body if thing.marked else core), core])
 
 

@@ -17,7 +17,7 @@ from rulesight.reasoning.conjunctions import PRODUCT, WEAKEST_LINK, Conjunction,
 from rulesight.reasoning.counting import compare_counts
 from rulesight.reasoning.join import Bindings, Join
 from rulesight.reasoning.maximum import Maximum, Pool
-from rulesight.valuation.grounding import Valuation, ground_atoms
+from rulesight.valuation.tensor import Valuation, ground_atoms
 
 WEIGHTED_ROUNDS = 50
 

@@ -22,7 +22,7 @@ from rulesight.logic.syntax import Atom, Comparison, Constant, Differ, Leaf, Ter
 from rulesight.reasoning.conjunctions import WEAKEST_LINK, Conjunction, decided
 from rulesight.reasoning.plan import Step, is_wide, plan
 from rulesight.valuation import numbers
-from rulesight.valuation.grounding import Valuation
+from rulesight.valuation.tensor import Valuation
 
 CHUNK_CELLS = 2**21
 EXACT_BINDINGS = 5000

@@ -17,7 +17,8 @@ from rulesight.reasoning.conjunctions import WEAKEST_LINK
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.subjects import example_rows, examples_per_scene
 from rulesight.valuation.batch import Batch, batch_indexes
-from rulesight.valuation.grounding import Grounding, Valuation
+from rulesight.valuation.grounding import Grounding
+from rulesight.valuation.tensor import Valuation
 
 Rules = str | Sequence[str | Clause]
 

@@ -14,7 +14,7 @@ from rulesight.learning.summary import Summary
 from rulesight.report.pictures import FAINT, INK, data_url
 from rulesight.runs.predictions import Predictions
 from rulesight.valuation.batch import Batch
-from rulesight.valuation.functions import Logistic, Measure
+from rulesight.valuation.functions import Measure
 from rulesight.valuation.numbers import PARTS
 
 PALETTE = ("#2f5fd0", "#e08a00", "#0b7a4b", "#c2185b", "#7a4fc9", "#008a9a")
@@ -82,7 +82,7 @@ def predicate_charts(
         used = [one for one in uses.get(name, ()) if len(one[1]) == arity]
         used = used[:: len(used) // SAMPLED_SCENES + 1]
         sample = _sample(predictions, arity)
-        logistic = function if isinstance(function, Logistic) and arity else None
+        logistic = reasoner.grounding.logistics.get(name) if arity else None
         if logistic:
             sample = _with_quantity(predictions, name, logistic.measure, sample)
             used = _with_quantity(predictions, name, logistic.measure, used)

@@ -16,7 +16,7 @@ from rulesight.logic.syntax import Atom, Comparison
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.report.prolog_rules import is_unordered
 from rulesight.valuation import numbers
-from rulesight.valuation.grounding import CALL_ROWS, Valuation
+from rulesight.valuation.tensor import CALL_ROWS, Valuation
 
 MAX_TUPLES = 20_000_000  # of one predicate in one scene
 

@@ -21,7 +21,7 @@ from rulesight.runs.model import Model, with_mentioned_numbers
 from rulesight.runs.predictions import Judged, LabelPredictions, Predictions
 from rulesight.valuation.batch import Batch
 from rulesight.valuation.custom import mark_of
-from rulesight.valuation.grounding import Valuation
+from rulesight.valuation.tensor import Valuation
 
 _OPENING = f"""\
 % {SIGNATURE} ({SEAL}).

@@ -8,9 +8,9 @@ from rulesight.reasoning.reasoner import Reasoner
 from rulesight.scenes.scenes import Scenes
 from rulesight.valuation.batch import Batch
 from rulesight.valuation.custom import OwnGrouping
-from rulesight.valuation.grounding import Valuation
 from rulesight.valuation.groups.catalogue import ENTRIES
 from rulesight.valuation.groups.figure import distances, figure_of, spanning_tree
+from rulesight.valuation.tensor import Valuation
 
 # A group, as the pairs of objects that the shortest lines through all its members join.
 Ties = list[tuple[int, int]]

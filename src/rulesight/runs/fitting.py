@@ -46,7 +46,6 @@ from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.schema import DRAWN_VALUES, KANDINSKY
 from rulesight.scenes.subjects import target_arity, without_key
 from rulesight.search.budget import INTERRUPTED
-from rulesight.valuation.concepts import Concept
 from rulesight.valuation.custom import Custom
 from rulesight.valuation.functions import Logistic
 from rulesight.valuation.grounding import Grounding
@@ -162,9 +161,7 @@ def _with_written_values(scenes: Scenes, files: LanguageFiles, loader: Loader) -
     return scenes.conform(scenes.schema.including(files.constants).including(named))
 
 
-def _as_run(
-    induction: Induction, chosen: Mapping[Clause, float], scenes: Scenes
-) -> tuple[Run, Reasoner]:
+def _as_run(induction: Induction, chosen: Sequence[Clause], scenes: Scenes) -> tuple[Run, Reasoner]:
     reasoner, grounding = induction.reasoner(chosen).eval(), induction.grounding
     summary, trained = induction.summary, induction.trainer.changing(reasoner)
     thresholds = _settle_thresholds(reasoner, trained, scenes)
@@ -261,9 +258,9 @@ def _describe_parameters(trained: Mapping[str, Any], reasoner: Reasoner) -> dict
             continue
         own: Any = getattr(function, "function", function)
         parameters = {k.removeprefix("function."): one for k, one in function.named_parameters()}
-        if isinstance(function, Logistic) or hasattr(own, "describe"):
+        if name in reasoner.grounding.logistics or hasattr(own, "describe"):
             described[name] = str(own.describe())
-        elif isinstance(function, Concept):
+        elif name in reasoner.grounding.concepts:
             described[name] = "an invented concept"
         elif (count := _size(function)) > FEW_PARAMETERS:
             described[name] = f"{count} learned parameters"

@@ -24,7 +24,7 @@ from rulesight.search.lexicon import Lexicon
 from rulesight.search.operators import Pairs, Runs
 from rulesight.valuation import numbers
 from rulesight.valuation.batch import Batch, batch_indexes
-from rulesight.valuation.grounding import Valuation
+from rulesight.valuation.tensor import Valuation
 
 _TINY = 1e-30
 

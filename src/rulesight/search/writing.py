@@ -4,7 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from rulesight.logic.language import IMAGE, IN, OBJECT
+from rulesight.logic.language import IN
 from rulesight.logic.syntax import (
     Atom,
     Clause,
@@ -17,7 +17,6 @@ from rulesight.logic.syntax import (
     Not,
     NumberOf,
     Sign,
-    Term,
     Variable,
     atom,
     atoms,
@@ -164,9 +163,9 @@ class Writer:
         return Not((self._literal(column, objects, scope),))
 
     def _atom(self, predicate: str, constants: Sequence[str], objects: Variables) -> Atom:
-        sources: dict[str, Iterator[Term]] = {OBJECT: iter(objects), IMAGE: itertools.repeat(X)}
-        values, types = map(Constant, constants), self.signatures[predicate].types
-        return atom(predicate, *(next(sources.get(type_, values)) for type_ in types))
+        return atom(
+            predicate, *self.signatures[predicate].arranged(objects, map(Constant, constants), X)
+        )
 
     def _cut(self, column: Thresholded, objects: Variables) -> Literal:
         number, cutoff = column.number, column.cutoff
