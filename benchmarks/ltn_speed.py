@@ -1,24 +1,30 @@
-"""One training step of the proximity knowledge base, side by side with LTNtorch.
+"""Training on the proximity knowledge base, side by side with LTNtorch.
 
-Run as ``python benchmarks/ltn_speed.py``. Each figure comes from a process of its own, so that
-no program inherits another's heap. The programs take turns, and the best round counts.
+Run as ``python benchmarks/ltn_speed.py [steps] [starts] [guard] [memory]``. Each program has a
+process of its own, so that none inherits another's heap. They take short turns, and each one's
+median counts. ``--cpu`` measures processor time on one thread, for a machine that is busy.
 """
 
+import argparse
 import importlib
 import resource
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
+from functools import cache
 from multiprocessing import get_context
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-RADIUS = 0.25  # about one pair in a hundred is this close
-ROUNDS = 2
+RADIUS = 0.23  # one pair in a hundred is this close
+TURN_SECONDS = 0.15
+STARTS, STEPS = 8, 2000
+FORMS = ("LTNtorch", "objects", "text")
 
 AXIOMS = "c(a, class_a). c(b, class_b). forall {}: sim(X, Y) -> (c(X, L) <-> c(Y, L))."
 QUANTIFIERS = {
@@ -26,6 +32,18 @@ QUANTIFIERS = {
     "guarded": "X, Y in points, L in labels where near(X, Y)",
     "diagonal": "diag(X in points, Y in partners), L in labels",
 }
+
+Row = tuple[str, str, str]
+
+
+class Program(NamedTuple):
+    """With ``steps``, it is the best of several starts of that length; without, one step."""
+
+    form: str
+    kind: str
+    points: int
+    learns_similarity: bool = False
+    steps: int = 0
 
 
 class Membership(nn.Module):
@@ -39,6 +57,17 @@ class Membership(nn.Module):
         return torch.sum(self.layers(point) * label, dim=1)
 
 
+class Similarity(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Linear(4, 16), nn.ELU(), nn.Linear(16, 16), nn.ELU(), nn.Linear(16, 1), nn.Sigmoid()
+        )
+
+    def forward(self, u: Tensor, v: Tensor) -> Tensor:
+        return self.layers(torch.cat([u, v], dim=1))
+
+
 def similar(u: Tensor, v: Tensor) -> Tensor:
     return torch.exp(-1.0 * torch.sqrt(torch.sum(torch.square(u - v), dim=1)))
 
@@ -47,13 +76,12 @@ def near(u: Tensor, v: Tensor) -> Tensor:
     return torch.linalg.vector_norm(u - v, dim=1) < RADIUS
 
 
-def object_form(ltn: Any, kind: str, model: nn.Module, **data: Tensor) -> Callable[[], Tensor]:
+def object_form(ltn: Any, kind: str, c: Any, sim: Any, **data: Tensor) -> Callable[[], Tensor]:
     """The same program for either library."""
     ops = ltn.fuzzy_ops
     implies = ltn.Connective(ops.ImpliesReichenbach())
     iff = ltn.Connective(ops.Equiv(ops.AndProd(), ops.ImpliesReichenbach()))
     forall, sat_agg = ltn.Quantifier(ops.AggregPMeanError(p=2), "f"), ops.SatAgg()
-    c, sim = ltn.Predicate(model), ltn.Predicate(func=similar)
     a, b, class_a, class_b = (ltn.Constant(data[name]) for name in ("a", "b", "class_a", "class_b"))
     x, label = ltn.Variable("x", data["points"]), ltn.Variable("l", data["labels"])
     y = ltn.Variable("y", data["partners" if kind == "diagonal" else "points"])
@@ -70,65 +98,156 @@ def object_form(ltn: Any, kind: str, model: nn.Module, **data: Tensor) -> Callab
     return satisfaction
 
 
-def time_step(form: str, kind: str, count: int, seconds: float) -> tuple[float, float, float]:
-    """The median milliseconds of a step, the first satisfaction, and the peak memory in GB."""
-    ltn = importlib.import_module("ltn" if form == "LTNtorch" else "rulesight.ltn")
-    torch.manual_seed(0)
-    model, points, labels = Membership(), 4 * torch.rand(count, 2), torch.eye(2)
-    data = {"points": points, "partners": points.roll(1, 0), "labels": labels}
-    data |= {"a": points[0], "b": points[1], "class_a": labels[0], "class_b": labels[1]}
-    if form == "text":
-        text = AXIOMS.format(QUANTIFIERS[kind])
-        satisfaction = ltn.KnowledgeBase(text, c=model, sim=similar, near=near, **data).satisfaction
-    else:
-        satisfaction = object_form(ltn, kind, model, **data)
-    optimiser = torch.optim.Adam(model.parameters(), lr=0.001)
-    times, values = [], []
-    while len(times) < 2 or sum(times[1:]) < seconds:  # the first step only warms up
-        start = time.perf_counter()
+def stepper(satisfaction: Callable[[], Tensor], modules: nn.Module) -> Callable[[], Tensor]:
+    optimiser = torch.optim.Adam(modules.parameters(), lr=0.001)
+
+    def step() -> Tensor:
         optimiser.zero_grad()
         value = satisfaction()
         (1 - value).backward()
         optimiser.step()
-        times.append(time.perf_counter() - start)
-        values.append(value.item())
+        return value
+
+    return step
+
+
+def best_start(satisfaction: Callable[[], Tensor], modules: nn.Module, steps: int) -> float:
+    """What ``ltn.fit`` does, as a user of LTNtorch would write it."""
+    ends = []
+    for start in range(STARTS):
+        for layer in modules.modules() if start else ():
+            if isinstance(layer, nn.Linear):
+                layer.reset_parameters()
+        step = stepper(satisfaction, modules)
+        for _ in range(steps):
+            step()
+        ends.append(satisfaction().item())
+    return max(ends)
+
+
+@cache
+def prepared(program: Program) -> tuple[Callable[[], Any], float]:
+    """The work to time, and the satisfaction that it first gives."""
+    ltn = importlib.import_module("ltn" if program.form == "LTNtorch" else "rulesight.ltn")
+    torch.manual_seed(0)
+    points, labels = 4 * torch.rand(program.points, 2), torch.eye(2)
+    data = {"points": points, "partners": points.roll(1, 0), "labels": labels}
+    data |= {"a": points[0], "b": points[1], "class_a": labels[0], "class_b": labels[1]}
+    c = ltn.Predicate(Membership())
+    sim = ltn.Predicate(Similarity()) if program.learns_similarity else ltn.Predicate(func=similar)
+    if program.form == "text":
+        text = AXIOMS.format(QUANTIFIERS[program.kind])
+        knowledge = ltn.KnowledgeBase(text, c=c, sim=sim, near=near, **data)
+        satisfaction = knowledge.satisfaction
+    else:
+        satisfaction = object_form(ltn, program.kind, c, sim, **data)
+    modules, steps = nn.ModuleList([c, sim]), program.steps
+    searches = {
+        "LTNtorch": lambda: best_start(satisfaction, modules, steps),
+        "objects": lambda: ltn.fit(satisfaction, modules, steps, restarts=STARTS).satisfaction,
+        "text": lambda: knowledge.fit(steps, restarts=STARTS).satisfaction,
+    }
+    step = stepper(satisfaction, modules)
+    return (searches[program.form] if steps else step), step().item()
+
+
+def take_turn(program: Program, cpu: bool) -> tuple[list[float], float, float]:
+    """The seconds of each repetition, the satisfaction to compare, and the peak memory in GB."""
+    if cpu:
+        torch.set_num_threads(1)
+    clock = time.process_time if cpu else time.perf_counter
+    work, value = prepared(program)
+    times: list[float] = []
+    while sum(times) < TURN_SECONDS:
+        start = clock()
+        result = work()
+        times.append(clock() - start)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     gigabytes = peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
-    return 1000 * statistics.median(times[1:]), values[0], gigabytes
+    return times, result if program.steps else value, gigabytes
 
 
-def in_fresh_process(form: str, kind: str, count: int) -> tuple[float, float, float]:
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(time_step, form, kind, count, 1.5).result()
+def race(programs: Sequence[Program], turns: int, cpu: bool) -> list[tuple[float, float, float]]:
+    """For each program its median seconds, its satisfaction and its peak memory."""
+    with ExitStack() as stack:
+        pools = [
+            stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"))) for _ in programs
+        ]
+        pairs = list(zip(pools, programs, strict=True))
+        rounds = [
+            [pool.submit(take_turn, program, cpu).result() for pool, program in pairs]
+            for _ in range(turns)
+        ]
+    return [
+        (statistics.median(t for times, _, _ in own for t in times), own[0][1], own[-1][2])
+        for own in zip(*rounds, strict=True)
+    ]
 
 
-def compare(kind: str, count: int, targets: tuple[str, str]) -> list[tuple[str, str, str]]:
-    forms = ("LTNtorch", "same program", "text")
-    rounds = [[in_fresh_process(form, kind, count) for form in forms] for _ in range(ROUNDS)]
-    (theirs, expected, _), *ours = map(min, zip(*rounds, strict=True))
+def ratio(seconds: float, baseline: float) -> str:
+    return f"{1000 * seconds:,.2f} ms against {1000 * baseline:,.2f} ms: {baseline / seconds:.1f}×"
+
+
+def require_equal(found: float, expected: float, tolerance: float) -> None:
+    if abs(found - expected) > tolerance:
+        raise AssertionError(f"Two programs give satisfactions of {found} and {expected}.")
+
+
+def against_ltntorch(work: str, program: Program, target: str, turns: int, cpu: bool) -> list[Row]:
+    (theirs, expected, _), *ours = race([program._replace(form=f) for f in FORMS], turns, cpu)
     rows = []
-    for form, (time_ms, value, _), target in zip(forms[1:], ours, targets, strict=True):
-        if abs(value - expected) > 1e-5:
-            raise AssertionError(f"{form} gives {value}, LTNtorch {expected}")
-        figure = f"{time_ms:,.1f} ms against {theirs:,.1f} ms: {theirs / time_ms:.1f}×"
-        rows.append((f"LTN step, {kind}, {count:,} points, {form}", figure, target))
+    for form, (seconds, value, _) in zip(FORMS[1:], ours, strict=True):
+        require_equal(value, expected, 1e-3 if program.steps else 1e-5)
+        rows.append((f"{work}, {program.points:,} points, {form}", ratio(seconds, theirs), target))
     return rows
 
 
-def measure() -> list[tuple[str, str, str]]:
-    """Rows of work, measured figure and target."""
-    rows = [
-        *compare("plain", 19, ("over 1×", "")),
-        *compare("plain", 512, ("2×", "")),
-        *compare("plain", 2048, ("2×", "4×")),
-        *compare("guarded", 2048, ("less time than plain", "less time than plain")),
-        *compare("diagonal", 10_000, ("", "")),
+def steps(cpu: bool) -> list[Row]:
+    return [
+        *against_ltntorch("LTN step", Program("", "plain", 19), "2×", 12, cpu),
+        *against_ltntorch("LTN step", Program("", "plain", 512), "3×", 8, cpu),
+        *against_ltntorch("LTN step", Program("", "plain", 2048), "10×", 3, cpu),
+        *against_ltntorch("LTN step, diagonal", Program("", "diagonal", 10_000), "", 4, cpu),
     ]
-    time_ms, _, gigabytes = in_fresh_process("text", "plain", 10_000)
-    figure = f"{time_ms / 1000:.1f} s, {gigabytes:.2f} GB at the peak"
-    return [*rows, ("LTN step, plain, 10,000 points as one batch, text", figure, "under 2 GB")]
+
+
+def starts(cpu: bool) -> list[Row]:
+    length, turns = (STEPS // 10, 4) if cpu else (STEPS, 1)
+    program = Program("", "plain", 19, steps=length)
+    return against_ltntorch(f"LTN, best of {STARTS} × {length:,} steps", program, "5×", turns, cpu)
+
+
+def guard(cpu: bool) -> list[Row]:
+    forms = FORMS[1:]
+    programs = [Program(form, kind, 2048, True) for kind in ("plain", "guarded") for form in forms]
+    results = race(programs, 4, cpu)
+    plain, guarded = results[: len(forms)], results[len(forms) :]
+    require_equal(guarded[0][1], guarded[1][1], 1e-5)
+    work = "LTN step, a network on pairs, guarded to 1% against unguarded, 2,048 points"
+    return [
+        (f"{work}, {form}", ratio(few[0], every[0]), "5×")
+        for form, every, few in zip(forms, plain, guarded, strict=True)
+    ]
+
+
+def memory(cpu: bool) -> list[Row]:
+    ((seconds, _, gigabytes),) = race([Program("text", "plain", 10_000)], 1, cpu)
+    figure = f"{seconds:.1f} s, {gigabytes:.2f} GB at the peak"
+    return [("LTN step, 10,000 points as one batch, text", figure, "under 2 GB")]
+
+
+PARTS = {part.__name__: part for part in (steps, starts, guard, memory)}
+
+
+def measure(parts: Sequence[str] = tuple(PARTS), cpu: bool = False) -> list[Row]:
+    """Rows of work, measured figure and target."""
+    return [row for name in parts for row in PARTS[name](cpu)]
 
 
 if __name__ == "__main__":
-    for row in measure():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", help=", ".join(PARTS))
+    parser.add_argument("--cpu", action="store_true")
+    options = parser.parse_args()
+    for row in measure(options.parts or tuple(PARTS), options.cpu):
         print(*row, sep=" | ")

@@ -9,7 +9,7 @@ import torch
 from torch import tensor
 
 from rulesight import ltn as ours
-from rulesight.ltn import deferred, pieces
+from rulesight.ltn import deferred, pieces, recording
 
 theirs = pytest.importorskip("ltn")
 
@@ -123,6 +123,7 @@ def test_random_formulas(in_pieces, monkeypatch):
     if in_pieces:
         monkeypatch.setattr(deferred, "MIN_DEFERRED_SIZE", 2)
         monkeypatch.setattr(pieces, "PIECE_SIZE", 10)
+        monkeypatch.setattr(recording, "MIN_RECORDED_ROWS", 2)
     for seed in range(120):
         free_vars, *numbers = RandomProgram(ours, seed).run()
         expected_vars, *expected = RandomProgram(theirs, seed).run()

@@ -4,6 +4,8 @@ from torch import nn
 
 from rulesight import ltn
 from rulesight.errors import RulesightError
+from rulesight.fuzzy.descent import descend
+from rulesight.ltn import training
 
 
 def test_the_best_start_is_kept_and_frozen_layers_are_not_redrawn():
@@ -42,3 +44,113 @@ def test_minibatches_keep_rows_together_and_cover_each_epoch():
         assert sorted(torch.cat([batch["a"] for batch in epoch]).tolist()) == list(range(10))
     with pytest.raises(RulesightError, match="one length"):
         ltn.minibatches(4, a=torch.arange(10), b=torch.arange(9))
+
+
+class Net(nn.Module):
+    shared_calls = 0
+
+    def __init__(self, quirk):
+        super().__init__()
+        self.quirk, self.calls = quirk, 0
+        self.first, self.norm, self.last = nn.Linear(2, 3), nn.BatchNorm1d(3), nn.Linear(3, 1)
+        self.alias = self.last.weight.detach()
+        if quirk == "gradient hook":
+            self.last.weight.register_hook(torch.zeros_like)
+
+    def forward(self, rows):
+        hidden = self.first(rows).tanh()
+        match self.quirk:
+            case "dropout":
+                hidden = nn.functional.dropout(hidden)
+            case "batch norm":
+                hidden = self.norm(hidden.repeat(2, 1))[: len(rows)]
+            case "batch mean":
+                hidden = hidden - hidden.mean(0) / 2
+            case "counter":
+                self.calls += 1
+                hidden = hidden / self.calls
+            case "class counter":
+                Net.shared_calls += 1
+                hidden = hidden / Net.shared_calls
+            case "branch":
+                hidden = hidden if hidden.sum() > 0 else -hidden
+            case "alias":
+                hidden = hidden * self.alias
+        return self.last(hidden).sigmoid()
+
+
+STATELESS = ["plain", "batch mean"]
+QUIRKS = [*STATELESS, "dropout", "batch norm", "counter", "class counter", "branch", "alias"]
+
+
+def knowledge_with(quirk):
+    torch.manual_seed(0)
+    Net.shared_calls = 0
+    return ltn.KnowledgeBase(
+        "p(a). not p(b). forall X, Y in d where X \\= Y: p(X) -> p(Y) or p(b).",
+        p=Net(quirk),
+        d=torch.randn(4, 2),
+        a=torch.ones(2),
+        b=torch.zeros(2, requires_grad=True),
+    )
+
+
+@pytest.mark.parametrize("quirk", [*QUIRKS, "gradient hook"])
+def test_starts_side_by_side_end_as_they_would_in_turn(quirk, monkeypatch):
+    def run():
+        base = knowledge_with(quirk)
+        result = ltn.fit(base.satisfaction, base._learners(), 6, rate=0.1, restarts=3, decay=True)
+        return result.restarts, result.history, base.parameters(), torch.rand(())
+
+    descents = []
+    monkeypatch.setattr(training, "descend", lambda *a, **k: descents.append(1) or descend(*a, **k))
+    found = run()
+    assert (len(descents) == 1) == (quirk in STATELESS)
+    monkeypatch.setattr(training, "side_by_side", lambda *_: None)
+    torch.testing.assert_close(found, run(), atol=1e-4, rtol=1e-4)
+
+
+def test_a_schedule_in_the_formula_is_called_once_a_step():
+    weight, calls = torch.zeros((), requires_grad=True), 0
+
+    def satisfaction():
+        nonlocal calls
+        calls += 1
+        return weight.sigmoid() ** calls
+
+    ltn.fit(satisfaction, [weight], 5, restarts=3)
+    assert calls == 3 * (5 + 1)
+
+
+def test_a_truth_that_leaves_its_range_later_is_still_an_error():
+    base = ltn.KnowledgeBase("p(a).", p=lambda a: a, a=torch.tensor([0.5], requires_grad=True))
+    with pytest.raises(ValueError, match=r"must lie in \[0, 1\]"):
+        base.fit(9, rate=0.3, restarts=2)
+
+
+@pytest.mark.parametrize("quirk", QUIRKS)
+def test_atoms_share_a_call_only_where_that_changes_nothing(quirk, monkeypatch):
+    def run():
+        base, results = knowledge_with(quirk), []
+        for _ in range(3):
+            value = base.satisfaction()
+            gradients = torch.autograd.grad(value, base.parameters(), materialize_grads=True)
+            results.append((value, gradients))
+        return results, any(any(plan) for plan in base._merger._plans.values())
+
+    found, merged = run()
+    assert merged == (quirk in ("plain", "alias"))
+    monkeypatch.setattr(ltn.Predicate, "_treats_rows_alone", lambda *_: False)
+    torch.testing.assert_close(found, run()[0])
+
+
+def test_dropout_that_is_switched_on_later_ends_the_sharing():
+    rows = []
+    model = nn.Sequential(nn.Dropout(), nn.Linear(2, 1), nn.Sigmoid()).eval()
+    base = ltn.KnowledgeBase("p(a). p(b).", p=model, a=torch.ones(2), b=torch.zeros(2))
+    base.satisfaction()
+    model.register_forward_hook(lambda _, given, output: rows.append(len(output)))
+    base.satisfaction()
+    model.train()
+    base.satisfaction(), base.satisfaction()
+    assert rows == [2, 1, 1, 1, 1]

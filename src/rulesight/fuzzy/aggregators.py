@@ -5,6 +5,7 @@ those that count; the others have no effect on the result or its gradient. Over 
 all, a universal aggregator gives 1 and an existential one 0.
 """
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -12,6 +13,7 @@ from torch import Tensor
 
 Axes = int | Sequence[int] | None
 _LEAST_DOUBT = 1e-6
+_FEW = 4096
 
 
 def mean(values: Tensor, dim: Axes = None, mask: Tensor | None = None) -> Tensor:
@@ -23,19 +25,30 @@ def mean(values: Tensor, dim: Axes = None, mask: Tensor | None = None) -> Tensor
     return values.where(mask, 0).sum(axes) / mask.sum(axes).clamp(min=1)
 
 
-def root(power: Tensor, p: float) -> Tensor:
+def power(values: Tensor, p: float) -> Tensor:
+    """torch is quick at squares and cubes, and twenty times slower at other powers."""
+    if p in (4, 6, 8, 12):
+        return power(values.square(), p // 2)
+    return values if p == 1 else values.pow(p)
+
+
+def root(values: Tensor, p: float) -> Tensor:
     """The p-th root, with a gradient of 0 in place of infinity at 0."""
     if p == 1:
-        return power
-    zero = power == 0
-    return power.masked_fill(zero, 1).pow(1 / p).masked_fill(zero, 0)
+        return values
+    zero = values == 0
+    return values.masked_fill(zero, 1).pow(1 / p).masked_fill(zero, 0)
 
 
 def p_mean(values: Tensor, p: float, dim: Axes = None, mask: Tensor | None = None) -> Tensor:
     """Existential: from the mean at p = 1 towards the maximum as p grows."""
+    if mask is None and p == 2 and 0 < values.numel() <= _FEW:
+        # One operation in place of six, but slower for each value and less exact on long sums.
+        norm: Tensor = torch.linalg.vector_norm(values, p, as_axes(dim))
+        return norm / math.sqrt(values.numel() / norm.numel())
     if mask is not None:
         values = values.where(mask, 1)  # else a masked NaN would reach the gradient through pow
-    return root(mean(values.pow(p), dim, mask), p)
+    return root(mean(power(values, p), dim, mask), p)
 
 
 def p_mean_error(values: Tensor, p: float, dim: Axes = None, mask: Tensor | None = None) -> Tensor:

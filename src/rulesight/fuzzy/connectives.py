@@ -11,15 +11,13 @@ from torch import Tensor
 
 eps = 1e-4
 
-
-def affine(x: Tensor, offset: float, scale: float) -> Tensor:
-    """``offset + scale * x`` in one pass over memory."""
-    return torch.rsub(x, offset, alpha=-scale)
+# A Python number would be made a tensor anew in each operation. These go with any device.
+_ONE, _MINUS_ONE, _EPS = (torch.tensor(number, device="cpu") for number in (1.0, -1.0, eps))
 
 
 def pi_0(x: Tensor) -> Tensor:
     """Maps [0, 1] onto [eps, 1]."""
-    return affine(x, eps, 1 - eps)
+    return torch.add(_EPS, x, alpha=1 - eps)
 
 
 def pi_1(x: Tensor) -> Tensor:
@@ -29,7 +27,12 @@ def pi_1(x: Tensor) -> Tensor:
 
 def falsity(x: Tensor, stable: bool) -> Tensor:
     """``1 - x``, or ``1 - pi_1(x)`` in the stable form."""
-    return affine(x, 1, eps - 1 if stable else -1)
+    return torch.add(_ONE, x, alpha=eps - 1 if stable else -1)
+
+
+def _unless_false(x: Tensor, y: Tensor, stable: bool) -> Tensor:
+    """``1 - x * falsity(y)``. The sign goes into a factor, which is smaller than the product."""
+    return (x * torch.add(_MINUS_ONE, y, alpha=1 - eps if stable else 1)).add_(_ONE)
 
 
 class Operator:
@@ -96,7 +99,7 @@ class OrMax(BinaryConnectiveOperator):
 class OrProbSum(Stabilisable, BinaryConnectiveOperator):
     def __call__(self, x: Tensor, y: Tensor, stable: bool | None = None) -> Tensor:
         stable = self._is_stable(stable)
-        return 1.0 - falsity(x, stable) * falsity(y, stable)
+        return _unless_false(falsity(x, stable), y, stable)
 
 
 class OrLuk(BinaryConnectiveOperator):
@@ -117,7 +120,7 @@ class ImpliesGodel(BinaryConnectiveOperator):
 class ImpliesReichenbach(Stabilisable, BinaryConnectiveOperator):
     def __call__(self, x: Tensor, y: Tensor, stable: bool | None = None) -> Tensor:
         stable = self._is_stable(stable)
-        return 1.0 - (pi_0(x) if stable else x) * falsity(y, stable)
+        return _unless_false(pi_0(x) if stable else x, y, stable)
 
 
 class ImpliesGoguen(Stabilisable, BinaryConnectiveOperator):

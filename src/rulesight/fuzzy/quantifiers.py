@@ -36,7 +36,7 @@ class PowerMean:
         bases = self.bases(xs)
         if mask is not None:
             bases = bases.where(mask, 0)
-        return bases.pow(self.p).sum()
+        return aggregators.power(bases, self.p).sum()
 
     def from_total(self, total: Tensor, count: int) -> Tensor:
         return self._truth(aggregators.root(total / max(count, 1), self.p))
@@ -45,7 +45,7 @@ class PowerMean:
         return self._truth(aggregators.p_mean(self.bases(xs), self.p, dim, mask))
 
     def _truth(self, mean: Tensor) -> Tensor:
-        return 1.0 - mean if self.of_errors else mean
+        return falsity(mean, stable=False) if self.of_errors else mean
 
 
 class AggregationOperator(Operator):
@@ -124,9 +124,14 @@ class AggregPMeanError(_PowerMeanOperator):
     _of_errors = True
 
 
+def is_built_in(operator: AggregationOperator) -> bool:
+    """Whether it is known to keep no state, and to ignore the values that a mask excludes."""
+    return type(operator).__module__ == __name__
+
+
 def as_power_mean(operator: AggregationOperator, **options: Any) -> PowerMean | None:
     """The power mean that the operator computes, if it is known to be one."""
-    if isinstance(operator, _BuiltIn) and type(operator).__module__ == __name__:
+    if isinstance(operator, _BuiltIn) and is_built_in(operator):
         reduction = operator._reduction(**options)
         if isinstance(reduction, PowerMean):
             return reduction

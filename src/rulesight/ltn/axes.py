@@ -1,5 +1,6 @@
 """Lining up tensors by the names of their axes."""
 
+import functools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -26,14 +27,20 @@ def joint_sizes(objects: Iterable[LTNObject]) -> dict[str, int]:
 
 def align(value: Tensor, names: Sequence[str], order: Iterable[str]) -> Tensor:
     """A view with its named axes in ``order``, of size 1 where ``value`` has no such axis."""
-    order = list(order)
-    if order == names:
-        return value
-    shape = [value.shape[names.index(name)] if name in names else 1 for name in order]
+    moves, missing = _alignment(tuple(names), tuple(order))
+    if moves:
+        value = value.permute(*moves, *range(len(moves), value.dim()))
+    for axis in missing:
+        value = value.unsqueeze(axis)
+    return value
+
+
+@functools.lru_cache(maxsize=1024)
+def _alignment(names: tuple[str, ...], order: tuple[str, ...]) -> tuple[list[int], list[int]]:
+    """The permutation, if one is needed, and the axes to add after it."""
     moves = [names.index(name) for name in order if name in names]
-    if moves != sorted(moves):
-        value = value.permute(*moves, *range(len(names), value.dim()))
-    return value.reshape((*shape, *value.shape[len(names) :]))
+    missing = [axis for axis, name in enumerate(order) if name not in names]
+    return (moves if moves != sorted(moves) else []), missing
 
 
 def longest_last(sizes: Sizes) -> list[str]:
@@ -43,13 +50,21 @@ def longest_last(sizes: Sizes) -> list[str]:
 
 def as_rows(item: LTNObject, sizes: Sizes) -> Tensor:
     """One row for each combination of the variables: (combinations, *individual's shape)."""
-    individual = item.value.shape[len(item.free_vars) :]
-    aligned = align(item.value, item.free_vars, sizes)
-    shape, count = list(sizes.values()), math.prod(sizes.values())
-    if count > _MANY_ROWS and _packs_into_a_word(aligned, individual):
-        words = aligned.view(torch.int64).expand(*shape, 1)
-        return words.contiguous().view(aligned.dtype).reshape(count, *individual)
-    return aligned.expand((*shape, *individual)).reshape(count, *individual).contiguous()
+    value, count = item.value, math.prod(sizes.values())
+    individual = value.shape[len(item.free_vars) :]
+    if not sizes:
+        rows = value.unsqueeze(0)
+    elif len(sizes) == len(item.free_vars) == 1:
+        rows = value
+    else:
+        value = align(value, item.free_vars, sizes)
+        if count > _MANY_ROWS and _packs_into_a_word(value, individual):
+            words = value.view(torch.int64).expand(*sizes.values(), 1)
+            value = words.contiguous().view(value.dtype)
+        else:
+            value = value.expand(*sizes.values(), *individual)
+        rows = value.reshape(count, *individual)
+    return rows.contiguous()
 
 
 _MANY_ROWS = 4096

@@ -69,4 +69,4 @@ def as_deferred(formula: LTNObject) -> Deferred:
         return formula._deferred
     truths = truths_of(formula)
     # A user's own tensor may change in place, by an optimiser's step, before it is read.
-    return Deferred.of(truths if formula._holds_truths else truths.clone(), formula.free_vars)
+    return Deferred.of(truths if formula._holds_truths else truths.clone(), joint_sizes([formula]))

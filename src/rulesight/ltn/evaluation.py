@@ -21,6 +21,7 @@ from rulesight.ltn.pieces import Share, piece_size, sum_pieces
 from rulesight.ltn.scope import Individuals, Range, Scope
 
 MAX_BINDINGS = 2**25
+_MOST_JOINED = 64  # Joined pieces have at most half this many, which bounds their mask.
 
 Argument = Individuals | Constant
 
@@ -111,55 +112,92 @@ class Evaluator:
 
     def _quantify(self, formula: Quantified, scope: Scope) -> Tensor:
         operator = self.semantics.forall if formula.universal else self.semantics.exists
-        ranges: list[Range] = [
-            (group, torch.arange(self._length(group), device=self.world.device))
-            for group in sorted(formula.groups, key=self._length)
-        ]
+        ranges: list[Range] = [(group, range(self._length(group))) for group in formula.groups]
+        ranges.sort(key=lambda entry: len(entry[1]))  # a short last axis defeats vectorisation
         if not scope.shape and (mean := as_power_mean(operator)):
             width = self.width(formula)
             if width > piece_size(self.world.device):
                 return self._quantify_in_pieces(formula, ranges, width, mean)
-        values, mask, axes = self._instances(formula, ranges, scope)
+        mask = self._passing(formula, ranges, scope)
+        values, mask, axes = self._instances(formula, ranges, scope, mask)
         return quantify(operator, formula.universal, values, axes, mask)
 
     def _quantify_in_pieces(
         self, formula: Quantified, ranges: list[Range], width: int, mean: PowerMean
     ) -> Tensor:
-        *others, (group, positions) = ranges
-        parts = positions.split(max(1, piece_size(self.world.device) * len(positions) // width))
-        counts: dict[int, int] = {}
+        length = len(ranges[-1][1])
+        step = max(1, piece_size(self.world.device) * length // width)
+        count = 0
 
         def pieces(share: Share) -> Iterator[Tensor]:
-            scope = Scope(pieces=len(parts), share=share)
-            for number, part in enumerate(parts):
-                own = sorted([*others, (group, part)], key=lambda entry: len(entry[1]))
-                values, mask, _ = self._instances(formula, own, scope)
-                counts[number] = values.numel()
-                if mask is not None:
-                    counts[number] = int(mask.count_nonzero()) * values.numel() // mask.numel()
+            nonlocal count
+            count, scope = 0, Scope(pieces=math.ceil(length / step), share=share)
+            for own, passing in self._cut(formula, ranges, step, scope):
+                values, mask, _ = self._instances(formula, own, scope, passing)
+                if mask is None:
+                    count += values.numel()
+                else:
+                    count += int(mask.count_nonzero()) * values.numel() // mask.numel()
                 yield mean.total(values, mask)
 
-        total, count = sum_pieces(pieces), sum(counts.values())
+        total = sum_pieces(pieces)
         return mean.from_total(total, count) if count else total + float(formula.universal)
 
-    def _instances(
-        self, formula: Quantified, ranges: list[Range], outer: Scope
-    ) -> tuple[Tensor, Tensor | None, tuple[int, ...]]:
-        """The body's truths, the mask of those that count, and the axes to aggregate."""
-        scope, mask = outer.extended(ranges), None
-        if (bindings := math.prod(scope.shape)) > MAX_BINDINGS:
+    def _cut(
+        self, formula: Quantified, ranges: list[Range], step: int, scope: Scope
+    ) -> Iterator[tuple[list[Range], Tensor | None]]:
+        """Each piece's ranges and guard. Pieces in which few pass are joined into one."""
+        *others, (group, whole) = ranges
+        axis = sum(len(span) <= step for _, span in others)
+
+        def over(span: range) -> list[Range]:
+            return [*others[:axis], (group, span), *others[axis:]]
+
+        masks: list[Tensor] = []
+        first, filled = 0, 0.0
+        for start in whole[::step]:
+            part = whole[start : start + step]
+            mask = self._passing(formula, over(part), scope)
+            if mask is None:
+                yield over(part), None
+                continue
+            shape = [1] * (len(ranges) - mask.dim()) + list(mask.shape)
+            shape[axis] = len(part)
+            masks.append(mask.expand(shape))
+            filled += max(int(mask.count_nonzero()) / mask.numel(), 1 / _MOST_JOINED)
+            if filled >= 0.5 or part.stop == whole.stop:
+                yield over(whole[first : part.stop]), torch.cat(masks, axis)
+                masks, first, filled = [], part.stop, 0.0
+
+    def _passing(self, formula: Quantified, ranges: list[Range], outer: Scope) -> Tensor | None:
+        """Where the guard holds, if there is one."""
+        bindings = math.prod(outer.shape) * math.prod(len(span) for _, span in ranges)
+        if bindings > MAX_BINDINGS:
             raise RulesightError(
                 f"this needs {bindings:,} bindings at once, over the limit of {MAX_BINDINGS:,}. "
                 "Use fewer variables or smaller domains.",
                 formula.where,
             )
-        if formula.guard:
-            scope, mask = outer.narrowed(ranges, self.holds(formula.guard, scope))
+        if formula.guard is None:
+            return None
+        return self.holds(formula.guard, outer.extended(ranges, self.world.device))
+
+    def _instances(
+        self, formula: Quantified, ranges: list[Range], outer: Scope, mask: Tensor | None
+    ) -> tuple[Tensor, Tensor | None, tuple[int, ...]]:
+        """The body's truths, the mask of those that count, and the axes to aggregate."""
+        if mask is None:
+            scope = outer.extended(ranges, self.world.device)
+        else:
+            scope, mask = outer.narrowed(ranges, mask)
         values = self.truth(formula.body, scope)
         count = len(scope.shape) - len(outer.shape)
         # Along outer axes that the body does not depend on, the result need not be repeated.
-        shape = ((1,) * len(scope.shape) + values.shape)[-len(scope.shape) :]
-        return values.expand(*scope.shape[:count], *shape[count:]), mask, tuple(range(count))
+        padded = (1,) * (len(scope.shape) - values.dim()) + values.shape
+        shape = scope.shape[:count] + padded[count:]
+        if values.shape != shape:
+            values = values.expand(shape)
+        return values, mask, tuple(range(count))
 
 
 def _meaning(term: Term, scope: Scope) -> Argument:

@@ -1,5 +1,6 @@
 """The world of a Python knowledge base: names bound to tensors and to predicates."""
 
+import functools
 import inspect
 import math
 import re
@@ -16,12 +17,17 @@ from rulesight.logic.formulas import Binder, Formula, Quantified, walk, with_dom
 from rulesight.logic.syntax import Atom, Constant, Differ
 from rulesight.ltn.axes import align
 from rulesight.ltn.evaluation import Argument
-from rulesight.ltn.objects import LTNObject, Variable
+from rulesight.ltn.objects import LTNObject, as_individuals
 from rulesight.ltn.pieces import piece_size
+from rulesight.ltn.recording import at_once
 from rulesight.ltn.scope import Individuals, Scope
 from rulesight.ltn.symbols import LambdaModel, Predicate
 
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}")
+_FEW_ROWS = 4096
+
+# A predicate's arguments, with its domain in place of each variable.
+Signature = tuple[str | Constant, ...]
 
 
 @dataclass(frozen=True)
@@ -90,32 +96,56 @@ def _check_known(kind: str, name: str, known: Mapping[str, object], where: Locat
 
 
 class TensorWorld:
-    """Serves one evaluation, since it keeps the tables that it computes."""
+    """Serves one evaluation, since it keeps the tables that it computes.
+
+    A table has a predicate's truths on whole domains, with an axis for each variable argument.
+    """
 
     def __init__(self, symbols: Symbols) -> None:
         self._symbols = symbols
-        self._tables: dict[object, Tensor] = {}
+        self._tables: dict[tuple[str, Signature, bool], Tensor] = {}
         self._domains: dict[object, Tensor] = {}
-        devices = (t.device for t in symbols.tensors.values() if t.device.type != "cpu")
+        devices = (t.device for t in symbols.tensors.values() if not t.is_cpu)
         self.device = next(devices, torch.device("cpu"))
 
     def size(self, domain: str) -> int:
-        return len(self._symbols.tensors[domain])
+        return self._symbols.tensors[domain].shape[0]
 
     def truths(self, atom: Atom, arguments: Sequence[Argument], scope: Scope) -> Tensor:
         """Looks them up in the predicate's whole table, where that takes fewer rows in all."""
         columns = [argument for argument in arguments if isinstance(argument, Individuals)]
-        positions = tuple(column.positions for column in columns)
-        rows = torch.broadcast_tensors(*positions)[0].numel() if positions else 1
-        affordable = min(rows * scope.pieces, piece_size(self.device))
-        if math.prod(self.size(column.domain) for column in columns) > affordable:
-            return self._call(atom, arguments, scope)
-        signature = tuple(a.domain if isinstance(a, Individuals) else a for a in arguments)
+        signature = tuple([a.domain if isinstance(a, Individuals) else a for a in arguments])
         key = (atom.predicate, signature, torch.is_grad_enabled())
         if key not in self._tables:
-            self._tables[key] = self._call(atom, self._everything(arguments), Scope())
-        table = scope.share(self._tables[key])
-        return table[positions] if positions else table
+            rows = math.prod(_lengths(columns).values())
+            if self._rows(signature) > min(rows * scope.pieces, piece_size(self.device)):
+                return self._on_own_rows(atom, arguments, scope)
+            self._tables[key] = self._call(atom, self.individuals(signature)).value
+        return _look_up(scope.share(self._tables[key]), columns)
+
+    def tables_of(self, predicate: str) -> list[Signature]:
+        """The tables computed so far that pass a gradient."""
+        return [
+            signature for name, signature, learns in self._tables if name == predicate and learns
+        ]
+
+    def fill_tables(self, predicate: str, signatures: Sequence[Signature]) -> None:
+        """Computes the small ones in one call of the predicate."""
+        small = [signature for signature in signatures if self._rows(signature) <= _FEW_ROWS]
+        if len(small) > 1:
+            calls = [self.individuals(signature) for signature in small]
+            tables = self._symbols.predicates[predicate]._in_one_call(calls)
+            for signature, table in zip(small, tables, strict=True):
+                self._tables[predicate, signature, True] = table
+
+    def individuals(self, signature: Signature) -> list[LTNObject]:
+        """The arguments that give a whole table."""
+        return [
+            LTNObject(self._constant(item), [])
+            if isinstance(item, Constant)
+            else LTNObject(self._domain(item), [str(number)])
+            for number, item in enumerate(signature)
+        ]
 
     def differ(self, left: Argument, right: Argument) -> Tensor:
         """Two variables of one domain differ by position; anything else differs by value."""
@@ -141,38 +171,59 @@ class TensorWorld:
     def _domain(self, name: str) -> Tensor:
         key = (name, torch.is_grad_enabled())
         if key not in self._domains:
-            self._domains[key] = Variable("domain", self._symbols.tensors[name]).value
+            self._domains[key] = as_individuals(self._symbols.tensors[name])
         return self._domains[key]
 
-    def _everything(self, arguments: Sequence[Argument]) -> list[Argument]:
-        """The arguments with each variable running through its domain on an axis of its own."""
-        later = sum(isinstance(argument, Individuals) for argument in arguments)
-        whole = []
-        for argument in arguments:
-            if isinstance(argument, Individuals):
-                later -= 1
-                positions = torch.arange(self.size(argument.domain), device=self.device)
-                argument = Individuals(argument.domain, positions.reshape(-1, *[1] * later))
-            whole.append(argument)
-        return whole
+    def _rows(self, signature: Signature) -> int:
+        return math.prod([self.size(item) for item in signature if isinstance(item, str)])
 
-    def _call(self, atom: Atom, arguments: Sequence[Argument], scope: Scope) -> Tensor:
-        rank = max((a.positions.dim() for a in arguments if isinstance(a, Individuals)), default=0)
-        axes = [f"axis {number}" for number in range(rank)]
+    def _on_own_rows(self, atom: Atom, arguments: Sequence[Argument], scope: Scope) -> Tensor:
         objects = []
         for argument in arguments:
             if isinstance(argument, Constant):
                 objects.append(LTNObject(scope.share(self._constant(argument)), []))
                 continue
-            positions = argument.positions
-            own = zip(axes[rank - positions.dim() :], positions.shape, strict=True)
-            values = scope.share(self._domain(argument.domain))
-            chosen = values.index_select(0, positions.flatten())
-            chosen = chosen.reshape((*positions.squeeze().shape, *values.shape[1:]))
-            objects.append(LTNObject(chosen, [axis for axis, size in own if size != 1]))
+            values, lengths = scope.share(self._domain(argument.domain)), _lengths([argument])
+            chosen = values.index_select(0, argument.positions.flatten())
+            chosen = chosen.reshape((*lengths.values(), *values.shape[1:]))
+            objects.append(LTNObject(chosen, list(lengths)))
+        result = self._call(atom, objects)
+        return align(result.value, result.free_vars, _axes(len(scope.shape))).contiguous()
+
+    def _call(self, atom: Atom, objects: Sequence[LTNObject]) -> LTNObject:
         try:
-            result = self._symbols.predicates[atom.predicate](*objects)
+            with at_once():
+                result: LTNObject = self._symbols.predicates[atom.predicate](*objects)
         except Exception as error:
             error.add_note(f"{atom.where}: while computing {atom}")
             raise
-        return align(result.value, result.free_vars, axes).contiguous()
+        return result
+
+
+@functools.cache
+def _axes(rank: int) -> list[str]:
+    """Names for a tensor's axes, counted from the last as broadcasting does."""
+    return [f"axis {number}" for number in range(-rank, 0)]
+
+
+def _lengths(columns: Sequence[Individuals]) -> dict[str, int]:
+    """The axes along which the positions vary."""
+    return {
+        axis: length
+        for column in columns
+        for axis, length in zip(_axes(column.positions.dim()), column.positions.shape, strict=True)
+        if length != 1
+    }
+
+
+def _look_up(table: Tensor, columns: Sequence[Individuals]) -> Tensor:
+    """By slicing where it can, whose gradient is far cheaper than that of indexing."""
+    ranks = [column.positions.dim() for column in columns]
+    spans = [column.span for column in columns if column.span is not None]
+    if len(spans) < len(columns) or len(set(ranks)) < len(ranks):
+        return table[tuple(column.positions for column in columns)]
+    for axis, span in enumerate(spans):
+        if len(span) < table.shape[axis]:
+            table = table.narrow(axis, span.start, len(span))
+    names = [_axes(rank)[0] for rank in ranks]
+    return align(table, names, _axes(max(ranks, default=0))).contiguous()

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,10 +12,12 @@ from torch import Tensor
 from rulesight.errors import RulesightError, RulesightWarning, abridge, suggest
 from rulesight.fuzzy.aggregators import satisfaction
 from rulesight.fuzzy.connectives import pi_1
+from rulesight.fuzzy.quantifiers import PowerMean
 from rulesight.logic.formulas import parse_axioms, read_axioms
 from rulesight.ltn import training
 from rulesight.ltn.evaluation import Evaluator, Semantics
 from rulesight.ltn.grounding import Symbols, TensorWorld
+from rulesight.ltn.merging import Merger
 from rulesight.ltn.saving import SavedKnowledge
 from rulesight.ltn.scope import Scope
 from rulesight.ltn.triviality import trivial_predicates
@@ -34,21 +37,30 @@ class KnowledgeBase:
         self.semantics = semantics or Semantics()
         self._symbols = Symbols.of(meanings)
         self._formulas = [self._symbols.resolve(axiom.formula) for axiom in self.axioms]
+        self._merger = Merger(self._symbols.predicates)
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.axioms))
 
     def truths(self, /, **batch: Any) -> dict[str, Tensor]:
         """Each axiom's truth. ``batch`` gives names another meaning for this call."""
-        evaluator = Evaluator(TensorWorld(self._rebound(batch)), self.semantics)
-        truths = (evaluator.truth(formula, Scope()) for formula in self._formulas)
-        return {axiom.name: truth for axiom, truth in zip(self.axioms, truths, strict=True)}
+        symbols = self._rebound(batch) if batch else self._symbols
+        world = TensorWorld(symbols)
+        evaluator = Evaluator(world, self.semantics)
+        merges = torch.is_grad_enabled() and symbols.predicates == self._symbols.predicates
+        with self._merger.serving(world) if merges else nullcontext():
+            return {
+                axiom.name: evaluator.truth(formula, Scope())
+                for axiom, formula in zip(self.axioms, self._formulas, strict=True)
+            }
 
     def satisfaction(self, /, **batch: Any) -> Tensor:
         """What ``SatAgg`` gives for the axioms, each counted as often as its weight."""
         truths = torch.stack(list(self.truths(**batch).values()))
-        weights = truths.new_tensor([axiom.weight for axiom in self.axioms])
-        return satisfaction(pi_1(truths), weights, self.semantics.p)
+        weights = [axiom.weight for axiom in self.axioms]
+        if len(set(weights)) == 1:
+            return PowerMean(self.semantics.p, stable=True, of_errors=True)(truths, 0, None)
+        return satisfaction(pi_1(truths), truths.new_tensor(weights), self.semantics.p)
 
     def parameters(self) -> list[Tensor]:
         """The predicates' parameters, and the tensors that require a gradient."""
@@ -64,9 +76,9 @@ class KnowledgeBase:
         batches: Iterable[Mapping[str, Any]] | None = None,
     ) -> training.Fit:
         """Trains as ``ltn.fit`` does, a batch a step. Starts are judged on the whole domains."""
-        stream = _repeated([{}] if batches is None else batches)
+        stream = None if batches is None else _repeated(batches)
         fit = training.fit(
-            lambda: self.satisfaction(**next(stream)),
+            self.satisfaction if stream is None else lambda: self.satisfaction(**next(stream)),
             self._learners(),
             steps,
             rate=rate,

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 import torch
@@ -13,6 +15,7 @@ if TYPE_CHECKING:
     from rulesight.ltn.diagonal import Diagonal
 
 DIAGONAL_PREFIX = "diag_"
+_unchecked: ContextVar[list[Tensor] | None] = ContextVar("unchecked", default=None)
 
 
 class LTNObject:
@@ -72,11 +75,13 @@ class Variable(LTNObject):
         super().__init__(individuals, [var_label])
         if var_label.startswith(DIAGONAL_PREFIX):
             raise ValueError(f"Labels that start with '{DIAGONAL_PREFIX}' are kept for ltn.diag.")
-        if individuals.dtype == torch.float64:
-            self.value = individuals.float()
-        if add_batch_dim and individuals.dim() == 1:
-            self.value = self.value.unsqueeze(1)
+        self.value = as_individuals(individuals, add_batch_dim)
         self.latent_var = var_label
+
+
+def as_individuals(rows: Tensor, add_batch_dim: bool = True) -> Tensor:
+    rows = rows.float() if rows.dtype == torch.float64 else rows
+    return rows.unsqueeze(1) if add_batch_dim and rows.dim() == 1 else rows
 
 
 def derive(
@@ -93,7 +98,10 @@ def derive(
         result._deferred = content
     result.free_vars = free_vars
     result._holds_truths = holds_truths
-    result._diagonals = tuple({id(d): d for s in sources for d in s._diagonals}.values())
+    for source in sources:
+        for diagonal in source._diagonals:
+            if all(diagonal is not known for known in result._diagonals):
+                result._diagonals += (diagonal,)
     return result
 
 
@@ -105,11 +113,32 @@ def require_objects(candidates: Sequence[object], role: str, kind: type = LTNObj
 
 def check_values(*values: Tensor, role: str = "Truth values") -> None:
     """Raises ValueError unless every value lies in [0, 1]. NaN does not."""
+    if (later := _unchecked.get()) is not None:
+        later += values
+        return
     for tensor in values:
         if tensor.numel() and not tensor.is_meta:
-            low, high = (bound.item() for bound in tensor.detach().aminmax())
+            low, high = _bounds(tensor)
             if not (low >= 0 and high <= 1):
                 raise ValueError(f"{role} must lie in [0, 1], but run from {low:g} to {high:g}.")
+
+
+def _bounds(tensor: Tensor) -> tuple[float, float]:
+    if tensor.numel() == 1:
+        return tensor.item(), tensor.item()
+    low, high = tensor.detach().aminmax()
+    return low.item(), high.item()
+
+
+@contextmanager
+def unchecked_truths() -> Iterator[list[Tensor]]:
+    """Lists the truths in place of checking them, since ``vmap`` lets no number be read."""
+    truths: list[Tensor] = []
+    token = _unchecked.set(truths)
+    try:
+        yield truths
+    finally:
+        _unchecked.reset(token)
 
 
 def check_formula(formula: LTNObject, role: str) -> None:

@@ -4,6 +4,7 @@ Each piece is differentiated as soon as it is computed, and then forgotten. Memo
 of one piece, which fits the processor's cache, and nothing is computed twice.
 """
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -22,12 +23,22 @@ def piece_size(device: torch.device) -> int:
     return PIECE_SIZE if device.type == "cpu" else ACCELERATOR_PIECE_SIZE
 
 
+@functools.cache
+def keep_freed_memory() -> None:
+    """glibc keeps twice the largest block yet freed, and hands the rest back to the system.
+
+    Without this block, which is never touched, each piece would fault its memory in anew.
+    """
+    torch.empty(2**24, dtype=torch.uint8, device="cpu")
+
+
 def sum_pieces(pieces: Pieces) -> Tensor:
     """The differentiable sum of the scalars that ``pieces(share)`` yields.
 
     A piece uses ``share(tensor)`` in place of any tensor computed for several pieces or
     beforehand, so that the gradient passes through that computation only once.
     """
+    keep_freed_memory()
     stand_ins: dict[Tensor, Tensor] = {}
 
     def share(tensor: Tensor) -> Tensor:

@@ -7,12 +7,13 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from rulesight.fuzzy.quantifiers import AggregationOperator, as_power_mean, quantify
+from rulesight.fuzzy.quantifiers import AggregationOperator, as_power_mean, is_built_in, quantify
 from rulesight.ltn import deferred
-from rulesight.ltn.axes import align, joint_sizes, process_ltn_objects
+from rulesight.ltn.axes import Sizes, align, joint_sizes
 from rulesight.ltn.connective import as_deferred, truths_of
 from rulesight.ltn.diagonal import end_diagonals, undiag_on_error
 from rulesight.ltn.objects import LTNObject, Variable, check_formula, derive, require_objects
+from rulesight.ltn.recording import Recording, record
 
 Variables = Variable | list[Variable]
 
@@ -58,14 +59,7 @@ class Quantifier:
         if not bound:
             return formula
         free = [name for name in sizes if name not in bound]
-        truths = None if free else self._close_in_pieces(formula, guard, sizes, kwargs)
-        if truths is None:
-            values, mask = formula.value, None
-            if guard is not None:
-                values = align(truths_of(formula), formula.free_vars, sizes)
-                mask = align(guard.value, guard.free_vars, sizes)
-            axes = tuple(axis for axis, name in enumerate(sizes) if name in bound)
-            truths = quantify(self.agg_op, self.quantifier == "f", values, axes, mask, **kwargs)
+        truths = self._aggregate(formula, guard, sizes, free, kwargs)
         end_diagonals(variables)
         return derive(truths.contiguous(), free, [formula], holds_truths=False)
 
@@ -90,24 +84,44 @@ class Quantifier:
         values, mask = (align(truths_of(o), o.free_vars, order) for o in (formula, guard))
         return LTNObject(values.expand(shape), order), LTNObject(mask.expand(shape), list(order))
 
-    def _close_in_pieces(
+    def _aggregate(
         self,
         formula: LTNObject,
         guard: LTNObject | None,
-        sizes: dict[str, int],
+        sizes: Sizes,
+        free: list[str],
         options: dict[str, Any],
-    ) -> Tensor | None:
-        """The fast way to aggregate a large formula over all its variables, where it applies."""
-        if math.prod(sizes.values()) < deferred.MIN_DEFERRED_SIZE:
-            return None
-        mean = as_power_mean(self.agg_op, **options)
-        if mean is None or len(formula.shape()) != len(sizes):
-            return None
-        if guard is None:
-            return as_deferred(formula).aggregate(mean)
-        if not set(guard.free_vars) <= set(formula.free_vars) or not guard.value.any():
-            return None
-        return as_deferred(formula).where(guard.value, guard.free_vars).aggregate(mean)
+    ) -> Tensor:
+        large = math.prod(sizes.values()) >= deferred.MIN_DEFERRED_SIZE
+        if large and is_built_in(self.agg_op) and _has_just(formula, sizes):
+            mean = None if free else as_power_mean(self.agg_op, **options)
+            if guard is None and mean is not None:
+                return as_deferred(formula).aggregate(mean)
+            if (
+                guard is not None
+                and guard.free_vars
+                and (passing := int(guard.value.count_nonzero()))
+            ):
+                if mean is not None:
+                    return as_deferred(formula).where(_positions(guard)).aggregate(mean)
+                if formula._deferred is not None and 2 * passing <= guard.value.numel():
+                    formula = formula._deferred.compute_where(_positions(guard))
+
+        values, mask = formula.value, None
+        if guard is not None:
+            values = align(truths_of(formula), formula.free_vars, sizes)
+            mask = align(guard.value, guard.free_vars, sizes)
+        axes = tuple(axis for axis, name in enumerate(sizes) if name not in free)
+        return quantify(self.agg_op, self.quantifier == "f", values, axes, mask, **options)
+
+
+def _has_just(formula: LTNObject, sizes: Sizes) -> bool:
+    """Whether it has an axis for each of these variables, and no other."""
+    return len(formula.shape()) == len(formula.free_vars) == len(sizes)
+
+
+def _positions(guard: LTNObject) -> dict[str, Tensor]:
+    return dict(zip(guard.free_vars, guard.value.nonzero(as_tuple=True), strict=True))
 
 
 def _as_list(variables: Variables, role: str) -> list[Variable]:
@@ -117,10 +131,16 @@ def _as_list(variables: Variables, role: str) -> list[Variable]:
 
 
 def _guard(cond_vars: Variables, cond_fn: Callable[..., Tensor] | None) -> LTNObject:
-    rows, names, shape = process_ltn_objects([*_as_list(cond_vars, "cond_vars")])
+    variables = _as_list(cond_vars, "cond_vars")
     if not callable(cond_fn):
         raise TypeError(f"cond_fn must be a function, not {type(cond_fn).__name__}.")
-    mask = cond_fn(*rows).reshape(shape)
+    sizes = joint_sizes(variables)
+
+    def condition(*rows: Tensor) -> Tensor:
+        return cond_fn(*(LTNObject(one, list(sizes)) for one in rows))
+
+    output = record(condition, variables, sizes, finish=lambda mask: mask)
+    mask = output.value if isinstance(output, Recording) else output.reshape([*sizes.values()])
     if mask.dtype != torch.bool:
         raise ValueError(f"cond_fn must return booleans, not {mask.dtype}.")
-    return LTNObject(mask, names)
+    return LTNObject(mask, list(sizes))

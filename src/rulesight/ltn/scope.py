@@ -21,12 +21,15 @@ from rulesight.ltn.pieces import Share
 
 @dataclass(frozen=True)
 class Individuals:
+    """``span`` is set where the positions are consecutive, along their first axis alone."""
+
     domain: str
     positions: Tensor
+    span: range | None = None
 
 
 # Variables that advance together, and the positions that they run through.
-Range = tuple[Sequence[Binder], Tensor]
+Range = tuple[Sequence[Binder], range]
 
 
 @dataclass(frozen=True)
@@ -38,13 +41,15 @@ class Scope:
     pieces: int = 1
     share: Share = lambda tensor: tensor
 
-    def extended(self, ranges: Sequence[Range]) -> Scope:
+    def extended(self, ranges: Sequence[Range], device: torch.device) -> Scope:
         """With one new leading axis for each range, in their order."""
-        scope = self
-        for group, positions in reversed(ranges):
-            column = positions.reshape(-1, *[1] * len(scope.shape))
-            scope = scope._with_axis(len(column), [(group, column)])
-        return scope
+        shape, bindings = self.shape, dict(self.bindings)
+        for group, span in reversed(ranges):
+            column = torch.arange(span.start, span.stop, device=device)
+            column = column.view(len(span), *[1] * len(shape))
+            bindings |= {one.variable: Individuals(str(one.domain), column, span) for one in group}
+            shape = (len(span), *shape)
+        return Scope(shape, bindings, self.pieces, self.share)
 
     def narrowed(self, ranges: Sequence[Range], mask: Tensor) -> tuple[Scope, Tensor]:
         """Like ``extended``, but without most of what ``mask`` excludes; and what remains to mask.
@@ -57,30 +62,24 @@ class Scope:
         guarded = [axis for axis in range(count) if mask.shape[axis] > 1]
         lengths, outer = [mask.shape[axis] for axis in guarded], mask.shape[count:]
         if not guarded or not mask.numel():
-            return self.extended(ranges), mask
+            return self.extended(ranges, mask.device), mask
         by_outer = mask.reshape(*lengths, -1).movedim(-1, 0)
         passing = by_outer.flatten(1).count_nonzero(1)
         longest = max(1, int(passing.max()))  # a model need not cope with an empty batch
         if 2 * longest > math.prod(lengths):  # listing them would cost more than it saves
-            return self.extended(ranges), mask
+            return self.extended(ranges, mask.device), mask
 
         found = by_outer.nonzero()
         owners = found[:, 0]
         slots = torch.arange(len(found), device=mask.device) - (passing.cumsum(0) - passing)[owners]
         lists = found.new_zeros(len(guarded), longest, len(passing))
         lists[:, slots, owners] = found[:, 1:].T
-        listed = [
-            (ranges[axis][0], ranges[axis][1][chosen].reshape(longest, *outer))
-            for axis, chosen in zip(guarded, lists, strict=True)
-        ]
+        bindings = dict(self.bindings)
+        for axis, chosen in zip(guarded, lists, strict=True):
+            group, span = ranges[axis]
+            positions = (chosen + span.start).reshape(longest, *outer)
+            bindings |= {one.variable: Individuals(str(one.domain), positions) for one in group}
+        listed = replace(self, shape=(longest, *self.shape), bindings=bindings)
         others = [ranges[axis] for axis in range(count) if axis not in guarded]
         filled = torch.arange(longest, device=mask.device)[:, None] < passing
-        return self._with_axis(longest, listed).extended(others), filled.reshape(longest, *outer)
-
-    def _with_axis(self, length: int, ranges: Sequence[Range]) -> Scope:
-        bindings = {
-            binder.variable: Individuals(str(binder.domain), positions)
-            for group, positions in ranges
-            for binder in group
-        }
-        return replace(self, shape=(length, *self.shape), bindings={**self.bindings, **bindings})
+        return listed.extended(others, mask.device), filled.reshape(longest, *outer)

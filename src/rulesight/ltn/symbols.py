@@ -1,5 +1,6 @@
 """Predicates and functions: models applied to every combination of their arguments' variables."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from types import FunctionType
@@ -9,8 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from rulesight.ltn.axes import Sizes, align, as_rows, joint_sizes
+from rulesight.ltn.deferred import Deferred
 from rulesight.ltn.diagonal import undiag_on_error
 from rulesight.ltn.objects import LTNObject, check_values, derive, require_objects
+from rulesight.ltn.recording import Recording, record, treats_rows_alone
 
 
 class LambdaModel(nn.Module):
@@ -40,20 +43,10 @@ class _Symbol(nn.Module):
     def __repr__(self) -> str:
         return f"{type(self).__name__}(model={self.model!r})"
 
-    def _sizes(self, inputs: Sequence[LTNObject]) -> dict[str, int]:
-        require_objects(inputs, f"The arguments of a {type(self).__name__}")
-        return joint_sizes(inputs)
-
-    def _run(self, inputs: Sequence[LTNObject], sizes: Sizes, options: dict[str, Any]) -> Tensor:
-        output = self.model(*(as_rows(item, sizes) for item in inputs), **options)
+    def _as_floats(self, output: object) -> Tensor:
         if not isinstance(output, Tensor):
             raise TypeError(f"{self.model!r} must return a tensor, not {type(output).__name__}.")
-        return output.float()
-
-    def _run_per_individual(self, inputs: Sequence[LTNObject], options: dict[str, Any]) -> Tensor:
-        sizes = self._sizes(inputs)
-        output = self._run(inputs, sizes, options)
-        return output.reshape((*sizes.values(), *output.shape[1:]))
+        return output if output.dtype == torch.float32 else output.float()
 
 
 class Function(_Symbol):
@@ -61,8 +54,11 @@ class Function(_Symbol):
 
     @undiag_on_error
     def forward(self, *inputs: LTNObject, **kwargs: Any) -> LTNObject:
-        output = self._run_per_individual(inputs, kwargs)
-        return derive(output, list(joint_sizes(inputs)), inputs, holds_truths=False)
+        require_objects(inputs, "The arguments of a Function")
+        sizes = joint_sizes(inputs)
+        output = self._as_floats(self.model(*(as_rows(item, sizes) for item in inputs), **kwargs))
+        output = output.reshape((*sizes.values(), *output.shape[1:]))
+        return derive(output, list(sizes), inputs, holds_truths=False)
 
 
 class Predicate(_Symbol):
@@ -81,19 +77,57 @@ class Predicate(_Symbol):
 
     @undiag_on_error
     def forward(self, *inputs: LTNObject, **kwargs: Any) -> LTNObject:
-        sizes = self._sizes(inputs)
-        truths = self._truths(inputs, sizes, kwargs)
-        check_values(truths, role="The outputs of a predicate")
+        require_objects(inputs, "The arguments of a Predicate")
+        sizes, subjects = joint_sizes(inputs), self._subjects(inputs)
+        model = functools.partial(self.model, **kwargs) if kwargs else self.model
+        if subjects is inputs:
+            output = record(model, inputs, sizes, self._checked)
+        else:
+            output = model(*(as_rows(item, joint_sizes(subjects)) for item in subjects))
+        if isinstance(output, Recording):
+            return derive(Deferred.of(output, sizes), list(sizes), inputs, holds_truths=True)
+        truths = self._checked(self._truths(self._as_floats(output), inputs, sizes))
         return derive(truths, list(sizes), inputs, holds_truths=True)
 
-    def _truths(self, inputs: Sequence[LTNObject], sizes: Sizes, options: dict[str, Any]) -> Tensor:
-        output, rows = self._run(inputs, sizes, options), math.prod(sizes.values())
-        if output.numel() != rows:
+    def _in_one_call(self, calls: Sequence[Sequence[LTNObject]]) -> list[Tensor]:
+        """The truths of several calls, for a model that treats its rows alone."""
+        if self._forward_hooks or self._forward_pre_hooks:
+            raise TypeError("A hook must see each call.")
+        rows = []
+        for subjects in map(self._subjects, calls):
+            sizes = joint_sizes(subjects)
+            rows.append([as_rows(item, sizes) for item in subjects])
+        columns = list(zip(*rows, strict=True))
+        if any(part.dtype != column[0].dtype for column in columns for part in column):
+            raise TypeError("Joining these rows would change their type.")
+        output = self._as_floats(self.model(*map(torch.cat, columns)))
+        parts = output.split_with_sizes([part.shape[0] for part in columns[0]])
+        return [
+            self._checked(self._truths(part, inputs, joint_sizes(inputs)))
+            for part, inputs in zip(parts, calls, strict=True)
+        ]
+
+    def _treats_rows_alone(self, inputs: Sequence[LTNObject]) -> bool:
+        as_made = type(self).forward is Predicate.forward
+        return as_made and treats_rows_alone(self.model, self._subjects(inputs))
+
+    def _subjects(self, inputs: Sequence[LTNObject]) -> Sequence[LTNObject]:
+        """The arguments that the model takes."""
+        return inputs
+
+    def _truths(self, output: Tensor, inputs: Sequence[LTNObject], sizes: Sizes) -> Tensor:
+        if output.numel() != (rows := math.prod(sizes.values())):
             raise RuntimeError(
                 f"A predicate must give one truth for each of its {rows} rows, but gave shape "
                 f"{tuple(output.shape)}. For class scores, use ltn.Predicate.from_logits."
             )
-        return output.reshape(tuple(sizes.values()))
+        shape = tuple(sizes.values())
+        return output if output.shape == shape else output.reshape(shape)
+
+    def _checked(self, output: Tensor) -> Tensor:
+        truths = self._as_floats(output)
+        check_values(truths, role="The outputs of a predicate")
+        return truths
 
 
 class _Classifier(Predicate):
@@ -103,17 +137,18 @@ class _Classifier(Predicate):
             raise ValueError(f"The activation is 'softmax' or 'sigmoid', not {activation!r}.")
         self.activation = activation
 
-    def _truths(self, inputs: Sequence[LTNObject], sizes: Sizes, options: dict[str, Any]) -> Tensor:
+    def _subjects(self, inputs: Sequence[LTNObject]) -> Sequence[LTNObject]:
         if len(inputs) < 2:
             raise TypeError("A predicate made from logits takes the model's inputs, then a label.")
-        *subjects, label = inputs
-        logits = self._run_per_individual(subjects, options)
-        names = list(joint_sizes(subjects))
-        if logits.dim() != len(names) + 1:
+        return inputs[:-1]
+
+    def _truths(self, output: Tensor, inputs: Sequence[LTNObject], sizes: Sizes) -> Tensor:
+        if output.dim() != 2:
             raise RuntimeError("The classifier must give logits of shape (rows, classes).")
-        chances = logits.softmax(-1) if self.activation == "softmax" else logits.sigmoid()
-        chosen = align(_one_hot(label, logits.shape[-1]), label.free_vars, sizes)
-        return (align(chances, names, sizes) * chosen).sum(-1).float()
+        own, label, classes = joint_sizes(inputs[:-1]), inputs[-1], output.shape[1]
+        chances = output.softmax(1) if self.activation == "softmax" else output.sigmoid()
+        chances = align(chances.reshape(*own.values(), classes), list(own), sizes)
+        return (chances * align(_one_hot(label, classes), label.free_vars, sizes)).sum(-1)
 
 
 def _one_hot(label: LTNObject, classes: int) -> Tensor:

@@ -1,6 +1,8 @@
 """Maximising satisfaction, from several starts."""
 
-from collections.abc import Callable, Iterable, Iterator
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -8,6 +10,8 @@ from torch import Tensor, nn
 
 from rulesight.errors import RulesightError
 from rulesight.fuzzy.descent import descend
+from rulesight.ltn.side_by_side import side_by_side
+from rulesight.ltn.state import State
 from rulesight.progress import progress
 
 Learner = nn.Module | Tensor
@@ -50,28 +54,109 @@ def fit(
     if not parameters:
         raise RulesightError("There is nothing to learn: no predicate or tensor has a gradient.")
     state = [*parameters, *modules.buffers()]
-    initial = best = [tensor.detach().clone() for tensor in state]
     scores: list[float] = []
-    history: list[float] = []
     with progress("Satisfying", steps * restarts) as advance:
-        for start in range(restarts):
-            if start:
-                _restore(state, initial)
-                _redraw(modules)
-            losses = descend(
-                lambda _: 1 - satisfaction(),
-                [(parameters, rate)],
-                steps,
-                decay=decay,
-                after_step=lambda *_: advance(1),
-            )
+        training = _Training(satisfaction, learners, parameters, state, steps, rate, decay, advance)
+        for history in training.each(_starts(state, modules, restarts), restarts):
             with torch.no_grad():
                 scores.append((score or satisfaction)().item())
-            if not start or scores[-1] > max(scores[:-1]):
-                best = [tensor.detach().clone() for tensor in state]
-                history = [1 - loss for loss in losses]
+            if len(scores) == 1 or scores[-1] > max(scores[:-1]):
+                best, best_history = _copies(state), history
     _restore(state, best)
-    return Fit(max(scores), tuple(scores), tuple(history))
+    return Fit(max(scores), tuple(scores), tuple(best_history))
+
+
+@dataclass(frozen=True)
+class _Training:
+    """``state`` is the parameters, and then the buffers."""
+
+    satisfaction: Callable[[], Tensor]
+    learners: list[Learner]
+    parameters: list[Tensor]
+    state: list[Tensor]
+    steps: int
+    rate: float
+    decay: bool
+    advance: Callable[[int], None]
+
+    def each(self, starts: Iterable[list[Tensor]], count: int) -> Iterator[list[float]]:
+        """Leaves the state as each start ends, and gives its satisfaction at each step."""
+        computed: list[Tensor] = []
+        if count > 1:
+            before = State([self.satisfaction, self.learners])
+            with torch.enable_grad():
+                computed.append(self.satisfaction())  # code with a state must not run once more
+            if not before.has_changed():
+                computed.clear()
+                if together := side_by_side(self.satisfaction, self.state, count):
+                    starts = list(starts)
+                    if ends := self._all_at_once(together, starts):
+                        for end, history in ends:
+                            _restore(self.state, end)
+                            yield history
+                        return
+        for start in starts:
+            if not computed:
+                _restore(self.state, start)
+            losses = self._descend(
+                lambda: 1 - (computed.pop() if computed else self.satisfaction()),
+                self.parameters,
+                1,
+            )
+            yield [1 - loss for loss in losses]
+
+    def _all_at_once(
+        self, together: Callable[[Sequence[Tensor]], Tensor], starts: list[list[Tensor]]
+    ) -> list[tuple[list[Tensor], list[float]]]:
+        """Each start's end and history; or nothing, if ``vmap`` cannot run the user's code."""
+        stacks = [torch.stack(tensors) for tensors in zip(*starts, strict=True)]
+        learned = [stack.requires_grad_() for stack in stacks[: len(self.parameters)]]
+        histories = []
+
+        def loss() -> Tensor:
+            values = together(stacks)
+            histories.append(values.tolist())
+            return -values.sum()
+
+        try:
+            self._descend(loss, learned, len(starts))
+            with torch.no_grad():
+                finals = together(stacks).tolist()
+        except Exception:  # a real error comes again when the starts take turns
+            return []
+        ends = [[stack[number].detach() for stack in stacks] for number in range(len(starts))]
+        for end, value in zip(ends, finals, strict=True):
+            _restore(self.state, end)
+            with torch.no_grad():
+                if not math.isclose(self.satisfaction().item(), value, abs_tol=1e-5):
+                    return []  # the code reads its weights or a state in a way that was not seen
+        return list(zip(ends, map(list, zip(*histories, strict=True)), strict=True))
+
+    def _descend(
+        self, loss: Callable[[], Tensor], learned: list[Tensor], width: int
+    ) -> list[float]:
+        return descend(
+            lambda _: loss(),
+            [(learned, self.rate)],
+            self.steps,
+            decay=self.decay,
+            after_step=lambda *_: self.advance(width),
+        )
+
+
+def _starts(state: list[Tensor], modules: nn.Module, count: int) -> Iterator[list[Tensor]]:
+    initial = _copies(state)
+
+    def redrawn() -> list[Tensor]:
+        _restore(state, initial)
+        _redraw(modules)
+        return _copies(state)
+
+    return itertools.chain([initial], (redrawn() for _ in range(count - 1)))
+
+
+def _copies(state: list[Tensor]) -> list[Tensor]:
+    return [tensor.detach().clone() for tensor in state]
 
 
 def trainable(learners: Iterable[Learner]) -> list[Tensor]:
