@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from rulesight.data import scenes_file
+from rulesight.data.loader import Loader
 from rulesight.data.scenes_file import describe_scene, parse_scenes, read_scenes, write_scenes
 from rulesight.errors import RulesightError, RulesightWarning
 from rulesight.scenes.labels import truth_of
@@ -178,3 +179,16 @@ def test_records_may_hold_numpy_values():
     expected = parse_scenes([{"objects": [plain]}])
     for one in made:
         assert np.array_equal(parse_scenes([{"objects": [one]}]).vectors, expected.vectors)
+
+
+@pytest.mark.parametrize("name", ["1.5", "7", "true", ""])
+def test_a_name_that_looks_like_a_number_or_a_truth_is_written_as_a_name(name, tmp_path):
+    scenes = parse_scenes(scene({"kind": {name: 1}}, grade={name: 1}))
+    write_scenes(scenes, tmp_path / "scenes.json")
+    again = read_scenes(tmp_path / "scenes.json")
+    assert again.schema == scenes.schema and described(again) == described(scenes)
+
+
+def test_an_unprintable_split_is_named():
+    with pytest.raises(RulesightError, match="is unknown"):
+        Loader().load_for_learning(scene(split="\0"))

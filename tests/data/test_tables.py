@@ -245,3 +245,17 @@ def test_a_flat_folder_learns_what_its_class_folders_do(cli, tmp_path):
     ]
     assert flat["program"][0]["clause"] == nested["program"][0]["clause"]
     assert "--labels" in cli("learn", tmp_path / "flat/batch 1", "-o", tmp_path / "c").err
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("image,class\na.png,cat\nb.png\tdog\n", 3),
+        ("scene,class,mass\none,cat,1\ntwo;dog;2\n", 3),
+        ("image;class,mass\na.png,cat,1\n", 2),
+    ],
+)
+def test_a_row_with_another_separator_is_not_an_image(text, line, tmp_path):
+    (tmp_path / "objects.csv").write_text(text)
+    with pytest.raises(RulesightError, match=f"line {line}.*another separator"):
+        Loader().load(tmp_path / "objects.csv")

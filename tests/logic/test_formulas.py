@@ -89,3 +89,9 @@ def test_limits():
         parse_axioms("not " * 2000 + "p.")
     with pytest.raises(RulesightError, match="no axiom"):
         parse_axioms("% nothing\n")
+
+
+@pytest.mark.parametrize("weight", ["1e99", "1e-99"])
+def test_a_weight_that_would_make_the_satisfaction_nan(weight):
+    with pytest.raises(RulesightError, match="column 4: a weight must be"):
+        parse_axioms(f"a [{weight}]: p(c).")

@@ -207,6 +207,11 @@ def _read_names(values: Values, types: set[type], room: int) -> tuple[Attribute,
     return attribute, values.spread(columns.clip(max=1))
 
 
+def passes_for_another_kind(name: str) -> bool:
+    """Whether a file that gave it in plain quotes would mean a number, a truth or nothing."""
+    return not name or name.lower() in _QUOTED_TRUTHS or bool(_QUOTED_NUMBER.fullmatch(name))
+
+
 def _is_chance(entry: tuple[Any, Any]) -> bool:
     name, chance = entry
     return type(name) is str and type(chance) in (int, float) and 0 <= chance <= 1

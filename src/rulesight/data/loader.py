@@ -170,6 +170,6 @@ def _is_one_input(data: Any) -> bool:
 def _check_splits(scenes: Scenes) -> None:
     """Taken for training data, a misspelt test split would leak into the program."""
     for split in sorted({*scenes.splits} - {*SPLITS, None}):
-        name = scenes.names[scenes.splits == split][0]
+        name = scenes.names[scenes.splits.tolist().index(split)]
         hint = suggest(split, SPLIT_NAMES)
         raise RulesightError(f"{name}: the split '{split}' is unknown. {hint}")

@@ -19,6 +19,7 @@ from rulesight.data.attributes import (
     MixedKindsError,
     Values,
     is_structure,
+    passes_for_another_kind,
     read_attribute,
     read_boxes,
     read_objectness,
@@ -293,15 +294,25 @@ def write_scenes(scenes: Scenes, path: Path, signature: str = DRAWN) -> None:
     binary = not classes_of(scenes.labels)
     lines = []
     for i, (label, image) in enumerate(zip(scenes.labels, scenes.images, strict=True)):
+        described = describe_scene(scenes, i)
         record = {
             "image_filename": _relative(image, path.parent) if isinstance(image, Path) else None,
             "split": scenes.splits[i],
             "label": _as_written(label, binary),
-            **describe_scene(scenes, i),
+            **_names_kept(described),
+            "objects": [*map(_names_kept, described["objects"])],
         }
         lines.append(json.dumps({key: item for key, item in record.items() if item is not None}))
     opening = f'{signature}, "rulesight_format": {FORMAT_VERSION}, "seal": "{SEAL}", "scenes": [\n'
     write_own(path, (opening + ",\n".join(lines) + "\n]}\n").encode(), signature)
+
+
+def _names_kept(attributes: dict[str, Any]) -> dict[str, Any]:
+    """A name such as ``1.5`` is written with its probability, so that it reads as a name again."""
+    return {
+        key: {value: 1} if isinstance(value, str) and passes_for_another_kind(value) else value
+        for key, value in attributes.items()
+    }
 
 
 def _as_written(label: Label | None, binary: bool) -> Any:

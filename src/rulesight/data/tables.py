@@ -236,6 +236,12 @@ def _widest_header(rows: list[Row]) -> Row | None:
     return max(rows, key=lambda row: len(row[1]), default=None)
 
 
+def _has_other_separator(cells: list[str], width: int) -> bool:
+    """Such a row would be read as one long name of an image."""
+    splits = (cells[0].split(one) for one in SEPARATORS if len(cells) == 1 and one in cells[0])
+    return any(_is_file(parts[0]) or len(parts) >= max(width, 3) for parts in splits)
+
+
 def _table(path: Path | None, headers: list[str], rows: Iterable[Row]) -> Table:
     source, keys = path or "The data frame", [*map(header_key, headers)]
     if len(keys) > MAX_COLUMNS:
@@ -253,6 +259,9 @@ def _table(path: Path | None, headers: list[str], rows: Iterable[Row]) -> Table:
                 f"this row has {len(cells)} cells, but the header has {len(keys)}. Put quotation "
                 "marks around a cell that holds the separator."
             )
+            raise RulesightError(problem, Location(str(source), line))
+        if path and _has_other_separator(cells, len(keys)):
+            problem = "this row has another separator than the header. Use one throughout."
             raise RulesightError(problem, Location(str(source), line))
         lines.append(line)
         body.append(cells + [""] * (len(keys) - len(cells)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -216,8 +215,10 @@ class _Builder(TermBuilder):
         return name, weight or 1.0
 
     def weight(self, number: Token) -> float:
-        if not 0 < float(number) < math.inf:
-            raise RulesightError("a weight must be a positive number.", self.locate(number))
+        if not 1e-30 <= float(number) <= 1e30:  # weights are added up as 32-bit numbers
+            raise RulesightError(
+                "a weight must be a positive number, from 1e-30 to 1e30.", self.locate(number)
+            )
         return float(number)
 
     def equivalence(self, *operands: Formula) -> Formula:
