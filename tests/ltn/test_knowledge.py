@@ -98,7 +98,7 @@ def test_random_formulas_against_a_naive_twin(seed, monkeypatch):
     text = random_text(random.Random(seed), 3, [])
     base = ltn.KnowledgeBase(text, **meanings())
     expected = with_gradients(naive(base.axioms[0].formula, meanings(), {}))
-    for size in (10**6, 20, 4):
+    for size in (10**6, 10, 2):
         monkeypatch.setattr(pieces, "PIECE_SIZE", size)
         found = with_gradients(base.truths(**meanings())["axiom_1"])
         torch.testing.assert_close(found, expected, atol=1e-5, rtol=1e-4, msg=text)
@@ -154,7 +154,7 @@ def test_predicates_get_only_the_rows_that_count(quantifiers, rows):
     meanings = {"p": single, "q": pair, "next": lambda x, y: x + 1 == y, "d": torch.arange(600)}
     ltn.KnowledgeBase(f"{quantifiers}: q(X,Y) -> p(X) and p(Y)", **meanings).satisfaction()
     assert sum(single.batches) <= 2 * 600
-    assert sum(pair.batches) == rows and max(pair.batches) <= pieces.PIECE_SIZE
+    assert sum(pair.batches) == rows and max(pair.batches) <= 2 * pieces.PIECE_SIZE
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from rulesight.ltn.pieces import Share, piece_size, sum_pieces
 from rulesight.ltn.scope import Individuals, Range, Scope
 
 MAX_BINDINGS = 2**25
-_MOST_JOINED = 64  # Joined pieces have at most half this many, which bounds their mask.
+_MOST_JOINED = 32  # pieces, which bounds the size of their mask
 
 Argument = Individuals | Constant
 
@@ -126,7 +126,8 @@ class Evaluator:
         self, formula: Quantified, ranges: list[Range], width: int, mean: PowerMean
     ) -> Tensor:
         length = len(ranges[-1][1])
-        step = max(1, piece_size(self.world.device) * length // width)
+        # Twice the usual size, since each piece also pays for walking through the formula.
+        step = max(1, 2 * piece_size(self.world.device) * length // width)
         count = 0
 
         def pieces(share: Share) -> Iterator[Tensor]:
@@ -164,7 +165,7 @@ class Evaluator:
             shape = [1] * (len(ranges) - mask.dim()) + list(mask.shape)
             shape[axis] = len(part)
             masks.append(mask.expand(shape))
-            filled += max(int(mask.count_nonzero()) / mask.numel(), 1 / _MOST_JOINED)
+            filled += max(int(mask.count_nonzero()) / mask.numel(), 0.5 / _MOST_JOINED)
             if filled >= 0.5 or part.stop == whole.stop:
                 yield over(whole[first : part.stop]), torch.cat(masks, axis)
                 masks, first, filled = [], part.stop, 0.0
