@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+import weakref
 
 import pytest
 import torch
@@ -9,6 +10,7 @@ from torch import nn
 from torch.nn import functional
 
 from rulesight import ltn
+from rulesight.data.scenes_file import no_garbage_collection
 from rulesight.errors import RulesightWarning
 from rulesight.ltn import deferred, pieces, recording, short_sums
 from rulesight.ltn import fuzzy_ops as ops
@@ -165,3 +167,16 @@ def test_a_guard_spares_the_rows_that_it_excludes():
     assert 0 < Forall([x, y], ratio(x, y), **guard).value < 0.4
     with pytest.raises(ValueError, match="outputs of a predicate"):
         Forall([x, y], ratio(x, y))
+
+
+def test_rows_are_freed_without_waiting_for_the_garbage_collector():
+    x, y = ltn.Variable("x", torch.rand(4, 1)), ltn.Variable("y", torch.rand(4, 1))
+    rows = []
+
+    def product(u, v):
+        rows.append(weakref.ref((u * v)[:]._base))
+        return u * v
+
+    with no_garbage_collection():
+        ltn.Predicate(func=product)(x, y)
+        assert rows[0]() is None

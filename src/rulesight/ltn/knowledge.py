@@ -12,7 +12,6 @@ from torch import Tensor
 from rulesight.errors import RulesightError, RulesightWarning, abridge, suggest
 from rulesight.fuzzy.aggregators import satisfaction
 from rulesight.fuzzy.connectives import pi_1
-from rulesight.fuzzy.quantifiers import PowerMean
 from rulesight.logic.formulas import parse_axioms, read_axioms
 from rulesight.ltn import training
 from rulesight.ltn.evaluation import Evaluator, Semantics
@@ -58,9 +57,8 @@ class KnowledgeBase:
         """What ``SatAgg`` gives for the axioms, each counted as often as its weight."""
         truths = torch.stack(list(self.truths(**batch).values()))
         weights = [axiom.weight for axiom in self.axioms]
-        if len(set(weights)) == 1:
-            return PowerMean(self.semantics.p, stable=True, of_errors=True)(truths, 0, None)
-        return satisfaction(pi_1(truths), truths.new_tensor(weights), self.semantics.p)
+        uneven = truths.new_tensor(weights) if len(set(weights)) > 1 else None
+        return satisfaction(pi_1(truths), uneven, self.semantics.p)
 
     def parameters(self) -> list[Tensor]:
         """The predicates' parameters, and the tensors that require a gradient."""

@@ -24,11 +24,15 @@ class Step(NamedTuple):
     named: dict[str, Any]
 
     def perform(self, slots: Sequence[Tensor]) -> Any:
-        def filled(item: Any) -> Any:
-            return slots[item.number] if type(item) is Slot else mapped(item, Slot, filled)
+        positional = [_filled(item, slots) for item in self.positional]
+        named = {name: _filled(item, slots) for name, item in self.named.items()}
+        return self.operation(*positional, **named)
 
-        named = {name: filled(item) for name, item in self.named.items()}
-        return self.operation(*map(filled, self.positional), **named)
+
+def _filled(item: Any, slots: Sequence[Tensor]) -> Any:
+    if type(item) is Slot:
+        return slots[item.number]
+    return mapped(item, Slot, lambda slot: slots[slot.number])
 
 
 def play(steps: Iterable[Step], inputs: Iterable[Tensor]) -> list[Tensor]:

@@ -56,7 +56,7 @@ class Function(_Symbol):
     def forward(self, *inputs: LTNObject, **kwargs: Any) -> LTNObject:
         require_objects(inputs, "The arguments of a Function")
         sizes = joint_sizes(inputs)
-        output = self._as_floats(self.model(*(as_rows(item, sizes) for item in inputs), **kwargs))
+        output = self._as_floats(self.model(*_rows(inputs), **kwargs))
         output = output.reshape((*sizes.values(), *output.shape[1:]))
         return derive(output, list(sizes), inputs, holds_truths=False)
 
@@ -80,10 +80,10 @@ class Predicate(_Symbol):
         require_objects(inputs, "The arguments of a Predicate")
         sizes, subjects = joint_sizes(inputs), self._subjects(inputs)
         model = functools.partial(self.model, **kwargs) if kwargs else self.model
-        if subjects is inputs:
+        if subjects is inputs:  # only then is the model's output the truths
             output = record(model, inputs, sizes, self._checked)
         else:
-            output = model(*(as_rows(item, joint_sizes(subjects)) for item in subjects))
+            output = model(*_rows(subjects))
         if isinstance(output, Recording):
             return derive(Deferred.of(output, sizes), list(sizes), inputs, holds_truths=True)
         truths = self._checked(self._truths(self._as_floats(output), inputs, sizes))
@@ -93,11 +93,7 @@ class Predicate(_Symbol):
         """The truths of several calls, for a model that treats its rows alone."""
         if self._forward_hooks or self._forward_pre_hooks:
             raise TypeError("A hook must see each call.")
-        rows = []
-        for subjects in map(self._subjects, calls):
-            sizes = joint_sizes(subjects)
-            rows.append([as_rows(item, sizes) for item in subjects])
-        columns = list(zip(*rows, strict=True))
+        columns = list(zip(*(_rows(self._subjects(inputs)) for inputs in calls), strict=True))
         if any(part.dtype != column[0].dtype for column in columns for part in column):
             raise TypeError("Joining these rows would change their type.")
         output = self._as_floats(self.model(*map(torch.cat, columns)))
@@ -149,6 +145,11 @@ class _Classifier(Predicate):
         chances = output.softmax(1) if self.activation == "softmax" else output.sigmoid()
         chances = align(chances.reshape(*own.values(), classes), list(own), sizes)
         return (chances * align(_one_hot(label, classes), label.free_vars, sizes)).sum(-1)
+
+
+def _rows(inputs: Sequence[LTNObject]) -> list[Tensor]:
+    sizes = joint_sizes(inputs)
+    return [as_rows(item, sizes) for item in inputs]
 
 
 def _one_hot(label: LTNObject, classes: int) -> Tensor:

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -66,6 +67,11 @@ def fit(
     return Fit(max(scores), tuple(scores), tuple(best_history))
 
 
+class _End(NamedTuple):
+    state: list[Tensor]
+    history: list[float]
+
+
 @dataclass(frozen=True)
 class _Training:
     """``state`` is the parameters, and then the buffers."""
@@ -81,33 +87,38 @@ class _Training:
 
     def each(self, starts: Iterable[list[Tensor]], count: int) -> Iterator[list[float]]:
         """Leaves the state as each start ends, and gives its satisfaction at each step."""
-        computed: list[Tensor] = []
-        if count > 1:
-            before = State([self.satisfaction, self.learners])
-            with torch.enable_grad():
-                computed.append(self.satisfaction())  # code with a state must not run once more
-            if not before.has_changed():
-                computed.clear()
-                if together := side_by_side(self.satisfaction, self.state, count):
-                    starts = list(starts)
-                    if ends := self._all_at_once(together, starts):
-                        for end, history in ends:
-                            _restore(self.state, end)
-                            yield history
-                        return
+        if count == 1:
+            return self._in_turn(starts)
+        before = State([self.satisfaction, self.learners])
+        with torch.enable_grad():
+            first = self.satisfaction()
+        if before.has_changed():
+            return self._in_turn(starts, first)
+        if together := side_by_side(self.satisfaction, self.state, count):
+            starts = list(starts)
+            if ends := self._all_at_once(together, starts):
+                return map(self._take_up, ends)
+        return self._in_turn(starts)
+
+    def _in_turn(self, starts: Iterable[list[Tensor]], *computed: Tensor) -> Iterator[list[float]]:
+        """``computed`` serves the first step, so that code with a state runs no extra time."""
+        waiting = list(computed)
+
+        def loss() -> Tensor:
+            return 1 - (waiting.pop() if waiting else self.satisfaction())
+
         for start in starts:
-            if not computed:
+            if not waiting:
                 _restore(self.state, start)
-            losses = self._descend(
-                lambda: 1 - (computed.pop() if computed else self.satisfaction()),
-                self.parameters,
-                1,
-            )
-            yield [1 - loss for loss in losses]
+            yield [1 - value for value in self._descend(loss, self.parameters, 1)]
+
+    def _take_up(self, end: _End) -> list[float]:
+        _restore(self.state, end.state)
+        return end.history
 
     def _all_at_once(
         self, together: Callable[[Sequence[Tensor]], Tensor], starts: list[list[Tensor]]
-    ) -> list[tuple[list[Tensor], list[float]]]:
+    ) -> list[_End]:
         """Each start's end and history; or nothing, if ``vmap`` cannot run the user's code."""
         stacks = [torch.stack(tensors) for tensors in zip(*starts, strict=True)]
         learned = [stack.requires_grad_() for stack in stacks[: len(self.parameters)]]
@@ -124,13 +135,15 @@ class _Training:
                 finals = together(stacks).tolist()
         except Exception:  # a real error comes again when the starts take turns
             return []
-        ends = [[stack[number].detach() for stack in stacks] for number in range(len(starts))]
-        for end, value in zip(ends, finals, strict=True):
-            _restore(self.state, end)
+        ends = []
+        for number, final in enumerate(finals):
+            state = [stack[number].detach() for stack in stacks]
+            _restore(self.state, state)
             with torch.no_grad():
-                if not math.isclose(self.satisfaction().item(), value, abs_tol=1e-5):
+                if not math.isclose(self.satisfaction().item(), final, abs_tol=1e-5):
                     return []  # the code reads its weights or a state in a way that was not seen
-        return list(zip(ends, map(list, zip(*histories, strict=True)), strict=True))
+            ends.append(_End(state, [values[number] for values in histories]))
+        return ends
 
     def _descend(
         self, loss: Callable[[], Tensor], learned: list[Tensor], width: int
