@@ -220,7 +220,7 @@ def starts(cpu: bool) -> list[Row]:
 def guard(cpu: bool) -> list[Row]:
     forms = FORMS[1:]
     programs = [Program(form, kind, 2048, True) for kind in ("plain", "guarded") for form in forms]
-    results = race(programs, 4, cpu)
+    results = race(programs, 3, cpu)
     plain, guarded = results[: len(forms)], results[len(forms) :]
     require_equal(guarded[0][1], guarded[1][1], 1e-5)
     work = "LTN step, a network on pairs, guarded to 1% against unguarded, 2,048 points"
