@@ -187,7 +187,7 @@ class Painter:
     def _add_chains(self) -> None:
         """Objects along curves, mostly alike, so close that their paint runs together."""
         rng = self.rng
-        self.shapes = [pick(self.shapes, rng) for _ in range(rng.choice([1, 1, 3]))]
+        self.shapes = tuple(pick(self.shapes, rng) for _ in range(rng.choice([1, 1, 3])))
         self.palette = self.palette[: rng.choice([1, 1, 2])]
         self.hollow_share = self.marked_share = self.nameless_share = self.shade_spread = 0
         self.edged = False

@@ -62,9 +62,7 @@ def unexplained(
     nearby = cv2.dilate(strength, np.ones((2 * max(2, _ECHO_REACH // factor) + 1,) * 2, np.uint8))
     edges = strength >= np.maximum(FAINTEST + noise, _ECHO * nearby)
     boxes, pixels = _places(edges & (uncovered > 0) | (holes > 0), _SPECK)
-    return Unexplained(
-        boxes * factor, pixels / max(1, np.count_nonzero(edges | (holes > 0))), patches
-    )
+    return Unexplained(boxes * factor, pixels / max(1, (edges | (holes > 0)).sum()), patches)
 
 
 def shaded_share(pyramid: Pyramid) -> float:
@@ -130,7 +128,7 @@ def _paint(
         cores[there] |= core
         colored[there] |= ink if thing.marked else ink & near(part, thing.paint)
         if contrast(thing.ground, background) >= FAINTEST:
-            colored[there] |= near(part, thing.ground) & ~core
+            colored[there] |= near(part, thing.ground) & (255 - core)
     outlines = cv2.dilate(_above(outlines, 31), _NEIGHBOURS)
     return outlines, _above(colored, 31), _above(cores, 224)
 

@@ -24,6 +24,13 @@ def keys_read(reasoner: Reasoner) -> set[str]:
     return {one.reads for one in built_in if one.reads} | measured
 
 
+def _keys_with_named_values(reasoner: Reasoner) -> set[str | None]:
+    """A key that is only compared between objects works with any values."""
+    program, descriptions = reasoner.program, reasoner.grounding.descriptions
+    needed = program.needs(reasoner.targets) & descriptions.keys()
+    return {descriptions[name].reads for name in needed if program.signatures[name].constant_types}
+
+
 def uses_plugins(reasoner: Reasoner) -> bool:
     """Whether the targets need a function of the user's that reads object vectors."""
     needed, functions = reasoner.program.needs(reasoner.targets), reasoner.grounding.functions
@@ -65,7 +72,7 @@ def _form(name: str, schema: Schema) -> str:
 
 def check_values(learned: Schema, reasoner: Reasoner) -> None:
     """``reasoner`` has room for the values that only the data has."""
-    wider, read = reasoner.grounding.schema, keys_read(reasoner)
+    wider, read = reasoner.grounding.schema, _keys_with_named_values(reasoner)
     if wider.width != learned.width and uses_plugins(reasoner):
         new = sorted(wider.columns.keys() - learned.columns.keys())
         raise RulesightError(
