@@ -56,7 +56,7 @@ class _Judge:
         cost = self.expander.costs(hypothesis)
         if len(hypothesis.rules) == 1:
             cost -= sum(self.expander.costs(one) - self._cost(one) for one in hypothesis.tests)
-        return self.scorer.score(self.sample.verdicts(hypothesis)[: self.examples], max(cost, 0))
+        return self.scorer.score(self.sample.verdicts(hypothesis)[: self.examples], cost)
 
     def best_rules(self, known: Hypothesis) -> Iterator[list[Test]]:
         """The best rule that grows from each of the most promising tests."""
@@ -107,7 +107,8 @@ class _Judge:
     def _discounted(self, costs: np.ndarray, passed: np.ndarray) -> np.ndarray:
         real, jumbled = passed[: self.examples], passed[self.examples :]
         surprise = np.log2(real.mean(0) / (jumbled.mean(0) + 1 / len(jumbled)))
-        return costs - np.clip(tuning.SURPRISE * surprise, 0, tuning.MOST_DISCOUNT * costs)
+        most = tuning.MOST_DISCOUNT + tuning.UNREFUTED / max(self.scorer.totals[1], 1)
+        return costs - np.clip(tuning.SURPRISE * surprise, 0, most * costs)
 
 
 def _lowest(*keys: np.ndarray, most: int) -> list[int]:

@@ -35,7 +35,9 @@ class Node:
     def __post_init__(self) -> None:
         own = vars(self)
         fields = tuple(own.values())
-        cutoffs = tuple(dict.fromkeys(_cutoffs_in(fields)))
+        cutoffs = _cutoffs_in(fields)
+        if len(cutoffs) > 1:
+            cutoffs = tuple(dict.fromkeys(cutoffs))
         own.update(fields=fields, cutoffs=cutoffs, _hash=hash((type(self), fields)))
 
     def __hash__(self) -> int:
@@ -69,14 +71,14 @@ class Node:
         return self.moved({one: first[one.name] for one in pinned if one.value != first[one.name]})
 
 
-def _cutoffs_in(parts: tuple[Any, ...]) -> Iterator[Cutoff]:
+def _cutoffs_in(parts: tuple[Any, ...]) -> tuple[Cutoff, ...]:
+    found: tuple[Cutoff, ...] = ()
     for part in parts:
         if isinstance(part, Node):
-            yield from part.cutoffs
-        elif isinstance(part, Cutoff):
-            yield part
+            found += part.cutoffs
         elif isinstance(part, tuple):
-            yield from _cutoffs_in(part)
+            found += (part,) if isinstance(part, Cutoff) else _cutoffs_in(part)
+    return found
 
 
 def _moved(part: Any, values: Mapping[Cutoff, float]) -> Any:

@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -13,9 +14,24 @@ from rulesight.search.hypotheses import Hypothesis, Test
 from rulesight.search.scoring import Scorer
 
 
-def best_pairs(expander: Expander, scorer: Scorer, effort: tuning.Effort) -> list[Hypothesis]:
-    """Scores every "and" and every "or" of the shortest tests, in two matrix products."""
-    tests, passed, costs = _short_tests(expander, effort)
+class Pairing:
+    """The shortest tests do not depend on the labels, so all targets share them."""
+
+    def __init__(self, expander: Expander) -> None:
+        self._expander = expander
+
+    @cached_property
+    def _tests(self) -> tuple[list[Test], np.ndarray, np.ndarray]:
+        return _short_tests(self._expander, tuning.EFFORTS[1])
+
+    def best(self, scorer: Scorer) -> list[Hypothesis]:
+        return _best_pairs(*self._tests, scorer)
+
+
+def _best_pairs(
+    tests: list[Test], passed: np.ndarray, costs: np.ndarray, scorer: Scorer
+) -> list[Hypothesis]:
+    """Scores every "and" and every "or" of the tests, in two matrix products."""
     if not tests:
         return []
     sides = [passed[:, side].astype(np.float32) for side in (scorer.positive, scorer.negative)]

@@ -11,7 +11,7 @@ from rulesight.search import tuning
 from rulesight.search.budget import INTERRUPTED
 from rulesight.search.climbing import EMPTY, Climber
 from rulesight.search.hypotheses import Hypothesis, Place, is_plain
-from rulesight.search.pairing import best_pairs
+from rulesight.search.pairing import Pairing
 from rulesight.search.scoring import Scorer
 
 
@@ -53,7 +53,14 @@ class Quest:
             and self.climber.weakest_part(self.best, self.train) > tuning.AMPLE
         )
 
-    def try_harder(self, effort: tuning.Effort) -> None:
+    def worth(self, effort: tuning.Effort) -> tuning.Effort:
+        """A narrower effort where what is unexplained may be only chance."""
+        hopeless = (effort.depth > 1 or self.targets > 1) and self.belief() is Belief.NONE
+        if effort.depth and (hopeless or self.errs_like_noise):
+            return effort._replace(width=tuning.CHECKING_WIDTH, cells=tuning.CHECKING_CELLS)
+        return effort
+
+    def try_harder(self, effort: tuning.Effort, pairing: Pairing) -> None:
         climber, scorer, before = self.climber, self.train, self.best
         self.effort, bound = effort, climber.score(before, scorer)
         self._consider(*climber.fill(EMPTY, Place(0, 0), scorer, effort, bound))
@@ -63,7 +70,7 @@ class Quest:
             if not (fresh or self.well_founded):
                 self._consider(climber.climb(EMPTY, scorer, effort))
             if effort.depth == 1 and not climber.starts:
-                pairs = best_pairs(climber.expander, scorer, effort)
+                pairs = pairing.best(scorer)
                 if (paired := climber.best([self.best, *pairs], scorer)) != self.best:
                     self._consider(climber.climb(paired, scorer, effort))
             pure = climber.climb(EMPTY, scorer.demanding_purity, effort)
@@ -141,7 +148,7 @@ class Quest:
 def search(quests: Sequence[Quest], efforts: Sequence[tuning.Effort] = tuning.EFFORTS) -> None:
     """The targets take turns, so that a time limit leaves each with the best of an equal effort."""
     expander = quests[0].climber.expander
-    budget, facts = expander.budget, expander.facts
+    budget, facts, pairing = expander.budget, expander.facts, Pairing(expander)
     crowding = max(facts.items(2) * facts.with_pairs / tuning.USUAL_PAIRS, 1) ** 0.5
 
     def allow(effort: tuning.Effort) -> None:
@@ -152,9 +159,8 @@ def search(quests: Sequence[Quest], efforts: Sequence[tuning.Effort] = tuning.EF
             for effort, quest in itertools.product(efforts, quests):
                 first = effort is tuning.EFFORTS[0] and quest is quests[0]
                 if not quest.done and (first or not budget.clock.over):
-                    checking = effort is tuning.EFFORTS[1] and quest.errs_like_noise
-                    allow(own := tuning.CHECKING if checking else effort)
-                    quest.try_harder(own)
+                    allow(own := quest.worth(effort))
+                    quest.try_harder(own, pairing)
                 advance(1)
     except KeyboardInterrupt:
         budget.clock.stopped = INTERRUPTED

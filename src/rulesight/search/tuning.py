@@ -41,6 +41,7 @@ AMPLE = 30.0  # a part that saves this much is no accident, so the search may st
 # With few examples, a test that the positives pass is compared on scenes that have been jumbled.
 JUMBLED = 24
 SURPRISE, MOST_DISCOUNT = 3.5, 0.9  # bits off for each halving of the share that passes; at most
+UNREFUTED = 0.75  # more off, over the number of negatives: a few may not show that a test is needed
 STRIKING_SHARE = 0.95  # of the positives; a detector's slip may cost one
 STRIKING_ROOTS, STRIKING_TESTS = 4, 24  # literals that are refined; tests that are kept of each
 
@@ -62,7 +63,7 @@ EFFORTS = (
     Effort(2, 16, 2**16, 2.5e9),
     Effort(2, 48, 2**16, 2.5e9),
 )
-CHECKING = Effort(1, 4, 2**14, 5e8)  # in place of the second, for what may only be wrong labels
+CHECKING_WIDTH, CHECKING_CELLS = 4, 5e8  # for what may only be wrong labels
 NARROWING = 6  # each further literal or variable divides the breadth by this
 PURE = 0.02  # the share of false alarms assumed by a climb that looks for several rules
 PATIENCE = 2  # lengths at which the evidence may fail to grow: some rules show only when whole
