@@ -21,11 +21,11 @@ from rulesight.learning.networks import FEWEST_HELD_OUT, hold_out, judge_held_ou
 from rulesight.learning.seeds import Seed, Seedbed, looks_vary, mergers
 from rulesight.learning.teaching import teach_clusters, teach_seeds
 from rulesight.logic.syntax import Clause, Constant, Variable, atom
+from rulesight.reasoning.reasoner import Reasoner
 from rulesight.search import tuning
-from rulesight.search.columns import Fact, Holds, Negated
+from rulesight.search.columns import Fact, Negated
 from rulesight.search.cutoffs import polished
 from rulesight.search.hypotheses import Hypothesis
-from rulesight.search.lexicon import predicate_of
 from rulesight.search.searching import Belief, Quest
 from rulesight.valuation.concepts import Concept, Encoder
 
@@ -38,6 +38,7 @@ ROUND_STEPS, LAST_STEPS = 250, 1200
 NAMED_COLOURS = 0.8  # with this share of objects named, a concept has no need to see colour
 # Each of these bits of unexplained labels makes a program dearer by its price again, up to a limit.
 JUNK_BITS, LOWEST_MARKUP, HIGHEST_MARKUP = 150, 2.0, 4.0
+NEW_SEED_BITS = 4.0  # so that a concept is not traded for a seed that says the same
 SIGNIFICANT = 2.0  # standard deviations
 
 
@@ -53,12 +54,29 @@ def invent(plain: Induction, chosen: list[Clause]) -> tuple[Induction, list[Clau
     if not (inventor.idle or (inventor.may_invent and looks_vary(scenes))):
         return plain, chosen
     before, history = plain.state(), copy.deepcopy(plain.trainer.history)
-    if (found := inventor.run()) and inventor.has_succeeded(*found):
+    if found := inventor.run():
         return found
     plain.grounding.remove_concepts(inventor.invented)
     plain.grounding.load_state_dict(before)
     plain.summary.held_out, plain.trainer.history = None, history
     return plain, chosen
+
+
+class _Trial:
+    """Holds a program against the plain one, on some examples."""
+
+    def __init__(self, plain: Reasoner, examples: Examples) -> None:
+        self._examples = examples
+        self._was_wrong = examples.wrong(plain.truths(examples.scenes))
+
+    def lead(self, program: Reasoner) -> float:
+        """In standard deviations, where the two disagree."""
+        wrong, was_wrong = (
+            self._examples.wrong(program.truths(self._examples.scenes)),
+            self._was_wrong,
+        )
+        mended, broken = (was_wrong & ~wrong).sum(), (wrong & ~was_wrong).sum()
+        return float((mended - broken) / math.sqrt(max(mended + broken, 1)))
 
 
 class _Inventor:
@@ -80,19 +98,22 @@ class _Inventor:
         ]
 
     def run(self) -> tuple[Induction, list[Clause]] | None:
-        plain = self.plain
-        truths = plain.reasoner(self.chosen).truths
-        self._some = self.train[self.train.sample(CHECKED_SCENES, math.inf, plain.rng)]
-        self._plain_wrong = [one.wrong(truths(one.scenes)) for one in (self._some, self.held_out)]
+        """None unless the program is clearly better than the plain one."""
+        plain, reasoner = self.plain, self.plain.reasoner(self.chosen)
+        trained = _Trial(
+            reasoner, self.train[self.train.sample(CHECKED_SCENES, math.inf, plain.rng)]
+        )
+        unseen = _Trial(reasoner, self.held_out)
         with plain.timed("train"):
             self._sow()
         for number in range(ROUNDS):
-            with self._planted() as seeds:
+            with self._planted(reasoner) as seeds:
                 stage = self._searched(seeds)
                 program = stage.adopted()
-                needed = stage.reasoner(program).program.needs(stage.targets)
+                reasoner = stage.reasoner(program)
+                needed = reasoner.program.needs(stage.targets)
                 picked = [name for name in seeds if name in needed]
-                if not number and not self._is_promising(stage, program, picked):
+                if not number and not self._is_promising(reasoner, picked, trained, unseen):
                     return None
                 with plain.timed("train"):
                     bridges = self._hand_over(picked, needed)
@@ -102,60 +123,58 @@ class _Inventor:
             self._drop([name for name in self.invented if name not in needed])
             last = not bridges or number + 1 == ROUNDS or plain.clock.over
             with plain.timed("train"):
-                steps = LAST_STEPS if last else ROUND_STEPS
-                train_networks(stage, stage.reasoner(program), steps, (self.train, self.held_out))
+                steps, reasoner = LAST_STEPS if last else ROUND_STEPS, stage.reasoner(program)
+                train_networks(stage, reasoner, steps, (self.train, self.held_out))
             if last:
                 break
         self._affirm(stage)
         self._renumber()
         stage = self._searched([])
         program = stage.choose()
+        reasoner = stage.reasoner(program)
         if self.can_judge:
-            judge_held_out(stage, stage.reasoner(program), self.train, self.held_out)
-        return stage, program
+            judge_held_out(stage, reasoner, self.train, self.held_out)
+        lead = (unseen if self.can_judge else trained).lead(reasoner)
+        return (stage, program) if lead > SIGNIFICANT else None
 
-    def has_succeeded(self, stage: Induction, program: list[Clause]) -> bool:
-        judged = self.held_out if self.can_judge else self._some
-        return self._lead(stage, program, judged) > SIGNIFICANT
-
-    def _is_promising(self, stage: Induction, program: list[Clause], seeds: list[str]) -> bool:
+    def _is_promising(
+        self, program: Reasoner, seeds: list[str], trained: _Trial, unseen: _Trial
+    ) -> bool:
         """Clusters are made without the labels, so the training examples can judge those."""
         if all(self.grounding.concepts[name] in self.bed.seeds for name in seeds):
-            return bool(seeds) and self._lead(stage, program, self._some) > SIGNIFICANT
-        return self._lead(stage, program, self.held_out) > SIGNIFICANT / 2
-
-    def _lead(self, stage: Induction, program: list[Clause], examples: Examples) -> float:
-        """Over the plain program, in standard deviations, where the two disagree."""
-        wrong = examples.wrong(stage.reasoner(program).truths(examples.scenes))
-        was_wrong = self._plain_wrong[examples is self.held_out]
-        mended, broken = (was_wrong & ~wrong).sum(), (wrong & ~was_wrong).sum()
-        return float((mended - broken) / math.sqrt(max(mended + broken, 1)))
+            return bool(seeds) and trained.lead(program) > SIGNIFICANT
+        return unseen.lead(program) > SIGNIFICANT / 2
 
     def _sow(self) -> None:
         train, schema = self.train, self.grounding.schema
         most = int(SORTED_OBJECTS / train.scenes.counts.mean()) + 1
-        sown = train[train.sample(most, math.inf, self.plain.rng)]
-        colours = sown.scenes.vectors[:, schema.columns.get("color", slice(0))]
+        self.sown = train[train.sample(most, math.inf, self.plain.rng)]
+        colours = self.sown.scenes.vectors[:, schema.columns.get("color", slice(0))]
         self.colour_blind = bool((colours.sum(1) > 0.5).mean() >= NAMED_COLOURS)
-        self.bed = Seedbed(sown.scenes, self.colour_blind)
+        self.bed = Seedbed(self.sown.scenes, self.colour_blind)
         self.seeds = [*self.bed.seeds]
-        if self.can_judge and not sown.arity and sown.truths.shape[1] == 1:
-            verdicts = self.plain.reasoner(self.chosen).truths(sown.scenes)[:, 0] > 0.5
-            labels = sown.truths[:, 0].copy()
-            for part in (verdicts, ~verdicts):
-                labels[part] -= labels[part].mean() if part.any() else 0
-            self.seeds += self.bed.leaning(labels)
+
+    def _leaning(self, program: Reasoner) -> list[Seed]:
+        """Seeds for the looks that go with the program's mistakes."""
+        sown = self.sown
+        if not self.can_judge or sown.arity or sown.truths.shape[1] > 1:
+            return []
+        verdicts, residuals = program.truths(sown.scenes)[:, 0] > 0.5, sown.truths[:, 0].copy()
+        for part in (verdicts, ~verdicts):
+            residuals[part] -= residuals[part].mean() if part.any() else 0
+        return self.bed.leaning(residuals)
 
     @property
     def _may_add_concepts(self) -> bool:
         return self.may_invent and len(self.invented) < MOST_CONCEPTS
 
     @contextmanager
-    def _planted(self) -> Iterator[list[str]]:
-        """Adds the seeds to the language for a while."""
+    def _planted(self, program: Reasoner) -> Iterator[list[str]]:
+        """Adds to the language, for a while, the seeds that might improve on the program."""
         concepts = self.grounding.concepts
         seeds: list[Seed] = [
             *self.seeds,
+            *self._leaning(program),
             *mergers([concepts[name] for name in self.invented[-MERGED:]]),
         ]
         if not self._may_add_concepts:
@@ -247,31 +266,21 @@ def _modest(quest: Quest, seeds: set[str], most: int, marked_up: bool) -> Hypoth
     """
     climber, scorer = quest.climber, quest.both
 
-    def has_few_seeds(hypothesis: Hypothesis) -> bool:
-        used = {one.predicate for one in hypothesis.parts() if isinstance(one, Fact)}
-        return len(used & seeds) <= most
+    def seeds_of(hypothesis: Hypothesis) -> set[str]:
+        return {one.predicate for one in hypothesis.parts() if isinstance(one, Fact)} & seeds
 
     shrunk = quest.best
     while shrunk.rules:  # so that the climber meets the best program's simpler forms
         cost = climber.costs(shrunk)
         shorter = [one for one in climber.simpler(shrunk, scorer) if climber.costs(one) < cost]
         shrunk = climber.best(shorter, scorer)
-    able = [one for one in climber.met if has_few_seeds(one) and not _borrows_looks(one, quest)]
+    able = [one for one in climber.met if len(seeds_of(one)) <= most]
 
     def bits(hypothesis: Hypothesis, markup: float) -> float:
-        return scorer.score(climber.sample.verdicts(hypothesis), markup * climber.costs(hypothesis))
+        cost = climber.costs(hypothesis) + NEW_SEED_BITS * marked_up * len(seeds_of(hypothesis))
+        return scorer.score(climber.sample.verdicts(hypothesis), markup * cost)
 
     markup = min(LOWEST_MARKUP + bits(climber.best(able, scorer), 0) / JUNK_BITS, HIGHEST_MARKUP)
     markup = markup if marked_up else 1
     best = min([one for one in able if one.rules] or able, key=lambda one: bits(one, markup))
     return polished(best, climber.sample, scorer, {})
-
-
-def _borrows_looks(hypothesis: Hypothesis, quest: Quest) -> bool:
-    """To take a look from another object of one shape or colour only patches a network."""
-    seeing = quest.climber.expander.lexicon.grounding.crop_sides
-    return any(
-        isinstance(part.group, Fact) and predicate_of(part.kind) in seeing
-        for part in hypothesis.parts()
-        if isinstance(part, Holds)
-    )

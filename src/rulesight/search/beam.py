@@ -139,9 +139,9 @@ class Beam:
             families: set[Hashable] = set()
             for i in ranked(keys, among, 8 * self.most):
                 if len(families) < self.most and level.family(i) not in families:
-                    families.add(level.family(i))
                     test = Test(level.pattern(i), absent)
                     if self.expander.lexicon.allows(test.pattern):
+                        families.add(level.family(i))
                         self._offers[test] = Offer(scores.item(i), hopes.item(i), test)
                         if self.most == tuning.OFFERS:  # rivals need not beat each other
                             self.bound = min(self.bound, scores.item(i))

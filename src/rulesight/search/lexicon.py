@@ -17,9 +17,12 @@ from rulesight.search import tuning
 from rulesight.search.columns import (
     Column,
     Cutoff,
+    Exists,
     Fact,
+    Holds,
     Measured,
     Negated,
+    Node,
     Pattern,
     Thresholded,
 )
@@ -74,7 +77,8 @@ class Lexicon:
         self.described: dict[str, Description] = grounding.descriptions
         self.quantities = {name: one.quantity for name, one in grounding.measures.items()}
         # A network is no dial. The search takes its verdicts as they are.
-        self._learnable = grounding.learnable.keys() - grounding.crop_sides.keys()
+        self._seeing = {*grounding.crop_sides}
+        self._learnable = grounding.learnable.keys() - self._seeing
         self._forbidden = forbidden
         for atom in forbidden:
             self._check_forbidden(atom)
@@ -177,7 +181,19 @@ class Lexicon:
             )
             if max(inputs.values(), default=0) > (mode.recall or math.inf):
                 return False
-        return True
+        return not (self._seeing and any(map(self._borrows_a_look, pattern.parts())))
+
+    def _borrows_a_look(self, part: Node) -> bool:
+        """To take a look from another object that is alike only patches a network."""
+        match part:
+            case Holds(kind, Fact()):
+                return predicate_of(kind) in self._seeing
+            case Exists(Pattern(2, literals), 1):
+                seen = {
+                    one.variables for one in literals if predicate_of(one.column) in self._seeing
+                }
+                return (1,) in seen and any(len(variables) == 2 for variables in seen)
+        return False
 
     def _read_modes(self) -> list[str]:
         signatures, modes = self.program.signatures, self.grounding.files.modes
