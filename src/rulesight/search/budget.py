@@ -38,6 +38,10 @@ class Budget:
     cells: float
     clock: Clock
 
+    def grant(self, cells: float) -> None:
+        """Makes sure that so many are left."""
+        self.cells = max(self.cells, cells)
+
     def spend(self, cells: float) -> None:
         self.cells -= cells
 

@@ -84,10 +84,11 @@ class Climber:
             return self.fill(rest, place, scorer, effort, bound)
 
         yield self.simpler(current, scorer)
-        if current.rules and self.expander.budget.exhausted:
+        budget = self.expander.budget
+        for place in () if budget.clock.over else current.places():
+            yield self.mend(current, place, scorer, effort, bound)  # one literal needs no budget
+        if current.rules and budget.exhausted:
             return
-        for place in current.places():
-            yield self.mend(current, place, scorer, effort, bound)
         if len(current.tests) > 1:
             yield filled(EMPTY, Place(0, 0))
         yield [one for rest, place in self._growth(current, scorer) for one in filled(rest, place)]
@@ -192,25 +193,26 @@ class Climber:
             self._filled[key] = self._placed(rest, place, [*tests, *map(Test, starts)], scorer)
         return self._filled[key]
 
-    def purest_literal(self, scorer: Scorer, effort: tuning.Effort) -> Hypothesis:
-        first, pure = Place(0, 0), scorer.demanding_purity
-        beam = self._beam(EMPTY, first, pure, effort, pure.baseline)
+    def best_literal(self, scorer: Scorer, effort: tuning.Effort) -> Hypothesis:
+        first = Place(0, 0)
+        beam = self._beam(EMPTY, first, scorer, effort, scorer.baseline)
         beam.search(self.starts or [Pattern(self.sample.arity)], absent=False, steps=1)
         tests = [offer.test for offer in beam.offers()]
-        return self.best([EMPTY, *self._placed(EMPTY, first, tests, pure)], pure)
+        return self.best([EMPTY, *self._placed(EMPTY, first, tests, scorer)], scorer)
 
     def mend(
         self, current: Hypothesis, place: Place, scorer: Scorer, effort: tuning.Effort, bound: float
     ) -> list[Hypothesis]:
         """The program with a test that has up to two more literals, perhaps for one of its own."""
         test, beam = current[place], self._beam(current, place, scorer, effort, bound)
-        near = [one for one in (test.pattern, *self._shorter(current, place)) if one.literals]
+        near = [test.pattern, *self._unfolded(test.pattern)]
+        shorter = [one for one in self._shorter(current, place) if one.literals]
         room = (
             self.limits.literals
             + len(self._root(current, place).literals)
             - len(test.pattern.literals)
         )
-        beam.search(near if room > 0 else near[1:], test.absent, min(max(room, 1), 2))
+        beam.search(near * (room > 0) + shorter, test.absent, min(max(room, 1), 2))
         return self._placed(current, place, [offer.test for offer in beam.offers()], scorer)
 
     def _beam(

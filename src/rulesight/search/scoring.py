@@ -17,13 +17,14 @@ from rulesight.search.bits import count_within, pack
 class Scorer:
     """Scores verdicts on the examples that ``positive`` or ``negative`` marks.
 
-    With ``noise``, false alarms are charged as if they were that rare, which favours pure rules:
-    the ones that a program of several rules is made of.
+    False alarms may be charged as if they had a given, low rate. That favours pure rules, the ones
+    that a program of several rules is made of. A low ``miss_rate`` favours a rule's single tests.
     """
 
     positive: np.ndarray
     negative: np.ndarray
-    noise: float | None = None
+    false_alarm_rate: float | None = None
+    miss_rate: float | None = None
 
     @cached_property
     def totals(self) -> tuple[int, int]:
@@ -51,20 +52,23 @@ class Scorer:
 
     @cached_property
     def demanding_purity(self) -> Scorer:
-        return replace(self, noise=tuning.PURE)
+        return replace(self, false_alarm_rate=tuning.PURE)
 
-    def _group(self, right: Any, wrong: Any) -> Any:
+    @cached_property
+    def demanding_completeness(self) -> Scorer:
+        return replace(self, miss_rate=tuning.PURE)
+
+    def _group(self, right: Any, wrong: Any, rate: float | None = None) -> Any:
+        if rate is not None:
+            return -right * np.log2(1 - rate) - wrong * np.log2(rate)
         factorial = self._log_factorial
         return factorial[right + wrong] - factorial[right] + self._error_bits[wrong]
 
     def bits(self, hits: Any, false_alarms: Any) -> Any:
         """The labels' bits, given how many positives and negatives are covered."""
         positives, negatives = self.totals
-        rest = self._group(negatives - false_alarms, positives - hits)
-        if self.noise is None:
-            covered = self._group(hits, false_alarms)
-        else:
-            covered = -hits * np.log2(1 - self.noise) - false_alarms * np.log2(self.noise)
+        covered = self._group(hits, false_alarms, self.false_alarm_rate)
+        rest = self._group(negatives - false_alarms, positives - hits, self.miss_rate)
         informative = hits * negatives > false_alarms * positives
         return np.where(informative, covered + rest, self.baseline)
 

@@ -76,9 +76,10 @@ class Quest:
             pure = climber.climb(EMPTY, scorer.demanding_purity, effort)
             self._consider(climber.climb(pure, scorer, effort))
             if self.exact and not self._is_settled:  # it may be an "or" in disguise
-                self._consider(
-                    climber.climb(climber.purest_literal(scorer, effort), scorer, effort)
-                )
+                start = climber.best_literal(scorer.demanding_purity, effort)
+                self._consider(climber.climb(start, scorer, effort))
+        if effort.depth and climber.costs(self.best) > tuning.PATCHWORK:
+            self._try_two_tests(effort)
         improved = climber.score(self.best, scorer) < bound - tuning.NEAR
         if self.exact and self.well_founded:
             self.done = self._is_settled or effort.depth > 0
@@ -105,6 +106,18 @@ class Quest:
     def _is_settled(self) -> bool:
         short = self.climber.costs(self.best) <= tuning.SHORT_TEST
         return self.exact and short and self.well_founded
+
+    def _try_two_tests(self, effort: tuning.Effort) -> None:
+        """Starts from a literal that nearly all positives pass, and leaves that one as it is."""
+        climber, scorer = self.climber, self.train
+        climber.expander.budget.grant(tuning.EFFORTS[0].cells)
+        first = climber.best_literal(scorer.demanding_completeness, effort)
+        if first.rules:
+            bound = climber.score(self.best, scorer)
+            both = climber.fill(first, Place(0, 1), scorer, effort, bound)
+            self._consider(*both)
+            if self.best in both:
+                self._consider(climber.climb(self.best, scorer, effort))
 
     def _consider(self, *others: Hypothesis) -> None:
         self.best = self.climber.best([self.best, *others], self.train)

@@ -35,6 +35,7 @@ BELIEF = 4.0
 LIKELY_PROGRAM = 30.0  # the longest exact fit that is still offered when examples are too few
 FEW_BITS = 100.0  # of labels: too few to vouch for a rule that only the widest search would find
 SHORT_TEST = 22.0  # a longer one might be a clumsy way to say what a derived column says
+PATCHWORK = 45.0  # a longer program may be stuck on a first test that tells much but is wrong
 USUAL_NOISE, LOPSIDED = 0.15, 0.3  # the share of wrong labels; how unevenly they may fall
 AMPLE = 30.0  # a part that saves this much is no accident, so the search may stop at it
 
@@ -65,7 +66,7 @@ EFFORTS = (
 )
 CHECKING_WIDTH, CHECKING_CELLS = 4, 5e8  # for what may only be wrong labels
 NARROWING = 6  # each further literal or variable divides the breadth by this
-PURE = 0.02  # the share of false alarms assumed by a climb that looks for several rules
+PURE = 0.02  # the share of errors on one side that a climb assumes, to find several rules or tests
 PATIENCE = 2  # lengths at which the evidence may fail to grow: some rules show only when whole
 HURDLE_FROM = (
     11.0  # a longer derived column must tell as many bits about the labels as it is longer

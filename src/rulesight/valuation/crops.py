@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import grid_sample
+from torch.nn.functional import affine_grid, grid_sample, interpolate
 
 from rulesight.scenes.cutouts import Cutouts
 
 CALL_PIXELS = 2**19  # in all the crops of one call of a network
 MAX_GRADIENT_PIXELS = 2**25  # calls do not bound the memory that the backward pass needs
-SHIFT, TURN, STRETCH = 0.06, math.radians(10), 0.1
+SHIFT, SKEW, BEND = 0.05, 0.09, 0.11  # standard deviations, in halves of a crop's side
+KNOTS = 4  # on each axis, the points that are moved
 
 Distortion = Callable[[Tensor], Tensor]
 
@@ -42,13 +42,11 @@ def in_calls(cells: Tensor, pixels_per_row: int) -> tuple[Tensor, ...]:
 
 
 def jitter(crops: Tensor) -> Tensor:
-    """Shifts, turns and stretches each crop a little. A flip would make a b of a d."""
-    count, _, _, side = crops.shape
-    shift_x, shift_y, turn, wide, tall = 2 * torch.rand(5, count, 1, 1, device=crops.device) - 1
-    steps = (2 * torch.arange(side, device=crops.device) + 1) / side - 1
-    x, y = (1 + STRETCH * wide) * steps, (1 + STRETCH * tall) * steps[:, None]
-    cos, sin = (TURN * turn).cos(), (TURN * turn).sin()
-    across = (cos * x + 2 * SHIFT * shift_x) - sin * y
-    down = (sin * x + 2 * SHIFT * shift_y) + cos * y
-    grid = torch.stack([across, down], -1).to(crops.dtype)
+    """Shifts, skews and bends each crop a little. A flip would make a b of a d."""
+    count, side = len(crops), crops.shape[-1]
+    spreads = crops.new_tensor([SKEW, SKEW, SHIFT])
+    maps = torch.eye(2, 3).to(crops) + spreads * torch.randn(count, 2, 3).to(crops)
+    knots = affine_grid(maps, [count, 1, KNOTS, KNOTS], align_corners=True) * (1 - 1 / side)
+    knots = (knots + BEND * torch.randn_like(knots)).permute(0, 3, 1, 2)
+    grid = interpolate(knots, side, mode="bilinear", align_corners=True).permute(0, 2, 3, 1)
     return grid_sample(crops, grid, padding_mode="border", align_corners=False)
