@@ -50,6 +50,11 @@ def image_rows(folder):
     figure = f"{timing.seconds:.1f} s, {page.stat().st_size / 1e6:.1f} MB"
     yield "`report` on them, warm cache", figure, "20 s, 20 MB"
 
+    cold = timed(*RULESIGHT, "report", run, figures, "-o", page)
+    detection = timed(*RULESIGHT, "detect", figures, "-o", folder / "detected.json")
+    figure = f"{cold.seconds:.1f} s: `detect` and {cold.imports - detection.imports:.1f} imports"
+    yield "`report` on them, cold cache", figure, "detection and 5 imports"
+
     image = next(figures.rglob("*.png"))
     for name, arguments, target in (
         ("`--help`", ["--help"], 0.25),
