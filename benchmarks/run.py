@@ -11,6 +11,7 @@ PARTS = (
     "public",
     "patterns",
     "elvis",
+    "kandy_parts",
     "everyday",
     "few_examples",
     "random_labels",
