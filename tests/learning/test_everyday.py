@@ -84,3 +84,9 @@ def test_the_threshold_of_a_recursive_background_rule_is_searched(tmp_path):
     model = RuleLearner(lang=tmp_path).fit(drawn(name, 160))
     assert "joined(" in str(model.program[0])
     assert model.score(drawn(name, 100)) >= 0.97
+
+
+def test_two_short_tests_win_over_a_long_pattern_that_nearly_fits():
+    name = "mirror_partners_share_their_colour"
+    (clause,) = RuleLearner().fit(drawn(name, 200, range(4, 9))).program
+    assert "mirror_symmetric(X)" in str(clause) and "O3" not in str(clause)

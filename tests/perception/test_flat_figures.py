@@ -60,6 +60,18 @@ CASES = {
         [("polygon", TRIANGLE, "red"), ("ellipse", (205, 180, 305, 280), "blue")],
         ["blue circle", "red triangle"],
     ),
+    "a square with a side out of sight": (
+        [("rectangle", (100, 100, 180, 180), "red"), ("rectangle", (160, 70, 300, 210), "blue")],
+        ["blue square", "red square"],
+    ),
+    "shapes within shapes on a dark square": (
+        [
+            ("rectangle", (60, 60, 340, 340), "black"),
+            ("regular_polygon", (200, 200, 90), 6, 0, "red"),
+            ("ellipse", (175, 175, 225, 225), "green"),
+        ],
+        ["black square", "green circle", "red hexagon"],
+    ),
     "two of one colour that overlap": (
         [("ellipse", (125, 150, 225, 250), "red"), ("ellipse", (200, 150, 300, 250), "red")],
         ["red circle", "red circle"],

@@ -235,3 +235,13 @@ def test_a_test_value_of_another_kind_costs_no_program():
     with pytest.warns(RulesightWarning, match="test scenes are left out.*scene 31"):
         model = RuleLearner().fit(coloured(30) + tests)
     assert model.program == RuleLearner().fit(coloured(30)).program
+
+
+def test_new_values_raise_no_warning_where_the_program_only_compares_them():
+    def scene(*materials):
+        return {"objects": [{"material": one} for one in materials]}
+
+    rules = "kp(X) :- in(A,X), in(B,X), same_material_pair(A,B)."
+    model = RuleLearner(rules=rules).fit([scene("x", "x"), scene("x", "y")] * 5, [True, False] * 5)
+    with warnings.catch_warnings(action="error"):
+        assert model.predict([scene("p", "p"), scene("p", "q")]).tolist() == [True, False]

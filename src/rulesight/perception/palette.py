@@ -22,7 +22,7 @@ def color_name(rgb: Rgb, on_mid_grey: bool = False) -> str | None:
         return "black" if value < 0.23 else "white" if value > 0.89 else "grey"
     if saturation < 0.19:
         return None
-    if contrast(rgb, CSS_BROWN) <= 4:
+    if contrast(rgb, CSS_BROWN) <= (0 if on_mid_grey else 4):
         return "brown"
     if hue < 15 or hue >= 342:
         return _reddish(hue, saturation, value, on_mid_grey)
@@ -31,7 +31,7 @@ def color_name(rgb: Rgb, on_mid_grey: bool = False) -> str | None:
             return "brown"
         return "orange" if saturation > 0.45 else None
     dim = value < (0.51 if on_mid_grey else 0.64)
-    if hue < 72:
+    if hue < (78 if on_mid_grey else 72):
         return None if dim else "yellow"
     if hue < 165:
         return "green"

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from rulesight.errors import RulesightError, RulesightWarning, abridge, suggest
+from rulesight.logic.syntax import atoms
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.scenes.contents import scenes_lacking
 from rulesight.scenes.scenes import Scenes
@@ -27,8 +28,14 @@ def keys_read(reasoner: Reasoner) -> set[str]:
 def _keys_with_named_values(reasoner: Reasoner) -> set[str | None]:
     """A key that is only compared between objects works with any values."""
     program, descriptions = reasoner.program, reasoner.grounding.descriptions
-    needed = program.needs(reasoner.targets) & descriptions.keys()
-    return {descriptions[name].reads for name in needed if program.signatures[name].constant_types}
+    needed = program.needs(reasoner.targets)
+    written = (*program.language.background, *program.clauses)
+    named = {one.predicate for c in written if c.head.predicate in needed for one in atoms(c.body)}
+    return {
+        descriptions[name].reads
+        for name in named & descriptions.keys()
+        if program.signatures[name].constant_types
+    }
 
 
 def uses_plugins(reasoner: Reasoner) -> bool:
