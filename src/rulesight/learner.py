@@ -306,6 +306,10 @@ class RuleLearner:
         from rulesight.report.page import page
         from rulesight.report.writing import check_destination, write
 
+        if Path(path).suffix.lower() in (".pdf", ".svg", ".png"):
+            raise RulesightError(
+                f"The report is HTML, so do not call it {path}. --charts gives PDF."
+            )
         check_destination(Path(path))
         folder = None if charts is None else Path(charts)
         text = page(self.model.run, self.predictions(data, labels), folder)

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+import rulesight
 from rulesight import Grounding
 from rulesight.logic.language_files import NEURAL_PREDS, LanguageFiles
 from rulesight.search.climbing import Climber
@@ -235,3 +236,12 @@ def test_a_signal_leaves_no_traceback_and_no_scratch_files(event, part, number):
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 128 + number and "Traceback" not in done.stderr
     assert not [*Path().iterdir()]
+
+
+def test_a_report_is_not_written_under_the_name_of_a_pdf(cli):
+    Path("rules.pl").write_text(RED_TRIANGLE)
+    assert "is HTML" in cli("report", "rules.pl", "scenes.json", "-o", "page.pdf").err
+
+
+def test_the_version_is_printed(cli):
+    assert cli("--version").out.strip() == rulesight.__version__

@@ -59,6 +59,7 @@ def test_links_are_followed_but_not_in_circles(listed, tmp_path):
         (["val/"], "split folder .*val holds no images"),
         (["train/true/b.heic"], r"b\.heic"),
         (["train/false/a.png", "train/thumbnails/a.png"], "'thumbnails' beside true and false"),
+        (["train/flase/a.png"], "'flase'.* Did you mean 'false'"),
     ],
 )
 def test_what_is_left_out_or_odd_is_named(listed, names, message):

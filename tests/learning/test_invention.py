@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+from PIL import Image, ImageDraw
 from torch import nn
 
 from benchmarks.digit_figures import ARROWS, TEXTURES, draw_figures, none_is, two_equal
@@ -11,6 +12,8 @@ from examples import end_to_end
 from rulesight import RuleLearner, neural_predicate
 from rulesight.learning import invention, teaching
 from rulesight.search import tuning
+
+SHADES = ("teal", "olive", "tan", "navy")
 
 
 @pytest.fixture(autouse=True)
@@ -87,3 +90,17 @@ def test_random_labels_are_not_memorised(tmp_path):
 def test_invention_can_be_turned_off(tmp_path):
     model = RuleLearner(invent=False).fit(figures(tmp_path, none_is("up"), train=120, objects=1))
     assert "concept" not in str([*map(str, model.program)])
+
+
+def test_a_colour_that_has_no_name_becomes_a_concept():
+    rng, images, labels = random.Random(0), [], []
+    for _ in range(260):
+        image, colours = Image.new("RGB", (96, 48), "white"), rng.choices(SHADES, k=2)
+        for left, colour in zip((8, 56), colours, strict=True):
+            draw = getattr(ImageDraw.Draw(image), rng.choice(["ellipse", "rectangle"]))
+            draw((left, top := rng.randint(2, 20), left + 24, top + 24), colour)
+        images.append(image)
+        labels.append("teal" in colours)
+    model = RuleLearner().fit(images[:200], labels[:200])
+    assert bodies(model) == [["concept_1"]]
+    assert model.score(images[200:], labels[200:]) == 1

@@ -252,3 +252,8 @@ def test_the_check_shows_a_nested_object_that_is_nearly_the_backgrounds_colour()
         ("rectangle", (50, 50, 199, 199), "red"), ("rectangle", (58, 58, 191, 191), "ivory")
     )
     assert len(check.unexplained(Pyramid(image), [square(50, 50, 150)], None, 128).edges)
+
+
+def test_a_figure_of_objects_too_faint_to_find_is_flagged(detector):
+    faint = picture(("ellipse", (100, 100, 140, 140), (250, 250, 250)))
+    assert detector.detect([faint, picture()]).unfamiliar.tolist() == [True, False]

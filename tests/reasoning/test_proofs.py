@@ -193,3 +193,9 @@ def test_a_random_programs_proofs_bear_out_its_verdicts(seed):
             or not all(child.holds for child in tree.children)
             or tree.alternatives
         )
+
+
+def test_a_binding_that_fails_a_fact_is_nearer_than_one_that_fails_a_helper():
+    rules = "kp(X) :- wanted(A), above(A,B). wanted(A) :- color(A,red), shape(A,square)."
+    tree = proof(rules, thing("blue", y=0.1), thing("red", "square", y=0.9))
+    assert failing(tree) == ["above(obj1,obj0)"]

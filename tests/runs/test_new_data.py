@@ -245,3 +245,10 @@ def test_new_values_raise_no_warning_where_the_program_only_compares_them():
     model = RuleLearner(rules=rules).fit([scene("x", "x"), scene("x", "y")] * 5, [True, False] * 5)
     with warnings.catch_warnings(action="error"):
         assert model.predict([scene("p", "p"), scene("p", "q")]).tolist() == [True, False]
+
+
+def test_a_classic_value_that_the_data_lacks_is_not_called_unseen():
+    scenes = [{"objects": [{"shape": shape}]} for shape in ("star", "circle")]
+    model = RuleLearner().fit(scenes * 20, [True, False] * 20)
+    with warnings.catch_warnings(action="error"):
+        assert model.predict(scenes[1:]).tolist() == [False]

@@ -12,6 +12,7 @@ DIRECTIONS, CELL = 8, 4
 COMPONENTS, NEIGHBOURS, DIFFUSIONS = 50, 16, 200
 KMEANS_STARTS, KMEANS_STEPS = 3, 15
 RINGS, LEVELS = 12, 6
+MOST_SHADES, ONE_SHADE = 12, 0.18  # a distance between colours whose channels run from 0 to 1
 MOST_SLANT = 0.6
 _ROWS_AT_ONCE = 1000
 
@@ -63,9 +64,22 @@ def _upright(grey: Tensor) -> Tensor:
 
 
 def colour(crops: Tensor) -> Tensor:
-    """The mean and the spread of each channel, in the middle of a crop."""
-    rim = crops.shape[-1] // 6
-    return torch.cat(torch.std_mean(crops[..., rim:-rim, rim:-rim], (2, 3)), 1)
+    """The mean of the colours that differ most from a crop's rim, whatever shape they have."""
+    rim = torch.cat([crops[..., 0], crops[..., -1], crops[..., 0, :], crops[..., -1, :]], 2)
+    pixels = crops.flatten(2)
+    distances = (pixels - rim.median(2, keepdim=True).values).square().sum(1, keepdim=True)
+    return (pixels * normalize(distances.square(), p=1, dim=2)).sum(2)
+
+
+def shades(colours: Tensor) -> Tensor:
+    """Each colour's group. The commonest shade gathers all near it, then the next, and so on."""
+    groups = torch.full((len(colours),), MOST_SHADES)
+    for number in range(MOST_SHADES):
+        if not len(left := (groups == MOST_SHADES).nonzero()[:, 0]):
+            break
+        near = torch.cdist(colours[left[:_ROWS_AT_ONCE]], colours[left]) < ONE_SHADE
+        groups[left[near[near.sum(1).argmax()]]] = number
+    return groups
 
 
 def principal_axes(features: Tensor) -> Tensor:

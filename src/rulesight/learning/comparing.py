@@ -34,11 +34,13 @@ class Comparer:
         shorter = [one for one in climber.met if one.rules and _length(one) < _length(best)]
         errors = {one: climber.errors(one, scorer) for one in (*shorter, best)}
         rows: list[SizeRow] = []
+        own = self._row(best)
         for one in sorted(errors, key=lambda one: (_length(one), errors[one], climber.costs(one))):
             accuracy = 1 - errors[one] / sum(scorer.totals)
-            if one == best or not rows or accuracy > rows[-1].accuracy:
-                rows.append(self._row(one))
-        return rows
+            if one != best and (not rows or accuracy > rows[-1].accuracy):
+                row = self._row(one)  # written out, a helper may be longer than the others
+                rows = [smaller for smaller in rows if smaller.literals < row.literals] + [row]
+        return [row for row in rows if row.literals < own.literals] + [own]
 
     def candidates(self) -> list[SizeRow]:
         """The best programs that fit, though none can be told from chance."""

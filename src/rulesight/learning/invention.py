@@ -18,7 +18,7 @@ from contextlib import contextmanager
 from rulesight.learning.examples import Examples
 from rulesight.learning.induction import CHECKED_SCENES, Induction
 from rulesight.learning.networks import FEWEST_HELD_OUT, hold_out, judge_held_out, train_networks
-from rulesight.learning.seeds import Seed, Seedbed, looks_vary, mergers
+from rulesight.learning.seeds import Seed, Seedbed, has_named_colours, looks_vary, mergers
 from rulesight.learning.teaching import teach_clusters, teach_seeds
 from rulesight.logic.syntax import Clause, Constant, Variable, atom
 from rulesight.reasoning.reasoner import Reasoner
@@ -35,11 +35,10 @@ SORTED_OBJECTS = 10_000
 ROUNDS, NEW_SEEDS, MOST_CONCEPTS = 4, 2, 16
 MERGED = 4  # of the newest concepts, whose mergers are offered as seeds
 ROUND_STEPS, LAST_STEPS = 250, 1200
-NAMED_COLOURS = 0.8  # with this share of objects named, a concept has no need to see colour
 # Each of these bits of unexplained labels makes a program dearer by its price again, up to a limit.
 JUNK_BITS, LOWEST_MARKUP, HIGHEST_MARKUP = 150, 2.0, 4.0
 NEW_SEED_BITS = 4.0  # so that a concept is not traded for a seed that says the same
-SIGNIFICANT = 2.0  # standard deviations
+SIGNIFICANT, BEYOND_DOUBT = 2.0, 3.0  # standard deviations
 
 
 def invent(plain: Induction, chosen: list[Clause]) -> tuple[Induction, list[Clause]]:
@@ -113,8 +112,10 @@ class _Inventor:
                 reasoner = stage.reasoner(program)
                 needed = reasoner.program.needs(stage.targets)
                 picked = [name for name in seeds if name in needed]
-                if not number and not self._is_promising(reasoner, picked, trained, unseen):
-                    return None
+                if not number:
+                    clusters_lead = self._lead_of_clusters(reasoner, picked, trained)
+                    if clusters_lead <= SIGNIFICANT and unseen.lead(reasoner) <= SIGNIFICANT / 2:
+                        return None
                 with plain.timed("train"):
                     bridges = self._hand_over(picked, needed)
             stage.refresh_language()
@@ -123,7 +124,8 @@ class _Inventor:
             self._drop([name for name in self.invented if name not in needed])
             last = not bridges or number + 1 == ROUNDS or plain.clock.over
             with plain.timed("train"):
-                steps, reasoner = LAST_STEPS if last else ROUND_STEPS, stage.reasoner(program)
+                steps = LAST_STEPS if last and stage.errors(program) else ROUND_STEPS
+                reasoner = stage.reasoner(program)
                 train_networks(stage, reasoner, steps, (self.train, self.held_out))
             if last:
                 break
@@ -134,23 +136,21 @@ class _Inventor:
         reasoner = stage.reasoner(program)
         if self.can_judge:
             judge_held_out(stage, reasoner, self.train, self.held_out)
+        # A few held-out labels cannot show much. What clusters have shown, they need only bear out.
+        needed_lead = SIGNIFICANT / 2 if clusters_lead > BEYOND_DOUBT else SIGNIFICANT
         lead = (unseen if self.can_judge else trained).lead(reasoner)
-        return (stage, program) if lead > SIGNIFICANT else None
+        return (stage, program) if lead > needed_lead else None
 
-    def _is_promising(
-        self, program: Reasoner, seeds: list[str], trained: _Trial, unseen: _Trial
-    ) -> bool:
+    def _lead_of_clusters(self, program: Reasoner, seeds: list[str], trained: _Trial) -> float:
         """Clusters are made without the labels, so the training examples can judge those."""
-        if all(self.grounding.concepts[name] in self.bed.seeds for name in seeds):
-            return bool(seeds) and trained.lead(program) > SIGNIFICANT
-        return unseen.lead(program) > SIGNIFICANT / 2
+        only_clusters = all(self.grounding.concepts[name] in self.bed.seeds for name in seeds)
+        return trained.lead(program) if seeds and only_clusters else 0
 
     def _sow(self) -> None:
-        train, schema = self.train, self.grounding.schema
+        train = self.train
         most = int(SORTED_OBJECTS / train.scenes.counts.mean()) + 1
         self.sown = train[train.sample(most, math.inf, self.plain.rng)]
-        colours = self.sown.scenes.vectors[:, schema.columns.get("color", slice(0))]
-        self.colour_blind = bool((colours.sum(1) > 0.5).mean() >= NAMED_COLOURS)
+        self.colour_blind = has_named_colours(self.sown.scenes)
         self.bed = Seedbed(self.sown.scenes, self.colour_blind)
         self.seeds = [*self.bed.seeds]
 

@@ -19,12 +19,12 @@ Features = Callable[[Tensor], Tensor]
 CLUSTERS: dict[Features, tuple[int, ...]] = {
     clustering.layout: (3, 6, 10, 16),
     clustering.texture: (2, 4, 7),
-    clustering.colour: (3, 7),
 }
 MORE_FOR_PAIRS = (4, 8)  # sameness needs the number of kinds more exactly than one kind does
 LEANING_SHARES = (0.1, 0.3)  # of the objects, at each end of their bearing on the labels
 RIDGE = 0.1
-LOOKED_AT, VARIETY = 400, 0.15
+LOOKED_AT, VARIETY, COLOUR_VARIETY = 400, 0.15, 0.08
+NAMED_COLOURS = 0.92  # of the objects; under one colour in ten may have no name
 _CROPS_AT_ONCE = 500
 
 
@@ -39,7 +39,7 @@ class Sorter(nn.Module):
     def __init__(self, features: Features, crops: Tensor) -> None:
         super().__init__()
         self.features = features
-        described = torch.cat([features(part / 255) for part in crops.split(_CROPS_AT_ONCE)])
+        described = _described(features, crops)
         self.register_buffer("mean", described.mean(0))
         self.register_buffer("axes", clustering.principal_axes(described))
         self.register_buffer("points", self._place(described))
@@ -79,17 +79,21 @@ class Seedbed:
         self.seeds: list[Seed] = []
         self.sorters = []
         for features, sizes in CLUSTERS.items():
-            if not (colour_blind and features is clustering.colour):
-                self.sorters.append(sorter := Sorter(features, self.crops))
-                points = _unexplained(sorter.points, scenes)
-                more = MORE_FOR_PAIRS if features is clustering.layout else ()
-                found = clustering.clusterings(points, sizes + more)
-                self.partitions += found[: len(sizes)]
-                for number, groups in enumerate(found):
-                    partition = sorter.add(groups)
-                    kinds = groups.unique().tolist() if number < len(sizes) else []
-                    self.seeds += [_in_group(sorter, partition, kind) for kind in kinds]
-                    self.seeds.append(_in_one_group(sorter, partition))
+            self.sorters.append(sorter := Sorter(features, self.crops))
+            more = MORE_FOR_PAIRS if features is clustering.layout else ()
+            found = clustering.clusterings(_unexplained(sorter.points, scenes), sizes + more)
+            for number, groups in enumerate(found):
+                self._sow(sorter, groups, only_pairs=number >= len(sizes))
+        if not colour_blind:
+            self.sorters.append(sorter := Sorter(clustering.colour, self.crops))
+            self._sow(sorter, clustering.shades(_described(clustering.colour, self.crops)))
+
+    def _sow(self, sorter: Sorter, groups: Tensor, only_pairs: bool = False) -> None:
+        partition = sorter.add(groups)
+        if not only_pairs:
+            self.partitions.append(groups)
+            self.seeds += [_in_group(sorter, partition, kind) for kind in groups.unique().tolist()]
+        self.seeds.append(_in_one_group(sorter, partition))
 
     def leaning(self, residuals: np.ndarray) -> list[Seed]:
         """The objects that go most with too low a verdict, and those that go with too high a one.
@@ -115,13 +119,21 @@ class Seedbed:
 
 
 def looks_vary(scenes: Scenes) -> bool:
-    """Whether the edges of the objects differ in more than their attributes account for."""
+    """Whether the objects differ in more than their attributes account for."""
     some = scenes[: int(scenes.counts.cumsum().searchsorted(LOOKED_AT)) + 1]
     crops = avg_pool2d(torch.from_numpy(some.crops(SIDE)) / 255, 2)
+    if not has_named_colours(some) and clustering.colour(crops).std(0).max() > COLOUR_VARIETY:
+        return True
     slopes = torch.hypot(*torch.gradient(crops, dim=(2, 3)))
     edges = normalize(avg_pool2d(slopes.sum(1), 2).flatten(1))
     rest = _unexplained(edges, some)
     return bool(rest.norm(dim=1).quantile(0.95) > VARIETY)
+
+
+def has_named_colours(scenes: Scenes) -> bool:
+    """Then a concept has no need to see colour."""
+    colours = scenes.vectors[:, scenes.schema.columns.get("color", slice(0))]
+    return bool((colours.sum(1) > 0.5).mean() >= NAMED_COLOURS)
 
 
 def mergers(concepts: Sequence[Concept]) -> Iterator[Seed]:
@@ -133,6 +145,10 @@ def mergers(concepts: Sequence[Concept]) -> Iterator[Seed]:
     for pair in combinations([concept for concept in concepts if concept.arity == 1], 2):
         for join in (operator.or_, operator.and_, operator.gt, operator.lt):
             yield merged(*pair, join)
+
+
+def _described(features: Features, crops: Tensor) -> Tensor:
+    return torch.cat([features(part / 255) for part in crops.split(_CROPS_AT_ONCE)])
 
 
 def _unexplained(features: Tensor, scenes: Scenes) -> Tensor:

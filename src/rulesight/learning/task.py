@@ -105,7 +105,8 @@ class Task:
             found = "no labels" if not scenes.labelled.any() else "no labelled training split"
             raise RulesightError(
                 f"The data has {found}. Put images in train/true and train/false, give each "
-                'scene a "label", or list the labels in a table: --labels labels.csv'
+                'scene a "label" (in a table of objects, a column), or list the labels in a table '
+                "of their own: --labels labels.csv"
             )
         truths = self.train.truths[~np.isnan(self.train.truths).all(1)]
         if not ((truths == 0).any(0) & (truths == 1).any(0)).any():

@@ -121,7 +121,8 @@ class Survey:
     @property
     def unfamiliar(self) -> bool:
         doubts = (thing.certainty < SURE for thing in self.things)
-        return len(self._unexplained.edges) > 0 or any(doubts)
+        too_faint = self._drawn and not self.things and np.ptp(self.pyramid.image, (0, 1)).any()
+        return len(self._unexplained.edges) > 0 or any(doubts) or bool(too_faint)
 
     @property
     def foreign(self) -> bool:

@@ -83,9 +83,9 @@ class Join:
 
     def __init__(self, rule: Rule, source: Truths) -> None:
         self.rule, self.language, self.block = rule, source.program.language, source.block
-        self.valuation = valuation = source.valuation
+        self.program, self.valuation = source.program, source.valuation
         self.conjunction, self.present = source.conjunction, source.present
-        self.mask, self.like = valuation.batch.mask, valuation.batch.vectors
+        self.mask, self.like = self.valuation.batch.mask, self.valuation.batch.vectors
         self.axes = rule.axes
         self.floor = self.like.new_zeros(len(self.mask))
         most, variables = self.mask.shape[1], len(rule.objects)

@@ -13,13 +13,14 @@ from torch import Tensor
 
 from rulesight.logic.language import IMAGE, OBJECT
 from rulesight.logic.program import Rule
-from rulesight.logic.syntax import Constant, Leaf, Term, Variable
+from rulesight.logic.syntax import Atom, Constant, Leaf, Term, Variable
 from rulesight.reasoning.chaining import Chaining, rank_in_scene
 from rulesight.reasoning.conjunctions import PRODUCT
 from rulesight.reasoning.join import Bindings, Join
 
 BEAM = 1000  # partial bindings kept in a scene while looking for the nearest
 FAILURE = 0.02  # what a failing literal multiplies a binding's nearness by
+HELPER = 0.5  # and a failing helper besides, since several of its own may fail
 
 Value = int | str | None  # an object's index, a constant, or the image
 Pins = Mapping[Variable, str]
@@ -70,7 +71,8 @@ class _LenientJoin(_PinnedJoin):
         truths = super().lookup(test, rows, last, alive)
         # The logarithm keeps the order of truths that are all but 0, such as two distances.
         doubt = FAILURE * (1 + 0.25 / (1 - torch.minimum(truths, 1 - truths).log()))
-        return torch.where(truths > 0.5, 1 - doubt, doubt)
+        is_helper = isinstance(test, Atom) and test.predicate in self.program.rules
+        return torch.where(truths > 0.5, 1 - doubt, doubt * (HELPER if is_helper else 1))
 
     def survivors(self, truths: Tensor, scene: Tensor) -> tuple[Tensor, Tensor]:
         rows, objects = super().survivors(truths, scene)

@@ -78,7 +78,8 @@ class Explanation:
             )
         label = quote(self.label) if isinstance(self.label, str) else str(self.label).lower()
         about = f" of {_objects_in_words(self.about)}" if self.about else ""
-        said = f"{label}{about} (probability {self.probability:.3f})"
+        of_true = " of true" if self.label is False else ""
+        said = f"{label}{about} (probability {self.probability:.3f}{of_true})"
         return f"no rule applies, so {said}" if self.no_rule_applies else said
 
     @property

@@ -22,7 +22,7 @@ UNITS = ("example", "object", "ordered pair")  # by how many objects the target 
 UNCERTAIN = "uncertain"
 POOR_FIT = 0.95
 NO_RULE = (
-    "No rule was found: nothing in the language tells the labels apart better than chance. "
+    "No rule was found: none explains these labels so well that chance is ruled out. "
     "Check the labels, look at what 'rulesight detect' sees, add examples, raise --max-variables, "
     "or add a predicate of your own with --plugin."
 )
@@ -144,7 +144,7 @@ class Findings:
             return None
         label = record.fallback or FALSE
         chance = _chance_text(min(record.fallback_chances[label], 0.9999))
-        return f"Where no clause holds, {quote(label)} has a chance of {chance}."
+        return f"Where no clause holds, the label is {quote(label)} with a chance of {chance}."
 
     @property
     def cross_validation(self) -> list[str]:

@@ -126,7 +126,7 @@ class Model:
         reasoner = self.reasoner(schema, reasoning_device(self.device, scenes.counts))
         if self.schema:
             check_kinds(scenes.schema, reasoner)
-            check_values(self.schema, reasoner)
+            check_values(self.schema, scenes, reasoner)
         check_keys(scenes, reasoner, record.optional_keys)
         return self.judge(scenes, reasoner)
 

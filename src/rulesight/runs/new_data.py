@@ -77,7 +77,7 @@ def _form(name: str, schema: Schema) -> str:
     return f"a {attribute.kind}{length} of {'objects' if name in schema.by_name else 'scenes'}"
 
 
-def check_values(learned: Schema, reasoner: Reasoner) -> None:
+def check_values(learned: Schema, scenes: Scenes, reasoner: Reasoner) -> None:
     """``reasoner`` has room for the values that only the data has."""
     wider, read = reasoner.grounding.schema, _keys_with_named_values(reasoner)
     if wider.width != learned.width and uses_plugins(reasoner):
@@ -87,11 +87,21 @@ def check_values(learned: Schema, reasoner: Reasoner) -> None:
             "your own predicates would misread it. Learn again with them in consts.txt."
         )
     for name, known in learned.every_attribute.items():
-        unseen = sorted({*wider.every_attribute[name].values} - {*known.values})
-        if unseen and known.kind == "name" and name in read:
+        new = sorted({*wider.every_attribute[name].values} - {*known.values})
+        if name in read and known.kind == "name" and (unseen := _shown(scenes, name, new)):
             listed = abridge(f"'{value}'" for value in unseen)
             message = f"The program reads '{name}', and training never saw it be {listed}."
             warnings.warn(f"{message} {suggest(unseen[0], known.values)}", RulesightWarning, 2)
+
+
+def _shown(scenes: Scenes, key: str, values: list[str]) -> list[str]:
+    """A schema may list all the classic values where only some occur."""
+    schema = scenes.schema
+    of_objects = key in schema.by_name
+    columns = schema.columns if of_objects else schema.scene_columns
+    vectors = scenes.vectors if of_objects else scenes.scene_vectors
+    listed = (value for value in values if f"{key}.{value}" in columns)
+    return [value for value in listed if vectors[:, columns[f"{key}.{value}"]].any()]
 
 
 def check_keys(scenes: Scenes, reasoner: Reasoner, optional: Collection[str]) -> None:

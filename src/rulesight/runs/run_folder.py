@@ -122,7 +122,9 @@ class Run:
         if is_run(path):
             return cls._read(path)
         if not any(one.name.lower() == CLAUSES for one in path.iterdir()):
-            raise RulesightError(f"{path} is no model: it has neither {RECORD} nor {CLAUSES}.")
+            raise RulesightError(
+                f"{path} is not a run folder: it has neither {RECORD} nor {CLAUSES}."
+            )
         files = LanguageFiles.read(path)
         record = Record(language={k: text for k, text in files.texts.items() if k != CLAUSES})
         program, source = files.texts[CLAUSES], files.sources[CLAUSES]

@@ -1,5 +1,6 @@
 """The spellings of labels and splits."""
 
+import difflib
 import re
 import warnings
 from collections.abc import Iterable, Mapping
@@ -171,6 +172,14 @@ def check_classes(labels: Iterable[Label | None], source: object) -> None:
         others = abridge(f"'{name}'" for name in classes if truth_of(name) is None)
         message = f"{source} has {others} beside true and false labels, so each label is a class."
         warnings.warn(f"{message} For true or false only, mend that.", RulesightWarning, 2)
+    elif any(truth_of(name) is not None for name in words):
+        for name in words:
+            meant = difflib.get_close_matches(
+                name.lower(), ("true", "false", "positive", "negative"), 1, 0.75
+            )
+            if meant and truth_of(name) is None:
+                message = f"{source} has the label '{name}', which is taken as a class."
+                warnings.warn(f"{message} Did you mean '{meant[0]}'?", RulesightWarning, 2)
     spellings: dict[str, str] = {}
     for name in classes:
         if len(name) > 1 and (first := spellings.setdefault(name.lower(), name)) != name:

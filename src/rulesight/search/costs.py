@@ -84,7 +84,9 @@ class Costs:
                 return of(node.pattern) + (tuning.OPERATOR + tuning.VARIABLE * new) * bool(new)
             case Least():
                 return tuning.OPERATOR + of(node.number) + of(node.kind) + node.overall
-            case Next() | Opposite() | Closure() | Groups():
+            case Opposite():
+                return tuning.OPERATOR + tuning.WRITTEN_OUT + of(node.relation)
+            case Next() | Closure() | Groups():
                 return tuning.OPERATOR + of(node.relation)
             case Holds():
                 return tuning.MEMBER + of(node.group) + of(node.kind)

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
-from rulesight.errors import Location, RulesightError
+from rulesight.errors import Location, RulesightError, abridge
 from rulesight.files import run_python_file
 from rulesight.logic.language import OBJECT
 from rulesight.scenes.schema import OBJECTNESS, Columns
@@ -97,7 +97,7 @@ class Custom(nn.Module):
     def __init__(self, target: Any, columns: Columns, device: torch.device) -> None:
         super().__init__()
         self.name, self.pixels = mark_of(target).name, mark_of(target).pixels
-        self._vectorises = True
+        self._vectorises, self._columns = True, columns
         if isinstance(target, type):
             options = _asked_for(target, columns=columns, device=device)
             target = self._guarded(target, **options)
@@ -176,7 +176,10 @@ class Custom(nn.Module):
             frames = traceback.extract_tb(error.__traceback__)
             own = [frame for frame in frames[1:] if not frame.filename.startswith(_TORCH)]
             where = Location(own[0].filename, own[0].lineno or 1) if own else None
-            raise self._error(f"raised {type(error).__name__}: {error}", where) from error
+            problem = f"raised {type(error).__name__}: {error}"
+            if isinstance(error, KeyError):
+                problem += f". The columns of this data are {abridge(self._columns, 20)}."
+            raise self._error(problem, where) from error
 
     def _error(self, problem: str, where: Location | None = None) -> RulesightError:
         return RulesightError(f"The valuation function of '{self.name}' {problem}", where)
