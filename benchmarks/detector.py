@@ -132,16 +132,26 @@ def alike(detections, vocabulary, index, attribute, one, other):
     return len({pair[attribute == "shape"] for pair in names}) == 1
 
 
+def is_half_covered(figure, index):
+    """Whether half of its box lies in that of another object of its colour."""
+    alike = [
+        i for i, name in enumerate(figure.colors) if name == figure.colors[index] and i != index
+    ]
+    return bool((shares_within(figure.boxes[[index]], figure.boxes[alike]) >= 0.5).any())
+
+
 def elvis_rows(detector, public):
     """An object stands out if it differs from the background by 30 levels in some channel."""
     figures = listed_figures((public / "elvis").glob("*/scenes.json"))
     detections = detector.detect([figure.image for figure in figures])
-    found, verdicts = [], {key: [] for key in itertools.product(("color", "shape"), (True, False))}
+    found, found_in_the_open = [], []
+    verdicts = {key: [] for key in itertools.product(("color", "shape"), (True, False))}
     for index, figure in enumerate(figures):
         pairs = matches(figure.boxes.clip(0, 1), detections.vectors[index], 0.3)
         shades = np.array([ImageColor.getrgb(name) for name in figure.colors])
         visible = np.flatnonzero(np.abs(shades - ELVIS_BACKGROUND).max(axis=1) >= 30)
         found += [one in pairs for one in visible]
+        found_in_the_open += [one in pairs for one in visible if not is_half_covered(figure, one)]
         shapes = [shape.replace("plus", "cross") for shape in figure.shapes]
         for one, other in itertools.pairwise(one for one in visible if one in pairs):
             truths = (shades[one] == shades[other]).all(), shapes[one] == shapes[other]
@@ -150,6 +160,11 @@ def elvis_rows(detector, public):
                 verdicts[name, truth].append(said == truth)
     measured = f"{np.mean(found):.1%}; {detections.unfamiliar.mean():.0%} of figures flagged"
     yield "ELVIS: objects that stand out and are found", measured, "97%"
+    yield (
+        "ELVIS: those not half covered by their own colour",
+        f"{np.mean(found_in_the_open):.1%}",
+        "",
+    )
     for name in ("color", "shape"):
         measured = f"{np.mean(verdicts[name, True]):.1%}; {np.mean(verdicts[name, False]):.1%}"
         yield f"ELVIS: `same_{name}_pair` right on like pairs; on unlike ones", measured, ""

@@ -22,6 +22,7 @@ _MOST_NOISE = 48
 _ECHO = 0.35  # The share of an edge's strength that compression may scatter around it.
 _ECHO_REACH = 14  # The image's own pixels.
 _RULED = 0.45  # Of a row or a column of a plot.
+_LARGEST_PATCH = 0.3  # Of the side. A larger one is a plot's ground, or shows by its edges.
 _SPECK = 8  # Pixels of edge.
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 _NOWHERE = np.zeros((0, 4))
@@ -34,8 +35,8 @@ class Unexplained(NamedTuple):
     share: float = 0
     """Of all the image's edges."""
     patches: np.ndarray = _NOWHERE
-    """Flat colour under an outline, that is neither the object's nor the ground's. It may be a
-    thick line, or a small object whose edges the outline hides."""
+    """Flat colour that is neither an object's nor the ground's. It may be a thick line, or a small
+    object whose edges a neighbour's outline hides or outshines."""
 
 
 def unexplained(
@@ -47,7 +48,8 @@ def unexplained(
     outlines, colored, cores = _paint(image, factor, things, pyramid.background)
     odd = ~(_above(strength, FAINTEST - 1) | colored)
     holes = odd & cores
-    patches = _boxes(odd & outlines & ~near(image, pyramid.background), 0) * factor
+    patches = _boxes(odd & ~near(image, pyramid.background), 0) * factor
+    patches = patches[(patches[:, 2:] - patches[:, :2]).max(axis=1) < _LARGEST_PATCH * pyramid.side]
 
     if furniture is not None:
         outlines |= _rulings(strength)

@@ -26,14 +26,19 @@ _FULL_HINT = 3.0
 
 
 def with_missed_found(survey: Survey, read: Read, shapes: tuple[str, ...]) -> list[Thing]:
-    """With the named shapes that lie in unclaimed patches, for which the YOLO gave no box."""
+    """With the objects that lie in unclaimed patches, for which the YOLO gave no box."""
     if not (survey.unfamiliar or len(survey.unexplained_places)) or survey.foreign:
         return survey.things
     boxes = check.unclaimed(survey.pyramid, survey.things)[:_MOST_MISSED]
     if not len(boxes):
         return survey.things
     found = read([survey.pyramid] * len(boxes), boxes, np.ones(len(boxes)))
-    sure = [thing for thing in found if thing.named and thing.certainty > _CERTAIN]
+    apart = ~box_overlaps(boxes, boxes_of(survey.things)).any(axis=1)
+    sure = [
+        thing
+        for thing, is_apart in zip(found, apart, strict=True)
+        if thing.certainty > _CERTAIN and (thing.named or is_apart)
+    ]
     return distinct_by_pixels(survey.things + sure, survey.pyramid)
 
 

@@ -23,6 +23,7 @@ _BORROWED = 0.9  # Of an object's edges.
 _OFF_CENTRE = 0.2  # Of a tile's side.
 _CLEAR_RANK = 5
 _SIZE_WEIGHT = 4
+_MOST_PARTS = 5
 _AROUND_A_STROKE = np.ones((5, 5), np.uint8)
 _A_CELL_WIDER = np.ones((3, 3), np.uint8)
 
@@ -44,11 +45,12 @@ def distinct_by_pixels(things: Sequence[Thing], pyramid: Pyramid) -> list[Thing]
     np.fill_diagonal(overlaps, 0)
     if not overlaps.any():
         return [thing for thing in things if contrast(thing.paint, background) >= _INVISIBLE]
-    kept, shares = np.ones(len(things), bool), shares_within(boxes, boxes)
+    shares = shares_within(boxes, boxes)
+    kept = ~_are_chains(things, shares)
     order = sorted(range(len(things)), key=lambda one: _standing(things[one]))
     for index in order:
         thing, others = things[index], np.flatnonzero(kept & (overlaps[index] > 0)).tolist()
-        if contrast(thing.paint, background) < _INVISIBLE:
+        if kept[index] and contrast(thing.paint, background) < _INVISIBLE:
             # A hole in a letter and a gap in a heap are no objects, but a white disc on red is.
             kept[index] = any(_holds(things[other], thing) for other in others)
         if kept[index] and shares[index, others].sum() > _PARTLY:
@@ -63,6 +65,13 @@ def distinct_by_pixels(things: Sequence[Thing], pyramid: Pyramid) -> list[Thing]
         ):
             kept[index] = not _borrows_edges(things[index], [things[i] for i in others], pyramid)
     return _with_signs_as_marks([thing for thing, keep in zip(things, kept, strict=True) if keep])
+
+
+def _are_chains(things: Sequence[Thing], shares: np.ndarray) -> np.ndarray:
+    """Which are large, nameless, and hold more sure shapes than any sign has parts."""
+    sure = np.array([thing.named and thing.certainty >= SURE for thing in things])
+    odd = np.array([thing.may_be_crowd and not thing.named for thing in things])
+    return odd & ((shares[sure] > _WITHIN).sum(axis=0) > _MOST_PARTS)
 
 
 def _stands_free(thing: Thing, shares: np.ndarray, background: Rgb) -> bool:

@@ -98,7 +98,9 @@ def _sign(blot: Blot, parts: list[Thing], survey: Survey, read: Read) -> Thing |
         return None
     if blot.is_soft and _side(blot) <= _LARGEST_SCAN and not _is_accounted_for(blot, parts):
         return _as_blot(thing, blot, blot.mask, paints.at_full_ink(blot.paint, blot.ground), -1)
-    if thing.named or thing.certainty < _WHOLE or sum(part.named for part in parts) > _FEW:
+    names = [part.chances[-1].argmax() for part in parts if part.named]
+    most = _FEW + (len({*names}) > 1)  # A club is three circles and a triangle.
+    if thing.named or thing.certainty < _WHOLE or len(names) > most:
         return None
     return _as_blot(thing, blot, blot.mask, blot.paint if blot.is_soft else thing.paint, -1)
 

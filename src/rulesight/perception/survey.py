@@ -158,8 +158,9 @@ class Survey:
 
 
 def _may_be_one_sign(thing: Thing, neighbour: Thing, background: Rgb) -> bool:
-    """Clear shapes of just one paint are a heap. Other tones of one paint may be a pen's stroke."""
+    """Clear objects of just one shape and paint are a heap. Others may be a club, or a stroke."""
     are_clear = all(one.certainty > CLEAR and not one.hollow for one in (thing, neighbour))
-    if are_clear and contrast(thing.paint, neighbour.paint) < _SAME_TONE:
+    one_shape = thing.chances[-1].argmax() == neighbour.chances[-1].argmax()
+    if are_clear and one_shape and contrast(thing.paint, neighbour.paint) < _SAME_TONE:
         return False
     return is_blend(thing.paint, neighbour.paint, background)
