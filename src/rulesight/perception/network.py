@@ -14,7 +14,7 @@ from rulesight.perception.describing import describe
 from rulesight.perception.examples import INPUT_SIDE
 from rulesight.perception.folder import SavedDetector
 from rulesight.perception.images import scale_image
-from rulesight.perception.overlaps import with_overlaps_reread
+from rulesight.perception.overlaps import with_overlaps_reread, with_pieces_joined
 from rulesight.perception.pyramid import Pyramid
 from rulesight.perception.reader import Crops, crop
 from rulesight.perception.sighting import Sighting, distinct_boxes
@@ -30,6 +30,7 @@ _ROUGH = 0.09  # A box that is off by this share of its window is read again.
 _CROPS_AT_ONCE = 128
 _REVISIONS = (
     rereading.with_missed_found,
+    with_pieces_joined,
     with_overlaps_reread,
     rereading.with_nests_reread,
     with_signs_whole,

@@ -14,7 +14,7 @@ from rulesight.perception.palette import contrast
 from rulesight.perception.sifting import distinct_by_pixels, under
 from rulesight.perception.sighting import box_overlaps, shares_within
 from rulesight.perception.survey import Survey
-from rulesight.perception.things import SAME_PAINT, SURE, Read, Thing, boxes_of
+from rulesight.perception.things import CLEAR, SAME_PAINT, SURE, Read, Thing, boxes_of
 
 _OVERLAPPED = 0.15  # Of a box.
 _NESTED = 0.95
@@ -23,13 +23,14 @@ _REACH = 0.22  # Of the longer side of what shows.
 _GUESSES = _REACH * np.vstack([np.zeros(4), np.diag([-1, -1, 1, 1]), [-0.3, -0.3, 0.3, 0.3]])
 _STRAY = 0.05  # Likewise.
 _HINT = 3.0
+_ONE_PAINT, _MOST_PIECES, _CERTAIN = 10, 4, 0.95
 _NAMELESS = 0.3  # The weight of "no name", which a poor guess gives to any shape.
 
 
 def with_overlaps_reread(survey: Survey, read: Read, shapes: tuple[str, ...]) -> list[Thing]:
     things = survey.things
     overlapped = [] if survey.foreign else _overlapped(things)
-    shown = {thing: _shown(thing, survey) for thing in overlapped}
+    shown = {thing: _shown(thing, things, survey.pyramid.image) for thing in overlapped}
     shown = {thing: rim for thing, rim in shown.items() if len(rim)}
     if not shown:
         return things
@@ -42,6 +43,54 @@ def with_overlaps_reread(survey: Survey, read: Read, shapes: tuple[str, ...]) ->
         )
     }
     return distinct_by_pixels([agreed.get(thing, thing) for thing in things], survey.pyramid)
+
+
+def with_pieces_joined(survey: Survey, read: Read, shapes: tuple[str, ...]) -> list[Thing]:
+    """What lies in front of an object may make it look like several of its paint."""
+    things, image = survey.things, survey.pyramid.image
+    for pieces in [] if survey.foreign else _pieces_behind_others(things):
+        rest, boxes = [one for one in things if one not in pieces], boxes_of(pieces)
+        joined = replace(
+            pieces[0],
+            box=np.append(boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)),
+            ink_points=np.vstack([one.ink_points for one in pieces]),
+            objectness=0,
+        )
+        if len(rim := _shown(joined, rest, image)):
+            guesses = _guesses(rim)
+            readings = read([survey.pyramid] * len(guesses), guesses, np.full(len(guesses), _HINT))
+            whole = _agreed(joined, readings, rim)
+            if whole is not joined and _accounts_for(whole, rim, rest):
+                things = [*rest, whole]
+    return things
+
+
+def _pieces_behind_others(things: list[Thing]) -> list[list[Thing]]:
+    """A few objects of one paint, which one of another paint overlaps or touches."""
+    boxes = boxes_of(things)
+    touching = box_overlaps(boxes + np.array([-2, -2, 2, 2]), boxes) > 0
+    paints = np.array([thing.paint for thing in things]).reshape(-1, 3)
+    alike = np.abs(paints[:, None] - paints).max(axis=2) < _ONE_PAINT
+    covers = ((shares_within(boxes, boxes) > _OVERLAPPED) & ~alike).any(axis=0)
+    found: list[list[Thing]] = []
+    for front in np.flatnonzero(covers):
+        for one in np.flatnonzero(touching[front] & ~alike[front]):
+            pieces = [
+                things[i] for i in np.flatnonzero(alike[one] & (touching[front] | touching[one]))
+            ]
+            is_new = not any(piece in earlier for earlier in found for piece in pieces)
+            are_filled = all(piece.finish == Finish.FILLED for piece in pieces)
+            if 1 < len(pieces) <= _MOST_PIECES and are_filled and is_new:
+                found.append(pieces)
+    return found
+
+
+def _accounts_for(whole: Thing, rim: np.ndarray, others: list[Thing]) -> bool:
+    """Whether it is a sure shape, whose outline or another's runs all along the paint's rim."""
+    on_an_outline = [under(one.outline > 0, one.window, rim) for one in (whole, *others)]
+    return (
+        whole.named and whole.certainty > _CERTAIN and np.any(on_an_outline, axis=0).mean() > CLEAR
+    )
 
 
 def _overlapped(things: list[Thing]) -> list[Thing]:
@@ -57,15 +106,15 @@ def _overlapped(things: list[Thing]) -> list[Thing]:
     ]
 
 
-def _shown(thing: Thing, survey: Survey) -> np.ndarray:
+def _shown(thing: Thing, things: list[Thing], image: np.ndarray) -> np.ndarray:
     """(points, 2) around the patches of its paint; none if another object may share them."""
-    alike = [one for one in survey.things if contrast(one.paint, thing.paint) < SAME_PAINT]
+    alike = [one for one in things if contrast(one.paint, thing.paint) < SAME_PAINT]
     others = boxes_of([one for one in alike if one is not thing])
     if box_overlaps((thing.box + np.array([-2, -2, 2, 2]))[None], others).any():
         return np.zeros((0, 2))
     reach = max(thing.box[2:] - thing.box[:2]) / 2
     left, top, right, bottom = (thing.box + reach * np.array([-1, -1, 1, 1])).clip(0).astype(int)
-    painted = check.near(survey.pyramid.image[top:bottom, left:right], thing.paint)
+    painted = check.near(image[top:bottom, left:right], thing.paint)
     solid = cv2.morphologyEx(painted, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
     _, labels, sizes, _ = cv2.connectedComponentsWithStats(solid)
     corners, extents = np.split(np.asarray(sizes)[:, :4], 2, axis=1)

@@ -33,7 +33,7 @@ def with_missed_found(survey: Survey, read: Read, shapes: tuple[str, ...]) -> li
     if not len(boxes):
         return survey.things
     found = read([survey.pyramid] * len(boxes), boxes, np.ones(len(boxes)))
-    apart = ~box_overlaps(boxes, boxes_of(survey.things)).any(axis=1)
+    apart = box_overlaps(boxes, boxes_of(survey.things)).sum(axis=1) == 0
     sure = [
         thing
         for thing, is_apart in zip(found, apart, strict=True)

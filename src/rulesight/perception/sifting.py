@@ -112,7 +112,14 @@ def _standing(thing: Thing) -> tuple[bool, bool, float]:
 
 def _holds(thing: Thing, other: Thing) -> bool:
     margins = (other.box - thing.box) * (1, 1, -1, -1)
-    return thing.named and not thing.hollow and margins.min() > 0
+    if not thing.named or thing.hollow or margins.min() <= 0:
+        return False
+    return bool(under(_silhouette(thing), thing.window, other.ink_points).mean() > _WITHIN)
+
+
+def _silhouette(thing: Thing) -> np.ndarray:
+    """A mask of the whole of it, hidden parts included."""
+    return cv2.erode(filled(thing.outline), _A_CELL_WIDER) > 0
 
 
 def _claims(thing: Thing, other: Thing, overlap: float) -> np.ndarray:
@@ -147,7 +154,7 @@ def _body(thing: Thing, other: Thing, overlap: float) -> np.ndarray:
     is_solid = thing.named and thing.finish == Finish.FILLED and thing.certainty >= SURE
     if is_solid and inside and contrast(thing.paint, other.paint) < _INVISIBLE:
         # Something in front may have cut off a corner, which the mask of its ink then misses.
-        return thing.ink | (cv2.erode(filled(thing.outline), _A_CELL_WIDER) > 0)
+        return thing.ink | _silhouette(thing)
     alike = contrast(thing.paint, other.paint) < SAME_PAINT or overlap > _SAME_BOX
     return thing.ink & (alike or other.objectness < SURE)
 
