@@ -44,7 +44,7 @@ def test_each_operator_is_written_as_it_is_computed(expander, operator):
         if any(isinstance(part, getattr(columns, operator)) for part in column.parts())
     ]
     assert using
-    for number, pattern in enumerate(using[:: max(len(using) // 8, 1)]):
+    for number, pattern in enumerate(using[:: max(len(using) // 30, 1)]):
         hypothesis = program_of(pattern, absent=number % 2 == 1)
         clauses, verdicts = reasoned(expander, hypothesis)
         assert np.array_equal(expander.sample.verdicts(hypothesis), verdicts), [*map(str, clauses)]
@@ -73,3 +73,11 @@ def test_a_sweep_equals_one_evaluation_for_each_value(expander):
         one_by_one = [expander.sample.verdicts(hypothesis.moved({cutoff: at})) for at in grid]
         swept = expander.sample.verdicts_along(hypothesis, cutoff, grid)
         assert np.array_equal(swept.T, one_by_one), column
+
+
+def test_a_partner_that_stands_only_in_a_negation_is_written_as_some_object(expander):
+    unlike = columns.Negated(columns.Fact("same_color_pair", (), 2))
+    has_unlike = columns.Exists(columns.pattern_of(2, (unlike, (0, 1))), 1)
+    hypothesis = program_of(Pattern(0).plus(has_unlike, (0,)))
+    _, verdicts = reasoned(expander, hypothesis)
+    assert verdicts.any() and np.array_equal(expander.sample.verdicts(hypothesis), verdicts)

@@ -20,6 +20,7 @@ from rulesight.logic.syntax import (
     Variable,
     atom,
     atoms,
+    variables,
 )
 from rulesight.search.columns import (
     ANYTHING,
@@ -239,8 +240,12 @@ class Writer:
             case Exists(pattern, 0):
                 objects = _objects(1, pattern.size)
                 body = (*(atom(IN, one, X) for one in objects), *self._body(pattern, objects))
-            case Exists(pattern):
-                body = self._body(pattern, [*map(Variable, "ABCDEFGHIJKL")])
+            case Exists(pattern, arity):
+                objects = [*map(Variable, "ABCDEFGHIJKL"[: pattern.size])]
+                body = self._body(pattern, objects)
+                # A variable that stood only in a negation or a count would be local to that.
+                bound = variables(one for one in body if isinstance(one, Atom | Comparison))
+                body = (*(atom(IN, one, X) for one in objects[arity:] if one not in bound), *body)
             case Next(order):
                 between = self._literal(order, [A, C]), self._literal(order, [C, B])
                 body = self._literal(order, [A, B]), Not(between)
