@@ -126,31 +126,3 @@ def test_a_truth_that_leaves_its_range_later_is_still_an_error():
     base = ltn.KnowledgeBase("p(a).", p=lambda a: a, a=torch.tensor([0.5], requires_grad=True))
     with pytest.raises(ValueError, match=r"must lie in \[0, 1\]"):
         base.fit(9, rate=0.3, restarts=2)
-
-
-@pytest.mark.parametrize("quirk", QUIRKS)
-def test_atoms_share_a_call_only_where_that_changes_nothing(quirk, monkeypatch):
-    def run():
-        base, results = knowledge_with(quirk), []
-        for _ in range(3):
-            value = base.satisfaction()
-            gradients = torch.autograd.grad(value, base.parameters(), materialize_grads=True)
-            results.append((value, gradients))
-        return results, any(any(plan) for plan in base._merger._plans.values())
-
-    found, merged = run()
-    assert merged == (quirk in ("plain", "alias"))
-    monkeypatch.setattr(ltn.Predicate, "_treats_rows_alone", lambda *_: False)
-    torch.testing.assert_close(found, run()[0])
-
-
-def test_dropout_that_is_switched_on_later_ends_the_sharing():
-    rows = []
-    model = nn.Sequential(nn.Dropout(), nn.Linear(2, 1), nn.Sigmoid()).eval()
-    base = ltn.KnowledgeBase("p(a). p(b).", p=model, a=torch.ones(2), b=torch.zeros(2))
-    base.satisfaction()
-    model.register_forward_hook(lambda _, given, output: rows.append(len(output)))
-    base.satisfaction()
-    model.train()
-    base.satisfaction(), base.satisfaction()
-    assert rows == [2, 1, 1, 1, 1]

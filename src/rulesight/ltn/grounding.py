@@ -24,7 +24,6 @@ from rulesight.ltn.scope import Individuals, Scope
 from rulesight.ltn.symbols import LambdaModel, Predicate
 
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}")
-_FEW_ROWS = 4096
 
 # A predicate's arguments, with its domain in place of each variable.
 Signature = tuple[str | Constant, ...]
@@ -120,25 +119,10 @@ class TensorWorld:
             rows = math.prod(_lengths(columns).values())
             if self._rows(signature) > min(rows * scope.pieces, piece_size(self.device)):
                 return self._on_own_rows(atom, arguments, scope)
-            self._tables[key] = self._call(atom, self.individuals(signature)).value
+            self._tables[key] = self._call(atom, self._individuals(signature)).value
         return _look_up(scope.share(self._tables[key]), columns)
 
-    def tables_of(self, predicate: str) -> list[Signature]:
-        """The tables computed so far that pass a gradient."""
-        return [
-            signature for name, signature, learns in self._tables if name == predicate and learns
-        ]
-
-    def fill_tables(self, predicate: str, signatures: Sequence[Signature]) -> None:
-        """Computes the small ones in one call of the predicate."""
-        small = [signature for signature in signatures if self._rows(signature) <= _FEW_ROWS]
-        if len(small) > 1:
-            calls = [self.individuals(signature) for signature in small]
-            tables = self._symbols.predicates[predicate]._in_one_call(calls)
-            for signature, table in zip(small, tables, strict=True):
-                self._tables[predicate, signature, True] = table
-
-    def individuals(self, signature: Signature) -> list[LTNObject]:
+    def _individuals(self, signature: Signature) -> list[LTNObject]:
         """The arguments that give a whole table."""
         return [
             LTNObject(self._constant(item), [])

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,7 +15,6 @@ from rulesight.logic.formulas import parse_axioms, read_axioms
 from rulesight.ltn import training
 from rulesight.ltn.evaluation import Evaluator, Semantics
 from rulesight.ltn.grounding import Symbols, TensorWorld
-from rulesight.ltn.merging import Merger
 from rulesight.ltn.saving import SavedKnowledge
 from rulesight.ltn.scope import Scope
 from rulesight.ltn.triviality import trivial_predicates
@@ -36,7 +34,6 @@ class KnowledgeBase:
         self.semantics = semantics or Semantics()
         self._symbols = Symbols.of(meanings)
         self._formulas = [self._symbols.resolve(axiom.formula) for axiom in self.axioms]
-        self._merger = Merger(self._symbols.predicates)
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.axioms))
@@ -44,14 +41,9 @@ class KnowledgeBase:
     def truths(self, /, **batch: Any) -> dict[str, Tensor]:
         """Each axiom's truth. ``batch`` gives names another meaning for this call."""
         symbols = self._rebound(batch) if batch else self._symbols
-        world = TensorWorld(symbols)
-        evaluator = Evaluator(world, self.semantics)
-        merges = torch.is_grad_enabled() and symbols.predicates == self._symbols.predicates
-        with self._merger.serving(world) if merges else nullcontext():
-            return {
-                axiom.name: evaluator.truth(formula, Scope())
-                for axiom, formula in zip(self.axioms, self._formulas, strict=True)
-            }
+        evaluator = Evaluator(TensorWorld(symbols), self.semantics)
+        truths = (evaluator.truth(formula, Scope()) for formula in self._formulas)
+        return {axiom.name: truth for axiom, truth in zip(self.axioms, truths, strict=True)}
 
     def satisfaction(self, /, **batch: Any) -> Tensor:
         """What ``SatAgg`` gives for the axioms, each counted as often as its weight."""

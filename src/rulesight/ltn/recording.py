@@ -143,15 +143,3 @@ def _is_compiled(function: Callable[..., Any]) -> bool:
         for module in modules
         for code in (module.forward, module._compiled_call_impl, getattr(module, "func", None))
     )
-
-
-def treats_rows_alone(function: Callable[..., Any], arguments: Sequence[LTNObject]) -> bool:
-    """Tries the function, which should keep no state, on a few copies of the first row."""
-    try:
-        firsts = [LTNObject(one.value[(0,) * len(one.free_vars)], []) for one in arguments]
-        return (
-            not _is_compiled(function)
-            and run_on_stand_ins(function, firsts, {"copies": 7})[0] is not None
-        )
-    except Exception:
-        return False

@@ -17,13 +17,7 @@ from torch import Tensor
 
 _MOST_OBJECTS = 20_000
 _VALUES = (type(None), type(...), int, float, complex, str, bytes, range, slice, np.generic)
-
-
-class Memo:
-    """The base of our own caches, whose changes show in no result."""
-
-
-_FIXED = (torch.dtype, torch.device, ModuleType, PurePath, logging.Logger, Memo)
+_FIXED = (torch.dtype, torch.device, ModuleType, PurePath, logging.Logger)
 
 
 class State:

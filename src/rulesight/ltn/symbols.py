@@ -13,7 +13,7 @@ from rulesight.ltn.axes import Sizes, align, as_rows, joint_sizes
 from rulesight.ltn.deferred import Deferred
 from rulesight.ltn.diagonal import undiag_on_error
 from rulesight.ltn.objects import LTNObject, check_values, derive, require_objects
-from rulesight.ltn.recording import Recording, record, treats_rows_alone
+from rulesight.ltn.recording import Recording, record
 
 
 class LambdaModel(nn.Module):
@@ -88,24 +88,6 @@ class Predicate(_Symbol):
             return derive(Deferred.of(output, sizes), list(sizes), inputs, holds_truths=True)
         truths = self._checked(self._truths(self._as_floats(output), inputs, sizes))
         return derive(truths, list(sizes), inputs, holds_truths=True)
-
-    def _in_one_call(self, calls: Sequence[Sequence[LTNObject]]) -> list[Tensor]:
-        """The truths of several calls, for a model that treats its rows alone."""
-        if self._forward_hooks or self._forward_pre_hooks:
-            raise TypeError("A hook must see each call.")
-        columns = list(zip(*(_rows(self._subjects(inputs)) for inputs in calls), strict=True))
-        if any(part.dtype != column[0].dtype for column in columns for part in column):
-            raise TypeError("Joining these rows would change their type.")
-        output = self._as_floats(self.model(*map(torch.cat, columns)))
-        parts = output.split_with_sizes([part.shape[0] for part in columns[0]])
-        return [
-            self._checked(self._truths(part, inputs, joint_sizes(inputs)))
-            for part, inputs in zip(parts, calls, strict=True)
-        ]
-
-    def _treats_rows_alone(self, inputs: Sequence[LTNObject]) -> bool:
-        as_made = type(self).forward is Predicate.forward
-        return as_made and treats_rows_alone(self.model, self._subjects(inputs))
 
     def _subjects(self, inputs: Sequence[LTNObject]) -> Sequence[LTNObject]:
         """The arguments that the model takes."""
