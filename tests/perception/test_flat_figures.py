@@ -64,6 +64,13 @@ CASES = {
         [("rectangle", (100, 100, 180, 180), "red"), ("rectangle", (160, 70, 300, 210), "blue")],
         ["blue square", "red square"],
     ),
+    "a tilted rectangle in front of a circle": (
+        [
+            ("ellipse", (190, 80, 350, 240), "blue"),
+            ("polygon", [(120, 140), (150, 110), (220, 190), (190, 220)], "red"),
+        ],
+        ["blue circle", "red rectangle"],
+    ),
     "shapes within shapes on a dark square": (
         [
             ("rectangle", (60, 60, 340, 340), "black"),

@@ -9,12 +9,13 @@ import numpy as np
 
 from rulesight.perception import check
 from rulesight.perception.examples import Finish
-from rulesight.perception.sighting import shares_within
+from rulesight.perception.sighting import box_areas, shares_within
 from rulesight.perception.survey import Survey
 from rulesight.perception.things import SURE, Read, Thing, boxes_of
 
 _LEAST_SHOWN = 0.66  # Of a square.
-_FULL = 0.93  # The share of its box that an upright rectangle's paint fills.
+_FULL = 0.8  # The share of its box that an upright rectangle's ink fills.
+_WITHIN = 0.93
 _PAST_THE_SIDE = 1.5  # Pixels.
 _DOUBT = 0.9 * SURE
 
@@ -32,7 +33,7 @@ def _named_by_what_shows(thing: Thing, survey: Survey, shapes: tuple[str, ...]) 
         return thing
     shown = extent.min() / max(extent.max(), 1)
     is_usual = name == "square" if shown >= _LEAST_SHOWN else name == "rectangle"
-    side = None if is_usual else _hidden_side(thing, survey)
+    side = None if is_usual or not _is_upright(thing) else _hidden_side(thing, survey)
     if side is None:
         return thing
     if name == "square":
@@ -48,12 +49,18 @@ def _named_by_what_shows(thing: Thing, survey: Survey, shapes: tuple[str, ...]) 
     )
 
 
+def _is_upright(thing: Thing) -> bool:
+    """Only then do its box's sides tell its own."""
+    area = thing.ink.mean() * thing.window[2] ** 2
+    return bool(area > _FULL * box_areas(thing.box[None])[0])
+
+
 def _hidden_side(thing: Thing, survey: Survey) -> int | None:
     """The index in its box of a long side along which only others, or the image's edge, lie."""
     pyramid, box = survey.pyramid, thing.box
     across = int(np.argmin(box[2:] - box[:2]))
     others = boxes_of([other for other in survey.things if other is not thing])
-    others = others[shares_within(box[None], others)[0] < _FULL]
+    others = others[shares_within(box[None], others)[0] < _WITHIN]
     for side, outwards in ((across, -1), (across + 2, 1)):
         points = np.linspace(box[:2], box[2:], 12)[1:-1]
         points[:, across] = box[side] + outwards * _PAST_THE_SIDE
