@@ -71,7 +71,8 @@ def randomly_labelled(count, sizes, labels, attributes=0):
 
 
 def flipped(scenes):
-    return [one | {"label": one["label"] != (i % 10 == 0)} for i, one in enumerate(scenes)]
+    wrong = random.Random(0).sample(range(len(scenes)), len(scenes) // 10)
+    return [one | {"label": one["label"] != (i in wrong)} for i, one in enumerate(scenes)]
 
 
 def smallest_flipped():

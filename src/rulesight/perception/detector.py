@@ -2,10 +2,8 @@
 
 import functools
 import hashlib
-import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,13 +15,12 @@ from rulesight.perception.checkpoint_config import CheckpointConfig, read_checkp
 from rulesight.perception.examples import AttributeValues
 from rulesight.perception.folder import SHIPPED, SavedDetector, read_folder
 from rulesight.perception.images import as_rgb, decode_image, read_image_bytes
-from rulesight.perception.opencv import cv2
 from rulesight.perception.sighting import Network, Sighting
+from rulesight.perception.workers import results_of
 from rulesight.progress import progress
 
 _BATCH = 16
 _SAVE_EVERY = 512  # Images; an interrupted run loses no more than these.
-_MOST_THREADS = 8  # More would only wait for the interpreter's lock.
 
 
 @dataclass(frozen=True)
@@ -89,16 +86,16 @@ class Detector:
     ) -> dict[str, Sighting]:
         network = self._network
 
-        def look(batch: list[tuple[str, Path | np.ndarray]]) -> dict[str, Sighting]:
+        def look(number: int) -> dict[str, Sighting]:
+            batch = images[number * _BATCH : (number + 1) * _BATCH]
             sightings = network(_decode(image, digest) for digest, image in batch)
             return {digest: seen for (digest, _), seen in zip(batch, sightings, strict=True)}
 
-        batches = [images[start : start + _BATCH] for start in range(0, len(images), _BATCH)]
         found: dict[str, Sighting] = {}
         unsaved: dict[str, Sighting] = {}
         try:
-            with _workers(len(batches)) as pool:
-                for sightings in pool.map(look, batches):
+            with results_of(look, math.ceil(len(images) / _BATCH), self._device) as batches:
+                for sightings in batches:
                     found |= sightings
                     unsaved |= sightings
                     advance(len(sightings))
@@ -154,25 +151,3 @@ def _decode(image: Path | np.ndarray, digest: str) -> np.ndarray:
     if _digest(content) != digest:
         raise RulesightError(f"{image} changed while it was being read. Run the command again.")
     return decode_image(content, image)
-
-
-def core_count() -> int:
-    """The cores that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@contextmanager
-def _workers(jobs: int) -> Iterator[ThreadPoolExecutor]:
-    """Threads that each decode and detect whole batches, in place of the libraries' own."""
-    import torch
-
-    torch_threads, opencv_threads = torch.get_num_threads(), cv2.getNumThreads()
-    threads = min(jobs, core_count(), _MOST_THREADS)
-    pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
-    cv2.setNumThreads(1)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(torch_threads)
-        cv2.setNumThreads(opencv_threads)

@@ -18,7 +18,6 @@ from rulesight.errors import RulesightError
 from rulesight.files import replacing
 from rulesight.perception import yolo
 from rulesight.perception.batches import TrainingBatch, make_batch
-from rulesight.perception.detector import core_count
 from rulesight.perception.examples import AttributeValues, Example
 from rulesight.perception.finder import find
 from rulesight.perception.folder import (
@@ -34,6 +33,7 @@ from rulesight.perception.opencv import cv2
 from rulesight.perception.optimiser import Optimiser
 from rulesight.perception.reader import Crops
 from rulesight.perception.weights import Networks, pack
+from rulesight.perception.workers import core_count
 from rulesight.progress import progress
 
 Draw = Callable[[np.random.Generator], Example]
