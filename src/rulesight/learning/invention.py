@@ -70,11 +70,8 @@ class _Trial:
 
     def lead(self, program: Reasoner) -> float:
         """In standard deviations, where the two disagree."""
-        wrong, was_wrong = (
-            self._examples.wrong(program.truths(self._examples.scenes)),
-            self._was_wrong,
-        )
-        mended, broken = (was_wrong & ~wrong).sum(), (wrong & ~was_wrong).sum()
+        wrong = self._examples.wrong(program.truths(self._examples.scenes))
+        mended, broken = (self._was_wrong & ~wrong).sum(), (wrong & ~self._was_wrong).sum()
         return float((mended - broken) / math.sqrt(max(mended + broken, 1)))
 
 
@@ -99,10 +96,8 @@ class _Inventor:
     def run(self) -> tuple[Induction, list[Clause]] | None:
         """None unless the program is clearly better than the plain one."""
         plain, reasoner = self.plain, self.plain.reasoner(self.chosen)
-        trained = _Trial(
-            reasoner, self.train[self.train.sample(CHECKED_SCENES, math.inf, plain.rng)]
-        )
-        unseen = _Trial(reasoner, self.held_out)
+        some = self.train[self.train.sample(CHECKED_SCENES, math.inf, plain.rng)]
+        trained, unseen = _Trial(reasoner, some), _Trial(reasoner, self.held_out)
         with plain.timed("train"):
             self._sow()
         for number in range(ROUNDS):
@@ -118,15 +113,8 @@ class _Inventor:
                         return None
                 with plain.timed("train"):
                     bridges = self._hand_over(picked, needed)
-            stage.refresh_language()
-            stage.invented += bridges
-            needed = stage.reasoner(program).program.needs(stage.targets)
-            self._drop([name for name in self.invented if name not in needed])
             last = not bridges or number + 1 == ROUNDS or plain.clock.over
-            with plain.timed("train"):
-                steps = LAST_STEPS if last and stage.errors(program) else ROUND_STEPS
-                reasoner = stage.reasoner(program)
-                train_networks(stage, reasoner, steps, (self.train, self.held_out))
+            reasoner = self._descend(stage, program, bridges, last)
             if last:
                 break
         self._affirm(stage)
@@ -140,6 +128,20 @@ class _Inventor:
         needed_lead = SIGNIFICANT / 2 if clusters_lead > BEYOND_DOUBT else SIGNIFICANT
         lead = (unseen if self.can_judge else trained).lead(reasoner)
         return (stage, program) if lead > needed_lead else None
+
+    def _descend(
+        self, stage: Induction, program: list[Clause], bridges: list[Clause], last: bool
+    ) -> Reasoner:
+        """Trains the networks that the program needs, with the bridges in place of its seeds."""
+        stage.refresh_language()
+        stage.invented += bridges
+        needed = stage.reasoner(program).program.needs(stage.targets)
+        self._drop([name for name in self.invented if name not in needed])
+        with self.plain.timed("train"):
+            steps = LAST_STEPS if last and stage.errors(program) else ROUND_STEPS
+            reasoner = stage.reasoner(program)
+            train_networks(stage, reasoner, steps, (self.train, self.held_out))
+        return reasoner
 
     def _lead_of_clusters(self, program: Reasoner, seeds: list[str], trained: _Trial) -> float:
         """Clusters are made without the labels, so the training examples can judge those."""

@@ -14,7 +14,7 @@ from rulesight.perception.palette import contrast
 from rulesight.perception.sifting import distinct_by_pixels, under
 from rulesight.perception.sighting import box_overlaps, shares_within
 from rulesight.perception.survey import Survey
-from rulesight.perception.things import CLEAR, SAME_PAINT, SURE, Read, Thing, boxes_of
+from rulesight.perception.things import CERTAIN, SAME_PAINT, SURE, Read, Thing, boxes_of
 
 _OVERLAPPED = 0.15  # Of a box.
 _NESTED = 0.95
@@ -23,7 +23,9 @@ _REACH = 0.22  # Of the longer side of what shows.
 _GUESSES = _REACH * np.vstack([np.zeros(4), np.diag([-1, -1, 1, 1]), [-0.3, -0.3, 0.3, 0.3]])
 _STRAY = 0.05  # Likewise.
 _HINT = 3.0
-_ONE_PAINT, _MOST_PIECES, _CERTAIN = 10, 4, 0.95
+_ONE_PAINT = 10  # Levels.
+_MOST_PIECES = 4
+_ALL_ALONG = 0.98  # Of a rim.
 _NAMELESS = 0.3  # The weight of "no name", which a poor guess gives to any shape.
 
 
@@ -88,9 +90,8 @@ def _pieces_behind_others(things: list[Thing]) -> list[list[Thing]]:
 def _accounts_for(whole: Thing, rim: np.ndarray, others: list[Thing]) -> bool:
     """Whether it is a sure shape, whose outline or another's runs all along the paint's rim."""
     on_an_outline = [under(one.outline > 0, one.window, rim) for one in (whole, *others)]
-    return (
-        whole.named and whole.certainty > _CERTAIN and np.any(on_an_outline, axis=0).mean() > CLEAR
-    )
+    covered = np.any(on_an_outline, axis=0).mean() > _ALL_ALONG
+    return whole.named and whole.certainty > CERTAIN and covered
 
 
 def _overlapped(things: list[Thing]) -> list[Thing]:

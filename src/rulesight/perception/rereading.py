@@ -13,10 +13,9 @@ from rulesight.perception.pyramid import Pyramid
 from rulesight.perception.sifting import distinct_by_pixels
 from rulesight.perception.sighting import box_areas, box_overlaps, shares_within
 from rulesight.perception.survey import Survey
-from rulesight.perception.things import SAME_PAINT, SURE, Read, Thing, boxes_of
+from rulesight.perception.things import CERTAIN, SAME_PAINT, SURE, Read, Thing, boxes_of
 
 _CONCAVE = ("star", "cross", "heart")
-_CERTAIN = 0.95
 _SAME_BOX = 0.75  # IoU.
 _WITHIN = 0.85
 _THINNEST = 12  # Pixels.
@@ -37,7 +36,7 @@ def with_missed_found(survey: Survey, read: Read, shapes: tuple[str, ...]) -> li
     sure = [
         thing
         for thing, is_apart in zip(found, apart, strict=True)
-        if thing.certainty > _CERTAIN and (thing.named or is_apart)
+        if thing.certainty > CERTAIN and (thing.named or is_apart)
     ]
     return distinct_by_pixels(survey.things + sure, survey.pyramid)
 
@@ -68,7 +67,7 @@ def _named_shapes(
     alone = [Pyramid(island.alone()) for island in islands]
     things = read(alone, boxes, np.full(len(islands), _FULL_HINT))
     for island, thing in zip(islands, map(_moved, things, islands), strict=True):
-        if thing.named and thing.certainty > _CERTAIN and _fits(thing, island, shapes):
+        if thing.named and thing.certainty > CERTAIN and _fits(thing, island, shapes):
             yield island, thing
 
 

@@ -60,7 +60,7 @@ class Survey:
     def worth_reading(self, boxes: np.ndarray) -> np.ndarray:
         """Which of a look's boxes touch an open place, and are not those of a clear object.
 
-        A crowd of small boxes waits for the next look, where few of them are wrong.
+        A crowd of small boxes is noted for the next look instead, where few of them are wrong.
         """
         clear = boxes_of([thing for thing in self.things if thing.certainty > CLEAR])
         wanted = box_overlaps(boxes, self.open_places).any(axis=1)

@@ -14,6 +14,9 @@ from rulesight.perception.reader import CROP_SIDE, Crops, Readout
 SURE = 0.8
 """Below this probability, an object or the name of its shape is in doubt."""
 
+CERTAIN = 0.95
+"""Above this probability, a new reading may overrule earlier ones."""
+
 CLEAR = 0.98
 """Above this probability, no closer look can tell more."""
 
