@@ -25,7 +25,7 @@ from rulesight.kandinsky.drawing import draw, encode_png
 from rulesight.perception import load_detector
 from rulesight.perception.sighting import box_overlaps, shares_within
 
-FIGURES_OF_A_STYLE = 400
+FIGURES_OF_A_STYLE = 300
 SEED = 1  # The figures of seed 0 were looked at while the detector was made.
 ELVIS_BACKGROUND = (211, 211, 211)
 

@@ -54,7 +54,7 @@ def measure(public: Path):
             figure = (
                 f"{timing.seconds:.1f} s, {timing.imports:.1f} imports, {timing.gigabytes:.2f} GB"
             )
-            rows.append((f"{name}: the whole command, cold cache", figure, "4 imports, 1.2 GB"))
+            rows.append((f"{name}: the whole command, cold cache", figure, "2 imports, 1.2 GB"))
     for name in ("nine-circles", "threepairs"):
         accuracy = RuleLearner.load(public / "lang" / name).score(public / "kandinsky" / name)
         rows.append((f"{name}: its written rules", f"{accuracy:.3f}", f"{ACCURACIES[name]}"))
