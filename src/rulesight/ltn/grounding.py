@@ -26,7 +26,7 @@ from rulesight.ltn.symbols import LambdaModel, Predicate
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}")
 
 # A predicate's arguments, with its domain in place of each variable.
-Signature = tuple[str | Constant, ...]
+TableArguments = tuple[str | Constant, ...]
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class TensorWorld:
 
     def __init__(self, symbols: Symbols) -> None:
         self._symbols = symbols
-        self._tables: dict[tuple[str, Signature, bool], Tensor] = {}
+        self._tables: dict[tuple[str, TableArguments, bool], Tensor] = {}
         self._domains: dict[object, Tensor] = {}
         devices = (t.device for t in symbols.tensors.values() if not t.is_cpu)
         self.device = next(devices, torch.device("cpu"))
@@ -122,7 +122,7 @@ class TensorWorld:
             self._tables[key] = self._call(atom, self._individuals(signature)).value
         return _look_up(scope.share(self._tables[key]), columns)
 
-    def _individuals(self, signature: Signature) -> list[LTNObject]:
+    def _individuals(self, signature: TableArguments) -> list[LTNObject]:
         """The arguments that give a whole table."""
         return [
             LTNObject(self._constant(item), [])
@@ -158,7 +158,7 @@ class TensorWorld:
             self._domains[key] = as_individuals(self._symbols.tensors[name])
         return self._domains[key]
 
-    def _rows(self, signature: Signature) -> int:
+    def _rows(self, signature: TableArguments) -> int:
         return math.prod([self.size(item) for item in signature if isinstance(item, str)])
 
     def _on_own_rows(self, atom: Atom, arguments: Sequence[Argument], scope: Scope) -> Tensor:

@@ -14,7 +14,7 @@ from rulesight.perception.palette import contrast
 from rulesight.perception.sifting import distinct_by_pixels, under
 from rulesight.perception.sighting import box_overlaps, shares_within
 from rulesight.perception.survey import Survey
-from rulesight.perception.things import CERTAIN, SAME_PAINT, SURE, Read, Thing, boxes_of
+from rulesight.perception.things import CERTAIN, SAME_PAINT, SURE, Read, Thing, box_around, boxes_of
 
 _OVERLAPPED = 0.15  # Of a box.
 _NESTED = 0.95
@@ -51,10 +51,10 @@ def with_pieces_joined(survey: Survey, read: Read, shapes: tuple[str, ...]) -> l
     """What lies in front of an object may make it look like several of its paint."""
     things, image = survey.things, survey.pyramid.image
     for pieces in [] if survey.foreign else _pieces_behind_others(things):
-        rest, boxes = [one for one in things if one not in pieces], boxes_of(pieces)
+        rest = [one for one in things if one not in pieces]
         joined = replace(
             pieces[0],
-            box=np.append(boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)),
+            box=box_around(pieces),
             ink_points=np.vstack([one.ink_points for one in pieces]),
             objectness=0,
         )

@@ -17,7 +17,7 @@ from rulesight.perception.pyramid import sample
 from rulesight.perception.reader import CROP_SIDE, windows_around
 from rulesight.perception.sighting import box_overlaps, shares_within
 from rulesight.perception.survey import Survey
-from rulesight.perception.things import SURE, Read, Thing, boxes_of
+from rulesight.perception.things import SURE, Read, Thing, box_around, boxes_of
 
 _SMALLEST, _LARGEST_SCAN = 12, 120  # Pixels.
 _MOST_BLOTS = 200
@@ -159,8 +159,7 @@ def _with_fragments_joined(things: list[Thing], blots: list[Blot]) -> list[Thing
         if not same or not (blot.is_soft or blot.is_thin):
             continue
         pieces = [one for one in things if one not in same and _is_fragment(one, blot)]
-        boxes = boxes_of(same + pieces)
-        whole = replace(same[0], box=np.append(boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)))
+        whole = replace(same[0], box=box_around(same + pieces))
         things = [*(thing for thing in things if thing not in same + pieces), whole]
     return things
 

@@ -75,6 +75,11 @@ def boxes_of(things: Sequence[Thing]) -> np.ndarray:
     return np.array([thing.box for thing in things]).reshape(-1, 4)
 
 
+def box_around(things: Sequence[Thing]) -> np.ndarray:
+    boxes = boxes_of(things)
+    return np.append(boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0))
+
+
 def things_of(
     reading: Readout, crops: Crops, hints: np.ndarray, images: Sequence[np.ndarray], drawn: bool
 ) -> list[Thing]:

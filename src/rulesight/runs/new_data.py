@@ -8,7 +8,7 @@ from dataclasses import replace
 from rulesight.errors import RulesightError, RulesightWarning, abridge, suggest
 from rulesight.logic.syntax import atoms
 from rulesight.reasoning.reasoner import Reasoner
-from rulesight.scenes.contents import scenes_lacking
+from rulesight.scenes.contents import scenes_lacking, shown_names
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.schema import Attribute, Schema
 from rulesight.valuation.custom import Custom
@@ -87,21 +87,13 @@ def check_values(learned: Schema, scenes: Scenes, reasoner: Reasoner) -> None:
             "your own predicates would misread it. Learn again with them in consts.txt."
         )
     for name, known in learned.every_attribute.items():
-        new = sorted({*wider.every_attribute[name].values} - {*known.values})
-        if name in read and known.kind == "name" and (unseen := _shown(scenes, name, new)):
+        added = {*wider.every_attribute[name].values} - {*known.values}
+        if not (added and name in read and known.kind == "name"):
+            continue
+        if unseen := sorted(added & {*shown_names(scenes, name)}):
             listed = abridge(f"'{value}'" for value in unseen)
             message = f"The program reads '{name}', and training never saw it be {listed}."
             warnings.warn(f"{message} {suggest(unseen[0], known.values)}", RulesightWarning, 2)
-
-
-def _shown(scenes: Scenes, key: str, values: list[str]) -> list[str]:
-    """A schema may list all the classic values where only some occur."""
-    schema = scenes.schema
-    of_objects = key in schema.by_name
-    columns = schema.columns if of_objects else schema.scene_columns
-    vectors = scenes.vectors if of_objects else scenes.scene_vectors
-    listed = (value for value in values if f"{key}.{value}" in columns)
-    return [value for value in listed if vectors[:, columns[f"{key}.{value}"]].any()]
 
 
 def check_keys(scenes: Scenes, reasoner: Reasoner, optional: Collection[str]) -> None:

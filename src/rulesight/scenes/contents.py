@@ -37,12 +37,27 @@ def _shown(
         given, own = _given(attribute, vectors, columns), vectors[:, columns[attribute.name]]
         values: tuple[str, ...] = ()
         if attribute.kind == "name":
-            values = tuple(np.compress(own.max(0, initial=0) > above, attribute.values).tolist())
+            values = _names_in(own, attribute, above)
         elif attribute.kind == "number":
             values = number_constants(own[given])
         if given.any():
             narrowed = replace(attribute, values=()).including(values)
             yield narrowed if narrowed.width else attribute
+
+
+def shown_names(scenes: Scenes, key: str) -> tuple[str, ...]:
+    """Those that occur under this key. A schema may list all the classic ones regardless."""
+    schema = scenes.schema
+    attribute = schema.every_attribute.get(key)
+    if attribute is None or attribute.kind != "name":
+        return ()
+    if key in schema.by_name:
+        return _names_in(scenes.vectors[:, schema.columns[key]], attribute, 0)
+    return _names_in(scenes.scene_vectors[:, schema.scene_columns[key]], attribute, 0)
+
+
+def _names_in(chances: np.ndarray, attribute: Attribute, above: float) -> tuple[str, ...]:
+    return tuple(np.compress(chances.max(0, initial=0) > above, attribute.values).tolist())
 
 
 def _given(attribute: Attribute, vectors: np.ndarray, columns: Columns) -> np.ndarray:

@@ -205,14 +205,14 @@ class Climber:
     ) -> list[Hypothesis]:
         """The program with a test that has up to two more literals, perhaps for one of its own."""
         test, beam = current[place], self._beam(current, place, scorer, effort, bound)
-        near = [test.pattern, *self._unfolded(test.pattern)]
         shorter = [one for one in self._shorter(current, place) if one.literals]
         room = (
             self.limits.literals
             + len(self._root(current, place).literals)
             - len(test.pattern.literals)
         )
-        beam.search(near * (room > 0) + shorter, test.absent, min(max(room, 1), 2))
+        whole = [test.pattern, *self._unfolded(test.pattern)] if room > 0 else []
+        beam.search(whole + shorter, test.absent, min(max(room, 1), 2))
         return self._placed(current, place, [offer.test for offer in beam.offers()], scorer)
 
     def _beam(
