@@ -16,8 +16,8 @@ SEEDS = range(1000, 1010)
 
 def recovered(name, seed, objective, radius=None):
     thresholds = {"closeby": radius} if radius else {}
-    scenes, rule = sample_scenes(name, 400, 0, 0, thresholds=thresholds, seed=seed)
-    return is_rule(RuleLearner(objective=objective, seed=seed).fit(scenes), rule)
+    scenes, _ = sample_scenes(name, 400, 0, 0, thresholds=thresholds, seed=seed)
+    return is_rule(RuleLearner(objective=objective, seed=seed).fit(scenes), PATTERNS[name].rules)
 
 
 def measure():

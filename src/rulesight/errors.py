@@ -1,6 +1,7 @@
 """The error that a user's mistake raises, and the warning for what they should know."""
 
 import difflib
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -43,3 +44,7 @@ def abridge(items: Iterable[object], most: int = 5) -> str:
     names = [str(item) for item in items]
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, RulesightWarning, stacklevel=3)

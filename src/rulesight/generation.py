@@ -12,8 +12,9 @@ from rulesight.kandinsky.drawing import check_drawable
 from rulesight.kandinsky.folder import check_folder, write_folder
 from rulesight.kandinsky.patterns import PATTERNS
 from rulesight.kandinsky.sampling import Sampler
+from rulesight.logic.syntax import Threshold
 from rulesight.runs.model import Model, mentioned_values
-from rulesight.runs.run_folder import Record, Run
+from rulesight.runs.run_folder import Run
 from rulesight.scenes.labels import SPLITS
 from rulesight.scenes.scenes import Scenes, rank_within
 from rulesight.scenes.schema import DRAWN_VALUES, STANDARD_VALUES, Attribute, Schema
@@ -41,10 +42,10 @@ def sample_scenes(
         raise RulesightError(f"Ask for 2 to {MAX_FIGURES:,} figures in all.")
     palette = dict(palette or {})
     if built_in := PATTERNS.get(str(pattern)):
-        run = Run(Record(), built_in.rules, f"<{pattern}>")
+        run = Run.of_rules(built_in.rules, f"<{pattern}>")
         objects, palette = objects or [built_in.objects], {**built_in.palette, **palette}
     elif ":-" in str(pattern):
-        run = Run(Record(), str(pattern), "<rules>")
+        run = Run.of_rules(str(pattern), "<rules>")
     elif Path(pattern).exists():
         run = Run.open(Path(pattern))
     else:
@@ -66,7 +67,13 @@ def sample_scenes(
     scenes = scenes[np.lexsort((labels, rank_within(labels)))]
     scenes.splits[:] = np.repeat(np.array([*SPLITS, None]), sizes)
     scenes.labels[len(scenes) - unlabelled :] = None
-    return scenes, "".join(f"{clause}\n" for clause in run.files.clauses)
+    in_force = run.thresholds | dict(thresholds or {})
+    lines = [
+        *run.files.background,
+        *run.files.clauses,
+        *map(Threshold, in_force, in_force.values()),
+    ]
+    return scenes, "".join(f"{line}\n" for line in lines)
 
 
 def generate(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rulesight.data.function_detector import DetectorFunction, names_function
-from rulesight.errors import RulesightError, RulesightWarning, abridge, suggest
+from rulesight.errors import RulesightError, abridge, suggest, warn
 from rulesight.learning.settings import Settings
 from rulesight.learning.summary import Summary
 from rulesight.logic.syntax import Clause, Threshold
@@ -93,13 +92,12 @@ class RuleLearner:
     def fit(self, data: Any, labels: Any = None) -> RuleLearner:
         """Learns from the training split. ``labels`` are for data that does not carry its own."""
         from rulesight.report.rival_figures import draw_rivals
-        from rulesight.runs.fitting import fit
+        from rulesight.runs.fitting import Fitter
 
         earlier = self._options.get("pretrained")
         pretrained = earlier.model.run if isinstance(earlier, RuleLearner) else None
-        self._model = fit(
-            data, labels, self.settings, tuple(self.predicates), pretrained, self._detector_function
-        )
+        fitter = Fitter(self.settings, tuple(self.predicates), pretrained, self._detector_function)
+        self._model = fitter.fit(data, labels)
         if summary := self._model.run.record.summary:
             self._model.run.figures |= draw_rivals(summary)
         return self
@@ -185,13 +183,9 @@ class RuleLearner:
         model, record = self.model, self.model.run.record
         for label in record.per_label:
             if fallback := model.fallback_of(label):
-                message = f"There is no rule for '{label}', so it is {fallback} of everything."
-                warnings.warn(message, RulesightWarning, 2)
+                warn(f"There is no rule for '{label}', so it is {fallback} of everything.")
         if record.targets and not (model.run.has_rule or record.per_label):
-            message = (
-                f"This model has no rule, so it calls everything '{model.fallback or 'false'}'."
-            )
-            warnings.warn(message, RulesightWarning, 2)
+            warn(f"This model has no rule, so it calls everything '{model.fallback or 'false'}'.")
 
     def _verdicts(self, data: Any, labels: Any = None, test_only: bool = False) -> Judged:
         """For results that have no place to say where no rule applies."""
@@ -203,7 +197,7 @@ class RuleLearner:
             choice = "the class that comes nearest"
             if predictions.fallback is not None:
                 choice = f"'{predictions.fallback}', the likeliest class for such scenes"
-            warnings.warn(f"No rule applies to {names}. They get {choice}.", RulesightWarning, 2)
+            warn(f"No rule applies to {names}. They get {choice}.")
         return predictions
 
     def predict(self, data: Any) -> np.ndarray:
@@ -369,7 +363,7 @@ def _name_unknown_labels(predictions: LabelPredictions) -> None:
     }
     if unknown := sorted(named - {*predictions.by_label}):
         message = f"The model has no label {abridge(map(repr, unknown))}, so that is not scored."
-        warnings.warn(f"{message} {suggest(unknown[0], predictions.by_label)}", RulesightWarning, 2)
+        warn(f"{message} {suggest(unknown[0], predictions.by_label)}")
 
 
 class NotFittedError(RulesightError, AttributeError):

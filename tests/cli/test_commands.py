@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -245,3 +246,28 @@ def test_a_report_is_not_written_under_the_name_of_a_pdf(cli):
 
 def test_the_version_is_printed(cli):
     assert cli("--version").out.strip() == rulesight.__version__
+
+
+@pytest.mark.parametrize("images", ["flat", "flat/images"])
+def test_a_table_of_labels_among_the_images_is_suggested(cli, images):
+    Path(images).mkdir(parents=True)
+    shutil.copy(min((SAMPLE / "test/true").iterdir()), images)
+    Path("flat/labels.csv").write_text("file,label\n")
+    assert f"--labels {Path('flat/labels.csv')}" in cli("learn", "flat", "-o", "run").err
+
+
+def test_generated_rules_give_the_labels_that_were_drawn():
+    scenes, rules = rulesight.sample_scenes("closeby", 40, 0, 0, thresholds={"closeby": 0.3})
+    assert rulesight.RuleLearner.from_rules(rules).score(scenes) == 1
+
+
+def test_a_copy_of_a_program_is_pretrained_like_its_run(cli):
+    Path("copy.pl").write_text("kp(X) :- closeby(A,B). :- threshold(closeby, 0.31).")
+    cli("generate", "copy.pl", "-o", "near.json", "--train", 40, "--val", 0, "--test", 0)
+    options = ("--pretrained", "copy.pl", "--frozen", "closeby", "--json")
+    assert cli("learn", "near.json", "-o", "run", *options).json["thresholds"] == {"closeby": 0.31}
+
+
+@pytest.mark.parametrize("option", ["--kb", "--pretrained"])
+def test_a_missing_file_is_named_before_any_data_is_read(cli, option):
+    assert "nowhere" in cli("learn", "no-data", "-o", "run", option, "nowhere").err

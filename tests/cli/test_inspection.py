@@ -8,8 +8,17 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from rulesight import RuleLearner
 from rulesight.generation import generate
-from rulesight.report.pictures import HOLDS, MARGIN, SIDE
+from rulesight.report.pictures import (
+    HOLDS,
+    LONGEST_LINE,
+    MARGIN,
+    SIDE,
+    marked_figure,
+    proof_rows,
+    shade_of,
+)
 
 
 @pytest.fixture
@@ -81,3 +90,23 @@ def test_only_our_own_files_are_replaced(cli, rules, scenes, tmp_path, command, 
     refused = cli(*arguments)
     assert (refused.code, out.read_text()) == (2, "mine")
     assert str(out) in refused.err
+
+
+def test_the_header_of_predict_stays_out_of_a_pipe(cli, rules, scenes):
+    plain = cli("predict", rules, scenes)
+    assert plain.err.startswith("label  prob.  input") and "of true" in plain.err
+    assert plain.out == f"true   1.000  {scenes}#0\nfalse  0.000  {scenes}#1\n"
+    assert not cli("predict", rules, scenes, "--json").err
+
+
+def test_a_long_note_is_pictured_whole():
+    model = RuleLearner.from_rules("kp(X) :- at_least(2, O, (in(O,X), color(O,red))).")
+    why = model.explain({"objects": [{"color": "red"}] * 40})
+    rows = proof_rows(why.lines[:2], {})
+    assert why.lines[1].note in " ".join(row.text.strip() for row in rows)
+    assert max(len(row.text) for row in rows) <= LONGEST_LINE
+
+
+def test_a_mere_point_is_drawn_large_enough_to_see():
+    figure = marked_figure(None, [{"box": [0.5, 0.5, 0.5, 0.5], "color": "red"}], {}, [])
+    assert (np.array(figure) == shade_of("red")).all(2).sum() > 200

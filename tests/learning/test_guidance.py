@@ -92,3 +92,25 @@ def test_a_bad_axiom_is_reported_with_its_place(tmp_path):
     (tmp_path / "kb").write_text("% a comment\nforall X: kp(X) -> exists O: colr(O,red).")
     with pytest.raises(RulesightError, match="line 2, column 30"):
         RuleLearner(kb=tmp_path / "kb").fit(CONFOUNDED)
+
+
+def test_axioms_go_with_a_target_about_objects(tmp_path):
+    (kb := tmp_path / "hot.kb").write_text("forall O: hot(O) -> color(O,red).")
+    colours = ("blue", "yellow", "red")
+    records = [{"objects": [{"color": c, "hot": c == "red"} for c in colours]} for _ in range(30)]
+    records[-1]["objects"][2]["hot"] = False
+    model = RuleLearner(target="hot", kb=kb).fit(records)
+    assert "color(O1,red)" in model.program
+    _, negatives, axiom = model.summary.axioms
+    assert [name for name, _ in negatives.violations] == ["<scenes>#29 (obj2)"]
+    assert axiom.satisfaction > 0.99
+
+
+def test_axioms_imply_no_label_that_they_do_not_mention(tmp_path):
+    (kb := tmp_path / "red.kb").write_text("forall X: r(X) <-> exists O: color(O,red).")
+    labelled = [
+        {"objects": [{"color": one} for one in colours], "label": [*{one[0] for one in colours}]}
+        for colours in (("red", "blue"), ("red", "red"), ("blue", "blue"))
+    ] * 12
+    yellow = {"objects": [{"color": "yellow"}] * 2}
+    assert not RuleLearner(kb=kb).fit(labelled + [yellow] * 30).predict(yellow).any()

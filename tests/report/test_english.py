@@ -174,3 +174,17 @@ def test_a_program_that_nests_to_the_limit_is_said_in_full():
     doubling = " ".join(f"h{i}(A) :- h{i + 1}(A), \\+ h{i + 1}(_)." for i in range(30))
     nested, *_ = said(f"kp(X) :- in(O0,X), {goal}. kp(X) :- h0(_). {doubling}")
     assert nested.english.count(" close ") == 45
+
+
+@pytest.mark.parametrize(
+    ("literal", "phrase"),
+    [
+        ("diagonal(O)", "is diagonal"),
+        ("touches_edge(O)", "touches edge"),
+        ("not_hollow(O)", "that is not hollow"),
+        ("p2(O)", "satisfies p2"),
+    ],
+)
+def test_a_predicate_of_the_users_is_said_by_its_name(literal, phrase):
+    (target,) = said(f"kp(X) :- in(O,X), color(O,red), {literal}.", schema=SCHEMA)
+    assert target.english.endswith(f"red object {phrase}")

@@ -10,8 +10,8 @@ from PIL import Image
 from benchmarks.digit_figures import ARROWS, draw_figures
 from rulesight import RuleLearner
 from rulesight.report.findings import Findings
-from rulesight.runs import fitting
 from rulesight.runs.contact_sheet import examples_in
+from rulesight.runs.fitting import Fitter
 from rulesight.runs.record import ConceptRecord, Record
 from rulesight.runs.run_folder import Run
 from rulesight.valuation.concepts import Concept, Encoder
@@ -36,16 +36,16 @@ def data(tmp_path_factory):
 @pytest.fixture(scope="module")
 def learned(data, tmp_path_factory):
     """``concept_1`` comes to mean red, which a picture's pixels can confirm."""
-    prepare, folder = fitting._prepare, tmp_path_factory.mktemp("run")
+    prepare, folder = Fitter._set_starting_values, tmp_path_factory.mktemp("run")
 
-    def with_concepts(grounding, *rest):
+    def with_concepts(fitter, grounding):
         encoder = Encoder()
         grounding.add_concept("concept_1", Concept(encoder, 1))
         grounding.add_concept("concept_10", Concept(encoder, 2))
-        return prepare(grounding, *rest)
+        return prepare(fitter, grounding)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(fitting, "_prepare", with_concepts)
+        patch.setattr(Fitter, "_set_starting_values", with_concepts)
         RuleLearner(rules=RULES, steps=25).fit(data).save(folder)
     return folder
 

@@ -1,7 +1,7 @@
 """learn, evaluate, predict and demo."""
 
+import sys
 import tempfile
-import warnings
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -26,7 +26,7 @@ from rulesight.cli.options import (
     output,
     parse_thresholds,
 )
-from rulesight.errors import RulesightWarning
+from rulesight.errors import warn
 
 if TYPE_CHECKING:
     from rulesight.runs.predictions import Judged, Predictions
@@ -101,8 +101,7 @@ def learn(
         if learner.summary and learner.summary.stopped == INTERRUPTED and is_run(out):
             out = Path(f"{out.resolve()}-interrupted")  # the finished run stays
         elif learner.model.run.would_lose_rules(out):
-            message = f"No rule was found, so the program in {out} is kept."
-            warnings.warn(message, RulesightWarning, 2)
+            warn(f"No rule was found, so the program in {out} is kept.")
             out = Path(f"{out.resolve()}-no-rule")
         learner.save(out)
         emit(
@@ -170,9 +169,14 @@ def predict(
         learner = open_model(model, plugin, device, detector, target)
         judged = learner.predictions(paths)
         if judged.parts[0].label is None:
+            chance_of = "true" if judged.parts[0].binary else "that label"
+            header = f"label  prob.  input  (the probability is that of {chance_of})"
             listed = [*_class_rows(judged.parts[0], learner.model.run.record.labels)]
         else:
+            header = "input: each label that holds, with its probability"
             listed = [*_label_rows(judged)]
+        if not as_json:  # a program that reads standard output gets just a line for each example
+            print(header, file=sys.stderr)
         emit([row for row, _ in listed], "\n".join(line for _, line in listed))
 
 

@@ -1,7 +1,6 @@
 """Turns the values that a scenes file gives for one key into columns of the object vectors."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import chain
@@ -9,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from rulesight.errors import RulesightError, RulesightWarning
+from rulesight.errors import RulesightError, warn
 from rulesight.scenes.contents import number_constants
 from rulesight.scenes.schema import STANDARD_VALUES, Attribute, Kind, spelling_of
 
@@ -57,7 +56,7 @@ class Values:
             self.given = [values[row] for row in self.rows.tolist()]
 
     def warn(self, problem: str) -> None:
-        warnings.warn(str(self.error(0, problem)), RulesightWarning, 2)
+        warn(str(self.error(0, problem)))
 
     def error(self, index: int, problem: str) -> RulesightError:
         found = f"'{self.key}' is {str(self.given[index])[:80]}"

@@ -1,6 +1,5 @@
 """Reads COCO annotations, as Roboflow, CVAT, Label Studio and others export them."""
 
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,7 @@ from rulesight.data.coco_masks import corners_around
 from rulesight.data.locating import find_pictures
 from rulesight.data.records import KIND, Hints, SceneRecords, Size, as_name, box_from_pixels
 from rulesight.data.scene_keys import is_bookkeeping
-from rulesight.errors import RulesightError, RulesightWarning, abridge
+from rulesight.errors import RulesightError, abridge, warn
 
 CROWD, SUPERCATEGORY = "crowd", "supercategory"
 _NO_ATTRIBUTES = {
@@ -40,8 +39,7 @@ def read_coco(document: Entry, path: Path | None, hints: Hints) -> SceneRecords:
         annotations.get(str(annotation.get("image_id")), orphans).append(annotation)
     if orphans:
         ids = abridge(dict.fromkeys(str(one.get("image_id")) for one in orphans))
-        message = f"{source}: {len(orphans)} annotations are about images that it lacks: {ids}."
-        warnings.warn(message, RulesightWarning, 2)
+        warn(f"{source}: {len(orphans)} annotations are about images that it lacks: {ids}.")
     listed = [*annotations.values()]
 
     def place(scene: int, number: int | None) -> str:

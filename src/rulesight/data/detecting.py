@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from rulesight.errors import RulesightError, RulesightWarning, abridge
+from rulesight.errors import RulesightError, abridge, warn
 from rulesight.scenes.labels import TEST, TRAIN, Label, truth_of
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.schema import KANDINSKY, STANDARD_VALUES, Attribute, Schema
@@ -88,11 +87,10 @@ def _are_few(strays: np.ndarray) -> bool:
 def _with_shown_names(scenes: Scenes, strays: np.ndarray) -> Scenes:
     """With columns for just the names that occur. Those of stray scenes must be classic."""
     if strays.any():
-        message = (
+        warn(
             f"Among figures of the classic three colours and shapes, a few show another: "
             f"{abridge(scenes.names[strays], 3)}. There it matches no name."
         )
-        warnings.warn(message, RulesightWarning, 2)
     in_stray, attributes = np.repeat(strays, scenes.counts), []
     for attribute in scenes.schema.attributes:
         columns = scenes.schema.columns[attribute.name]
@@ -137,13 +135,12 @@ def _foreign_message(foreign: list[str], count: int) -> str:
 
 def _report_unfamiliar(found: Detections, names: list[str]) -> None:
     if foreign := [*itertools.compress(names, found.foreign)]:
-        warnings.warn(_foreign_message(foreign, len(names)), RulesightWarning, 2)
+        warn(_foreign_message(foreign, len(names)))
     if unclear := [*itertools.compress(names, found.unfamiliar & ~found.foreign)]:
-        message = (
+        warn(
             f"{len(unclear)} of {len(names)} images are not fully understood by the detector, so "
             f"an object in them may be missed or misread: {abridge(unclear, 3)}."
         )
-        warnings.warn(message, RulesightWarning, 2)
 
 
 def _report_repeats(images: Sequence[LabelledImage], names: list[str], digests: list[str]) -> None:
@@ -162,4 +159,4 @@ def _report_repeats(images: Sequence[LabelledImage], names: list[str], digests: 
                 listed
             )
     for problem, listed_names in problems.items():
-        warnings.warn(f"The same image {problem}: {abridge(listed_names)}.", RulesightWarning, 2)
+        warn(f"The same image {problem}: {abridge(listed_names)}.")

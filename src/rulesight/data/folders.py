@@ -2,12 +2,11 @@
 
 import os
 import unicodedata
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from rulesight.errors import RulesightError, RulesightWarning, abridge
+from rulesight.errors import RulesightError, abridge, warn
 from rulesight.files import IMAGE_SUFFIXES
 from rulesight.scenes.labels import SPLIT_NAMES, UNLABELLED, check_classes, truth_of
 
@@ -31,7 +30,7 @@ def list_images(folder: Path) -> list[ImageFile]:
         for part, split in splits.items():
             if split:
                 if not (listed := _list_classes(part, split)):
-                    warnings.warn(f"The split folder {part} holds no images.", RulesightWarning, 2)
+                    warn(f"The split folder {part} holds no images.")
                 examples += listed
             elif (found := list(_images(part))) and _name(part).lower() not in UNLABELLED:
                 raise RulesightError(
@@ -50,8 +49,7 @@ def list_images(folder: Path) -> list[ImageFile]:
     unlabelled = (one.path for one in examples if one.label is None)
     loose = [one for one in unlabelled if not {*map(str.lower, one.parts)} & {*UNLABELLED}]
     if loose and any(example.label for example in examples):
-        message = f"In no class folder, so without a label: {abridge(loose, 3)}."
-        warnings.warn(message, RulesightWarning, 2)
+        warn(f"In no class folder, so without a label: {abridge(loose, 3)}.")
     check_classes((example.label for example in examples), folder)
     return examples
 
@@ -77,7 +75,7 @@ def _list_classes(folder: Path, split: str | None) -> list[ImageFile]:
             ImageFile(path, label, split or _split_below(part, path)) for path in _images(part)
         ]
         if label and not found:
-            warnings.warn(f"The class folder {part} holds no images.", RulesightWarning, 2)
+            warn(f"The class folder {part} holds no images.")
         examples += found
     return examples
 
@@ -124,7 +122,6 @@ def _images(
         elif entry.name.lower().endswith(_OTHER_IMAGES):
             unsupported.append(entry.name)
         elif entry.is_symlink() and not entry.is_file():
-            warnings.warn(f"The link {entry.path} leads nowhere.", RulesightWarning, 2)
+            warn(f"The link {entry.path} leads nowhere.")
     if unsupported:
-        message = f"Not read from {folder}: {abridge(unsupported)}. Convert them to PNG or JPEG."
-        warnings.warn(message, RulesightWarning, 2)
+        warn(f"Not read from {folder}: {abridge(unsupported)}. Convert them to PNG or JPEG.")

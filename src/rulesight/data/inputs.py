@@ -1,7 +1,6 @@
 """Tells what kind of input a user has passed, and hands it to the reader of that kind."""
 
 import os
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +17,7 @@ from rulesight.data.object_table import read_object_table
 from rulesight.data.records import Hints, SceneRecords
 from rulesight.data.scenes_file import read_json, read_split, records_in
 from rulesight.data.tables import is_frame, read_table, table_of_frame
-from rulesight.errors import RulesightError, RulesightWarning
+from rulesight.errors import RulesightError, warn
 from rulesight.scenes.scenes import Scenes, column
 from rulesight.scenes.schema import BOX, OBJECTNESS, Schema
 
@@ -111,8 +110,7 @@ def _check_vectors(vectors: np.ndarray) -> None:
     if (boxes > 1 + BOX_OVERHANG).any():
         raise RulesightError("These boxes look like pixels. Divide by the image's longer side.")
     if (boxes[:, 2:] < boxes[:, :2]).any():
-        message = "Some boxes end before they start. Give x1, y1, x2, y2, not a width and height."
-        warnings.warn(message, RulesightWarning, 2)
+        warn("Some boxes end before they start. Give x1, y1, x2, y2, not a width and height.")
 
 
 def _in_split(part: Input, split: str) -> Input:

@@ -1,7 +1,6 @@
 """Finds the columns of a table that hold labels, and reads them."""
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
 
@@ -9,7 +8,7 @@ from rulesight.data.cells import is_missing, label_truth_in, structure_in, witho
 from rulesight.data.records import Hints
 from rulesight.data.scene_keys import is_bookkeeping
 from rulesight.data.tables import Table, header_key
-from rulesight.errors import RulesightError, RulesightWarning, abridge
+from rulesight.errors import RulesightError, abridge, warn
 from rulesight.scenes.labels import Label, LabelSet, check_classes, read_label
 
 MOSTLY = 0.75  # of a column are truth values, and so the other cells are mistakes
@@ -151,5 +150,4 @@ def read_label_sets(table: Table, names: dict[str, str]) -> list[Label | None]:
 def _name_unread(headers: Sequence[str], table: Table) -> None:
     if headers:
         listed = abridge(f"'{header}'" for header in headers)
-        message = f"{table.source}: not read as labels: {listed}. To learn one, use --target."
-        warnings.warn(message, RulesightWarning, 2)
+        warn(f"{table.source}: not read as labels: {listed}. To learn one, use --target.")

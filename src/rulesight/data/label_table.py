@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ from rulesight.data.label_columns import read_labels
 from rulesight.data.locating import TABLE_SUFFIXES, splits_of
 from rulesight.data.records import Hints
 from rulesight.data.tables import Table, is_frame, read_table, table_of_frame
-from rulesight.errors import RulesightError, RulesightWarning, abridge
+from rulesight.errors import RulesightError, abridge, warn
 from rulesight.files import IMAGE_SUFFIXES
 from rulesight.scenes.labels import TEST, Label, meaning_of, read_label
 
@@ -130,7 +129,7 @@ def match_rows(rows: Sequence[LabelRow], examples: Sequence[Candidate]) -> list[
 def _warn(problem: str, noun: str, names: Sequence[str]) -> None:
     if names:
         subject = f"1 {noun} has" if len(names) == 1 else f"{len(names)} {noun}s have"
-        warnings.warn(f"{problem.format(subject)}: {abridge(names, 10)}.", RulesightWarning, 2)
+        warn(f"{problem.format(subject)}: {abridge(names, 10)}.")
 
 
 def _match_names(

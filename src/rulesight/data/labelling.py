@@ -89,3 +89,16 @@ def _examples_in(given: Input) -> Iterator[Candidate]:
             yield Candidate(given.name(i), path_of(image), read_split(record), own_id)
     else:
         yield from map(Candidate, given.names, map(path_of, given.images), given.splits)
+
+
+def how_to_label(scenes: Scenes) -> str:
+    """The remedy for missing labels. It names a table of them that lies with the images."""
+    image = next((one for one in scenes.images if isinstance(one, Path)), None)
+    folders = (image.parent, image.parent.parent) if image else ()
+    for table in (one for folder in folders for one in sorted(folder.glob("*.[ct]sv"))):
+        if "label" in table.name.lower():
+            return f"If the labels are in {table}, add: --labels {table}"
+    return (
+        'Put images in folders true and false, give each scene a "label" (in a table of objects, '
+        "a column), or list the labels in a table of their own: --labels labels.csv"
+    )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -19,13 +18,13 @@ from rulesight.data.function_detector import (
 )
 from rulesight.data.inputs import Input, is_record, read_inputs
 from rulesight.data.label_table import LabelRow, label_rows
-from rulesight.data.labelling import with_labels, with_rows
+from rulesight.data.labelling import how_to_label, with_labels, with_rows
 from rulesight.data.records import Hints, SceneRecords
 from rulesight.data.scene_keys import without_identifiers
 from rulesight.data.scenes_file import no_garbage_collection, parse_parts
 from rulesight.data.text_values import read_text_values
 from rulesight.devices import GPU_IMAGES, pick_device
-from rulesight.errors import RulesightError, RulesightWarning, suggest
+from rulesight.errors import RulesightError, suggest, warn
 from rulesight.scenes.contents import TRUE_ABOVE, shown_schema
 from rulesight.scenes.labels import SPLIT_NAMES, SPLITS, TEST
 from rulesight.scenes.scenes import Scenes
@@ -38,34 +37,32 @@ if TYPE_CHECKING:
 
 @dataclass
 class Loader:
-    """``schema`` is the layout of object vectors that are given as arrays.
-
-    With ``strict``, images that the detector does not know are an error when they are common.
-    ``expected`` is the fingerprint of the detector that a model was learned with. Where
-    the target is a key of the objects or a relationship, scenes need no label.
-    """
+    """It keeps the detector, once that has been needed."""
 
     detector_path: Path | None = None
     device: str = "auto"
-    schema: Schema = KANDINSKY
+    array_layout: Schema = KANDINSKY
+    """That of object vectors that are given as arrays."""
     strict: bool = False
-    expected: str | None = None
-    detector: Detector | None = None
+    """Whether images that the detector does not know are an error, when they are common."""
     hints: Hints = field(default_factory=Hints)
-    model_schema: Schema = KANDINSKY
-    """Unless a model speaks of others, a few stray colours or shapes get no name."""
+    spoken_of: Schema = KANDINSKY
+    """What the model speaks of. Beside only classic colours and shapes, strays get no name."""
+    detector: Detector | None = None
     function: DetectorFunction | None = None
     """The user's own, which takes the place of the detector."""
-    missing_function: str | None = None
-    """The name of the one that a model was learned with, if none was given again."""
+    learned_fingerprint: str | None = None
+    """That of the detector that the model was learned with."""
+    learned_function: str | None = None
+    """The name of the function that the model was learned with, if none was given again."""
 
     def load(self, data: Any, labels: Any = None, test_only: bool = False) -> Scenes:
         """With ``test_only``, just labelled scenes: all that ``labels`` go with by position, or
-        else those of the test split, if there is one."""
+        else those of the test split, if there is one. A target about objects needs no label."""
         rows = label_rows(labels, self.hints)
         by_position = labels if rows is None else None
         by_split = test_only and by_position is None
-        parts = self._parts(data, rows, False, by_split)
+        parts = self._parts(data, rows, only_test_images=by_split)
         scenes = Scenes.join(with_labels(parts, by_position, self.hints))
         if not test_only:
             return scenes
@@ -74,10 +71,7 @@ class Loader:
         known = scenes.labelled | bool(target_arity(scenes.schema, self.hints.target))
         test = known & scenes.in_split(TEST)
         if not known.any():
-            raise RulesightError(
-                "The data has no labels. Give the folder that holds true/ and false/, scenes "
-                "that have a label, or a table of labels with --labels."
-            )
+            raise RulesightError(f"The data has no labels. {how_to_label(scenes)}")
         return scenes[test if by_split and test.any() else known]
 
     def load_for_learning(self, data: Any, labels: Any = None) -> tuple[Scenes, list[Scenes]]:
@@ -111,13 +105,14 @@ class Loader:
         self,
         data: Any,
         rows: list[LabelRow] | None,
-        test_apart: bool,
+        *,
+        test_apart: bool = False,
         only_test_images: bool = False,
     ) -> list[Scenes]:
         hints = replace(self.hints, labels_elsewhere=rows is not None)
         parts: list[Scenes] = []
         with no_garbage_collection():
-            items = [*read_inputs(data, self.schema, hints)]
+            items = [*read_inputs(data, self.array_layout, hints)]
             if not items:
                 raise RulesightError("There is no input: give a folder, images or a scenes file.")
             items = items if rows is None else with_rows(items, rows)
@@ -138,20 +133,20 @@ class Loader:
             self.function = load_function(self.detector_path)
         if self.function is not None:
             return parse_parts(detect_with(self.function, images), test_apart)
-        if self.missing_function:
+        if self.learned_function:
             raise RulesightError(
-                f"This run was learned with your own detector, '{self.missing_function}'. Pass it "
+                f"This run was learned with your own detector, '{self.learned_function}'. Pass it "
                 "again as --detector FILE.py:NAME, or in Python as detector=."
             )
         if self.detector is None:
             device = pick_device(self.device, len(images) >= GPU_IMAGES)
             self.detector = load_detector(self.detector_path, device)
-            if self.detector_path and self.expected not in (None, self.detector.fingerprint):
-                message = (
-                    f"{self.detector_path} is not the detector that the model was learned with."
-                )
-                warnings.warn(message, RulesightWarning, 2)
-        return [detect_scenes(self.detector, images, self.strict, self.model_schema)]
+            if self.detector_path and self.learned_fingerprint not in (
+                None,
+                self.detector.fingerprint,
+            ):
+                warn(f"{self.detector_path} is not the detector that the model was learned with.")
+        return [detect_scenes(self.detector, images, self.strict, self.spoken_of)]
 
 
 def _parsed(given: Input, test_apart: bool, hints: Hints) -> Sequence[Input]:

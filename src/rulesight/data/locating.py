@@ -2,12 +2,11 @@
 
 import os
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from rulesight.errors import RulesightWarning, abridge
+from rulesight.errors import abridge, warn
 from rulesight.scenes.labels import SPLIT_NAMES
 
 BINARY_TABLE_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".feather")
@@ -70,8 +69,7 @@ def find_pictures(names: Sequence[str], annotations: Path) -> list[Path | None]:
         (folder,) = holding
     pictures = [_picture_in(folder, name) for name in written]
     if missing := [name for name, found in zip(names, pictures, strict=True) if not found]:
-        message = f"{annotations}: {folder} has no picture for {abridge(missing, 3)}."
-        warnings.warn(message, RulesightWarning, 2)
+        warn(f"{annotations}: {folder} has no picture for {abridge(missing, 3)}.")
     return pictures
 
 

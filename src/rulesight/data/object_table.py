@@ -1,7 +1,6 @@
 """Reads a table with a row for each object, and a column that names its image."""
 
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ from rulesight.data.locating import find_pictures
 from rulesight.data.records import KIND, Hints, SceneRecords, as_name
 from rulesight.data.table_boxes import read_boxes
 from rulesight.data.tables import Table, header_key
-from rulesight.errors import RulesightError, RulesightWarning
+from rulesight.errors import RulesightError, warn
 from rulesight.scenes.labels import TEST, meaning_of
 
 _KIND_HEADERS = (
@@ -151,12 +150,11 @@ def _label_header(
     if varies_in_an_image(header):
         return header if truths and not hints.labels_elsewhere else None
     if hints.labels_elsewhere and not truths:  # as a kind, it might give the label away
-        message = (
+        warn(
             f"{table.source}: 'label' is the same for all objects of an image, so it is taken for "
             "the image's label, which the other labels replace. If it says what each object is, "
             "call it 'kind'."
         )
-        warnings.warn(message, RulesightWarning, 2)
     return header
 
 

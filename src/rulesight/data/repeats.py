@@ -1,24 +1,22 @@
 """Finds scenes that are copies of each other, whatever the order of their objects."""
 
-import warnings
-
 import numpy as np
 
-from rulesight.errors import RulesightWarning, abridge
+from rulesight.errors import abridge, warn
 from rulesight.scenes.labels import TEST, TRAIN, VAL, meaning_of
 from rulesight.scenes.scenes import Scenes, column, spans
 
 
-def count_repeats(scenes: Scenes, warn: bool) -> dict[str, int]:
+def count_repeats(scenes: Scenes, quietly: bool) -> dict[str, int]:
     """How many scenes of each other split are copies of training scenes."""
     prints, training = fingerprints(scenes), np.flatnonzero(scenes.in_split(TRAIN))
     original = dict(zip(prints[training][::-1].tolist(), training[::-1].tolist(), strict=True))
     originals = np.array([original.get(one, -1) for one in prints.tolist()], dtype=int)
 
     def report(problem: str, copies: np.ndarray) -> None:
-        if warn and len(copies):
+        if len(copies) and not quietly:
             pairs = (f"{scenes.names[i]} = {scenes.names[originals[i]]}" for i in copies)
-            warnings.warn(f"{problem}: {abridge(pairs, 3)}.", RulesightWarning, 2)
+            warn(f"{problem}: {abridge(pairs, 3)}.")
 
     repeated = {}
     for split in (VAL, TEST):

@@ -2,7 +2,6 @@
 
 import math
 import re
-import warnings
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 
 from rulesight.data.attributes import MAX_CELLS, Values, is_structure, read_attribute
 from rulesight.data.spelling import SCENE_KEYS, check_predicate_names
-from rulesight.errors import RulesightError, RulesightWarning
+from rulesight.errors import RulesightError, warn
 from rulesight.scenes.labels import meaning_of
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.schema import Attribute, Schema
@@ -54,7 +53,7 @@ def read_scene_attributes(
             attribute, own = read_attribute(values, room)
             check_predicate_names([name, *(one.name for one in columns)], (), place(0))
         except RulesightError as error:
-            warnings.warn(f"The key '{key}' is passed over. {error}", RulesightWarning, 2)
+            warn(f"The key '{key}' is passed over. {error}")
             continue
         columns[replace(attribute, name=name)] = own
         room -= attribute.width
@@ -95,7 +94,7 @@ def without_identifiers(scenes: Scenes) -> Scenes:
             if not _one_to_one(values, classes):
                 continue
             problem = "has one value for each class. If it only restates the label, remove it"
-        warnings.warn(f"The key '{attribute.name}' {problem}.", RulesightWarning, 2)
+        warn(f"The key '{attribute.name}' {problem}.")
     return scenes.conform(replace(schema, scene_attributes=tuple(kept)))
 
 

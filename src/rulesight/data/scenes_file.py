@@ -3,7 +3,6 @@
 import gc
 import json
 import os
-import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
@@ -33,7 +32,7 @@ from rulesight.data.spelling import (
     check_predicate_names,
     check_scene_keys,
 )
-from rulesight.errors import Location, RulesightError, RulesightWarning, abridge
+from rulesight.errors import Location, RulesightError, abridge, warn
 from rulesight.files import SEAL, check_own, read_text, write_own
 from rulesight.scenes.describing import describe_scene
 from rulesight.scenes.labels import (
@@ -130,7 +129,7 @@ def parse_parts(given: SceneRecords, test_apart: bool) -> list[Scenes]:
     try:
         return [others, _parse(given, parts[True])]
     except MixedKindsError as error:
-        warnings.warn(f"The test scenes are left out. {error}", RulesightWarning, 2)
+        warn(f"The test scenes are left out. {error}")
         return [others]
 
 
@@ -229,11 +228,10 @@ def _read_objects(
             attribute, columns[attribute] = read_attribute(given, room)
             room -= attribute.width
     if passed_over:
-        message = (
+        warn(
             f"{source}: passed over {abridge(passed_over)}. An attribute is a name, probabilities "
             "by name, a truth value, a number, or a list of numbers of one length."
         )
-        warnings.warn(message, RulesightWarning, 2)
     boxes = values("box")
     schema = Schema.of(columns, boxes=bool(boxes.given))
     parts = [columns[attribute] for attribute in schema.attributes]

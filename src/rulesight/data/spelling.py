@@ -2,11 +2,10 @@
 
 import difflib
 import itertools
-import warnings
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from rulesight.errors import RulesightError, RulesightWarning
+from rulesight.errors import RulesightError, warn
 from rulesight.scenes.labels import SPLIT_NAMES
 from rulesight.scenes.schema import STANDARD_VALUES
 
@@ -53,7 +52,7 @@ def check_object_keys(examples: Mapping[str, Any], source: str) -> None:
             raise RulesightError(f"{source}: rename the key '{key}' to 'objectness'.")
         if key != _plain(key) and _plain(key) in STANDARD_VALUES.keys() - examples.keys():
             message = f"{source}: '{key}' is an attribute of its own, not '{_plain(key)}'."
-            warnings.warn(f"{message} Rename it if that is meant.", RulesightWarning, 2)
+            warn(f"{message} Rename it if that is meant.")
 
 
 def check_apart(groups: Collection[Sequence[str]], source: str) -> None:
@@ -69,7 +68,7 @@ def check_apart(groups: Collection[Sequence[str]], source: str) -> None:
         if _plain(one) == _plain(other):
             raise RulesightError(f"{problem} Use one spelling.")
         if _alike(one, other):
-            warnings.warn(f"{problem} They are read as two keys.", RulesightWarning, 2)
+            warn(f"{problem} They are read as two keys.")
 
 
 def check_predicate_names(

@@ -62,12 +62,12 @@ class _AboutOneScene:
 class SceneAxioms:
     """Axioms checked against a language, such as ``Program.language``.
 
-    ``defined`` names the predicates that have rules, such as ``Program.rules``. Given it, an
-    axiom cannot mention one that is only declared, and would be false everywhere.
+    ``defined`` names the predicates that have rules, such as ``Program.rules``. An axiom
+    cannot mention one that is only declared, since that would be false everywhere.
     """
 
     def __init__(
-        self, axioms: Sequence[Axiom], language: Language, defined: Collection[str] | None = None
+        self, axioms: Sequence[Axiom], language: Language, defined: Collection[str]
     ) -> None:
         self.axioms, self.language = tuple(axioms), language
         self.names = tuple(axiom.name for axiom in axioms)
@@ -165,14 +165,12 @@ class _SceneWorld:
         return argument.positions
 
 
-def _check_predicates(
-    used: Sequence[Atom], language: Language, defined: Collection[str] | None
-) -> None:
+def _check_predicates(used: Sequence[Atom], language: Language, defined: Collection[str]) -> None:
     """Puts the atoms through the checks of clauses, as the body of one."""
     heads = [
         Clause(Atom(name, ()))
         for name, signature in language.signatures.items()
-        if not signature.neural and "#" not in name and (defined is None or name in defined)
+        if not signature.neural and "#" not in name and name in defined
     ]
     clauses = [Clause(Atom(_IN_SCOPE, ()), tuple(used))]
     check_defined([*heads, *clauses], language)

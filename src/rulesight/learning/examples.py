@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rulesight.errors import RulesightError, RulesightWarning, abridge, suggest
+from rulesight.errors import RulesightError, abridge, suggest, warn
 from rulesight.scenes.labels import Label, LabelSet, as_set, label_names, only_label, truth_of
 from rulesight.scenes.scenes import Scenes, column, rank_within
 from rulesight.scenes.subjects import example_rows, given_truths
@@ -121,8 +120,7 @@ def with_only_label(scenes: Scenes, name: str) -> Scenes:
     if not (sets := {label for label in scenes.labels if isinstance(label, LabelSet)}):
         return scenes
     if (names := label_names(sets)) and name not in names:
-        message = f"No example has the label '{name}'. {suggest(name, names)}"
-        warnings.warn(message, RulesightWarning, 2)
+        warn(f"No example has the label '{name}'. {suggest(name, names)}")
     return replace(scenes, labels=column([only_label(label, name) for label in scenes.labels]))
 
 

@@ -1,4 +1,4 @@
-"""From a task to a program: search, then gradient descent, then a check of what descent chose."""
+"""The state of learning one task, and its steps: search, choice by descent, and the summary."""
 
 from __future__ import annotations
 
@@ -13,18 +13,18 @@ import numpy as np
 import torch
 
 from rulesight.learning import knowledge
+from rulesight.learning.axioms import SceneAxioms
 from rulesight.learning.comparing import Comparer, estimate
 from rulesight.learning.examples import Examples
 from rulesight.learning.imitation import imitate
 from rulesight.learning.networks import networks_of, train_networks
-from rulesight.learning.objectives import Satisfaction, cross_entropy
 from rulesight.learning.proposals import Proposer, Quests, believed
 from rulesight.learning.settings import Settings
 from rulesight.learning.summary import Summary
 from rulesight.learning.task import Task, X, read_forbidden
 from rulesight.learning.thresholds import adopt
 from rulesight.learning.training import FINE, History, Trainer
-from rulesight.logic.formulas import read_axioms
+from rulesight.logic.formulas import Axiom
 from rulesight.logic.program import Program
 from rulesight.logic.syntax import Clause, Not, atom, atoms, leaves
 from rulesight.reasoning.reasoner import Reasoner
@@ -50,30 +50,30 @@ class Induction:
     that the user chose."""
 
     def __init__(
-        self, task: Task, grounding: Grounding, settings: Settings, trusted: Iterable[str] = ()
+        self,
+        task: Task,
+        grounding: Grounding,
+        settings: Settings,
+        axioms: Sequence[Axiom],
+        trusted: Iterable[str],
     ) -> None:
         self.task, self.grounding, self.settings = task, grounding, settings
         self.trusted = {*trusted}
         self.targets = [*task.targets.values()]
         self.rng = np.random.default_rng(settings.seed)
         self.clock = Clock(settings.time_limit and time.monotonic() + settings.time_limit)
-        self.invented: list[Clause] = []
+        self.invented_helpers: list[Clause] = []
         self.summary = Summary(seconds={"search": 0.0, "train": 0.0})
         self.quests: Quests = {}
-        self.held_out = np.zeros(len(task.train), dtype=bool)  # scenes kept from the networks
+        self.is_held_out = np.zeros(len(task.train), dtype=bool)  # from the networks
 
         blank = self.reasoner(())
-        self.axioms = (
-            knowledge.scene_axioms(read_axioms(settings.kb), blank) if settings.kb else None
-        )
+        defined = {*blank.program.rules, *self.targets}
+        self.axioms = SceneAxioms(axioms, blank.program.language, defined) if axioms else None
         self.train, self.val, seen = task.train, task.val, task.train
         if self.axioms:
             seen = Examples.join(task.train, task.unlabelled)
-        objective = Satisfaction(self.axioms) if settings.by_satisfaction else cross_entropy
-        mentioned = self.axioms.predicates if self.axioms else frozenset()
-        self.trainer = Trainer(
-            seen, objective, settings.batch_size, self.rng, self.clock, mentioned
-        )
+        self.trainer = Trainer(seen, settings, self.axioms, self.rng, self.clock)
         if self.axioms and settings.searches:
             if taught := networks_of(self.trainer, blank):  # untrained, they imply wrong labels
                 self.trusted |= {*taught}
@@ -90,7 +90,7 @@ class Induction:
     @cached_property
     def writer(self) -> Writer:
         writer = Writer(self._lexicon(), self.targets)
-        self.invented = writer.helpers
+        self.invented_helpers = writer.helpers
         return writer
 
     def branch(self, train: Examples, val: Examples) -> Induction:
@@ -100,7 +100,7 @@ class Induction:
         other.train, other.val, other.quests = train, val, {}
         other.refresh_language()
         other.writer = Writer(other._lexicon(), self.targets)
-        other.invented = other.writer.helpers
+        other.invented_helpers = other.writer.helpers
         return other
 
     def refresh_language(self) -> None:
@@ -108,21 +108,18 @@ class Induction:
         self.task = replace(self.task, background=Program(language, self.task.background.clauses))
 
     def summarise(self, chosen: list[Clause]) -> None:
-        settings = self.settings
-        history = self.trainer.history
-        self.summary.loss, self.summary.weights = history.loss, history.weights
-        self.summary.stopped = self.clock.stopped
+        summary, trainer = self.summary, self.trainer
+        summary.loss, summary.weights = trainer.history.loss, trainer.history.weights
+        summary.stopped = self.clock.stopped
         with self.timed("inspect"):
             self._inspect(chosen)
-            if settings.by_satisfaction:
+            if self.settings.by_satisfaction:
                 reasoner = self.reasoner(chosen)
-                self.summary.axioms = knowledge.summarise(
-                    self.axioms, reasoner, self.trainer.examples
-                )
+                summary.axioms = knowledge.summarise(self.axioms, reasoner, trainer.examples)
 
     def helpers(self, clauses: Iterable[Clause]) -> list[Clause]:
         """The invented helpers that these clauses need, and the user's own."""
-        invented = needed_helpers(clauses, self.invented)
+        invented = needed_helpers(clauses, self.invented_helpers)
         return [*invented, *self.task.background.clauses]
 
     def reasoner(
@@ -246,9 +243,8 @@ class Induction:
             climber, cutoffs = quest.climber, {*quest.best.cutoffs}
             errors = climber.errors(quest.best, quest.both)
             others = (one for one in alternatives(quest) if {*one.cutoffs} <= cutoffs)
-            for other in [one for one in others if climber.errors(one, quest.both) <= errors][
-                :RUNNERS_UP
-            ]:
+            fitting = [one for one in others if climber.errors(one, quest.both) <= errors]
+            for other in fitting[:RUNNERS_UP]:
                 yield from self.writer.clauses(other, target, self.task.arity)
 
     def _with_default_class(self, clauses: dict[str, list[Clause]]) -> list[Clause]:
@@ -263,7 +259,7 @@ class Induction:
             return proposed
         default = Clause(atom(hardest, X), tuple(Not((atom(one, X),)) for one in rest))
         simpler = [clause for target in rest for clause in clauses[target]] + [default]
-        written = [*clauses[hardest], *needed_helpers(clauses[hardest], self.invented)]
+        written = [*clauses[hardest], *needed_helpers(clauses[hardest], self.invented_helpers)]
         shorter = len(rest) <= sum(len([*leaves(clause.body)]) - 1 for clause in written)
         return simpler if self.errors(simpler) < self.errors(proposed) + shorter else proposed
 
@@ -275,17 +271,13 @@ class Induction:
             quest, belief = comparer.quest, comparer.quest.belief()
             summary.pairs_left_out |= not quest.climber.sample.facts.with_pairs
             if belief is Belief.NONE or comparer.target not in heads:
-                summary.candidates += (
-                    comparer.candidates()
-                    if quest.has_few_examples and quest.exact and not self.clock.over
-                    else []
-                )
+                if quest.has_few_examples and quest.exact and not self.clock.over:
+                    summary.candidates += comparer.candidates()
             elif not self.clock.over:
                 summary.tentative |= belief is Belief.TENTATIVE
                 summary.sizes += comparer.sizes()
-                summary.rivals += (
-                    comparer.rivals(self.rng) if len(summary.rivals) < MOST_RIVALS else []
-                )
+                if len(summary.rivals) < MOST_RIVALS:
+                    summary.rivals += comparer.rivals(self.rng)
         measured = len(self.task.val) or summary.held_out is not None
         if chosen and comparers and not measured and not self.clock.over:
             summary.estimate = estimate(comparers, self.settings.seed)

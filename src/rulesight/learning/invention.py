@@ -134,7 +134,7 @@ class _Inventor:
     ) -> Reasoner:
         """Trains the networks that the program needs, with the bridges in place of its seeds."""
         stage.refresh_language()
-        stage.invented += bridges
+        stage.invented_helpers += bridges
         needed = stage.reasoner(program).program.needs(stage.targets)
         self._drop([name for name in self.invented if name not in needed])
         with self.plain.timed("train"):

@@ -1,7 +1,5 @@
 """A knowledge base on scenes: the labels it implies, and how well a program meets it."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,18 +8,13 @@ from rulesight.learning.axioms import SceneAxioms
 from rulesight.learning.examples import Examples
 from rulesight.learning.objectives import label_axioms
 from rulesight.learning.summary import AxiomSummary
-from rulesight.logic.formulas import Axiom
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.scenes.scenes import Scenes
+from rulesight.scenes.subjects import example_names
 from rulesight.valuation.batch import Batch, batch_indexes
 
 CREDIBLE = 0.8  # an axiom that more labels than this contradict implies none of its own
 WORST = 5
-
-
-def scene_axioms(axioms: Sequence[Axiom], reasoner: Reasoner) -> SceneAxioms:
-    defined = {*reasoner.program.rules, *reasoner.targets}
-    return SceneAxioms(axioms, reasoner.program.language, defined)
 
 
 @torch.no_grad()
@@ -42,7 +35,12 @@ def axiom_truths(
 def implied(
     axioms: SceneAxioms, reasoner: Reasoner, scenes: Scenes, labelled: Examples
 ) -> Examples:
-    """The scenes that the axioms allow only one label for, with that label."""
+    """The scenes that the axioms allow only one label for, with that label.
+
+    Objects and pairs get none, since a broken axiom does not say which of them is to blame.
+    """
+    if labelled.arity:
+        return labelled[np.arange(0)]
     credible = (axiom_truths(axioms, reasoner, labelled.scenes, labelled.truths) > 0.5).float()
     weights = torch.tensor(axioms.weights) * (credible.mean(1) >= CREDIBLE)
     count = len(reasoner.targets)
@@ -59,6 +57,8 @@ def implied(
     allowed = broken == broken.min(0)
     share = (allowed.T @ options) / allowed.sum(0)[:, None]
     truths = np.where((share == 0) | (share == 1), share, np.nan).astype(np.float32)
+    if not labelled.exclusive:  # that two labels were only seen together implies nothing
+        truths[:, ~np.isin(reasoner.targets, [*reasoner.program.needs(axioms.predicates)])] = np.nan
     return Examples(scenes, truths)[np.flatnonzero(~np.isnan(truths).all(1))]
 
 
@@ -66,7 +66,7 @@ def summarise(
     axioms: SceneAxioms | None, reasoner: Reasoner, examples: Examples
 ) -> list[AxiomSummary]:
     """Each axiom's satisfaction under a program, those that the labels make first."""
-    names, labels = examples.scenes.names, torch.tensor(examples.truths)
+    names, labels = example_names(examples.scenes, examples.arity), torch.tensor(examples.truths)
     truths = torch.tensor(reasoner.truths(examples.scenes))
     summaries, values = [], iter(label_axioms(truths, labels).tolist())
     for label, wording in ((1, "every positive is {}"), (0, "no negative is {}")):
@@ -83,7 +83,7 @@ def summarise(
             axioms.over_scenes(per_scene).tolist(), axioms.violations(per_scene, WORST), strict=True
         )
         for axiom, (value, violations) in zip(axioms.axioms, results, strict=True):
-            worst = [(names[i], truth) for i, truth in violations]
+            worst = [(examples.scenes.names[i], truth) for i, truth in violations]
             summaries.append(
                 AxiomSummary(axiom.name, str(axiom.formula), axiom.weight, value, worst)
             )

@@ -94,7 +94,7 @@ def hold_out(induction: Induction) -> tuple[Examples, Examples]:
     train, val, rng = induction.task.train, induction.task.val, induction.rng
     if len(val) >= FEWEST_HELD_OUT or len(train) < 5 * FEWEST_HELD_OUT:
         return train, val[np.sort(rng.permutation(len(val))[:MOST_HELD_OUT])]
-    held = induction.held_out
+    held = induction.is_held_out
     if not held.any():  # once chosen, they stay held out from every network
         count = int(np.clip(HELD_OUT_SHARE * len(train), FEWEST_HELD_OUT, MOST_HELD_OUT))
         # Every so many of each label, so that a rare one is not held out entirely.
@@ -173,8 +173,9 @@ class _Lessons:
     def _chain(self, examples: Examples, training: bool) -> tuple[Chaining, Tensor]:
         reasoner, grounding = self.reasoner, self.reasoner.grounding
         batch = Batch.of(examples.scenes, grounding.device, jitter if training else None)
-        weights = reasoner.weights if reasoner.program.candidates else None
-        chaining = Chaining(reasoner.program, grounding(batch), weights, conjunction=POOLED)
+        chaining = Chaining(
+            reasoner.program, grounding(batch), reasoner.weights, conjunction=POOLED
+        )
         labels = batch.vectors.new_tensor(examples.truths)
         for target, column in zip(reasoner.targets, labels.T, strict=True):
             if target in self.unruled and not examples.arity:

@@ -47,7 +47,7 @@ class Proposer:
     starts: Mapping[str, Sequence[Pattern]] = field(default_factory=dict)
     preferred: Mapping[str, float] = field(default_factory=dict)
 
-    def propose(self, efforts: Sequence[tuning.Effort] = tuning.EFFORTS) -> Quests:
+    def propose(self, efforts: Sequence[tuning.Effort]) -> Quests:
         """Rows are examples: scenes, or their objects or pairs."""
         self._costs = Costs(self.lexicon, self.train.arity)
         self._val_rows = self.val.sample_rows(

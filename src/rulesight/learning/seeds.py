@@ -30,7 +30,7 @@ _CROPS_AT_ONCE = 500
 
 class Sorter(nn.Module):
     """In place of an embedding, gives a crop's group in each of some partitions: that of the most
-    alike crop among those that were sorted."""
+    alike crop among those that were sorted, whose features are ``described``."""
 
     axes: Tensor
     points: Tensor
@@ -39,10 +39,10 @@ class Sorter(nn.Module):
     def __init__(self, features: Features, crops: Tensor) -> None:
         super().__init__()
         self.features = features
-        described = _described(features, crops)
-        self.register_buffer("mean", described.mean(0))
-        self.register_buffer("axes", clustering.principal_axes(described))
-        self.register_buffer("points", self._place(described))
+        self.described = torch.cat([features(part / 255) for part in crops.split(_CROPS_AT_ONCE)])
+        self.register_buffer("mean", self.described.mean(0))
+        self.register_buffer("axes", clustering.principal_axes(self.described))
+        self.register_buffer("points", self._place(self.described))
         self.register_buffer("groups", torch.zeros(len(crops), 0))
 
     def _place(self, described: Tensor) -> Tensor:
@@ -86,7 +86,7 @@ class Seedbed:
                 self._sow(sorter, groups, only_pairs=number >= len(sizes))
         if not colour_blind:
             self.sorters.append(sorter := Sorter(clustering.colour, self.crops))
-            self._sow(sorter, clustering.shades(_described(clustering.colour, self.crops)))
+            self._sow(sorter, clustering.shades(sorter.described))
 
     def _sow(self, sorter: Sorter, groups: Tensor, only_pairs: bool = False) -> None:
         partition = sorter.add(groups)
@@ -145,10 +145,6 @@ def mergers(concepts: Sequence[Concept]) -> Iterator[Seed]:
     for pair in combinations([concept for concept in concepts if concept.arity == 1], 2):
         for join in (operator.or_, operator.and_, operator.gt, operator.lt):
             yield merged(*pair, join)
-
-
-def _described(features: Features, crops: Tensor) -> Tensor:
-    return torch.cat([features(part / 255) for part in crops.split(_CROPS_AT_ONCE)])
 
 
 def _unexplained(features: Tensor, scenes: Scenes) -> Tensor:

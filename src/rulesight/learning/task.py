@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from rulesight.errors import RulesightError, RulesightWarning, abridge
+from rulesight.data.labelling import how_to_label
+from rulesight.errors import RulesightError, abridge, warn
 from rulesight.learning.examples import TRUE, Examples
 from rulesight.learning.settings import Settings
 from rulesight.logic.clauses import parse_clauses
@@ -58,10 +58,7 @@ class Task:
     @classmethod
     def of(cls, scenes: Scenes, grounding: Grounding, settings: Settings) -> Task:
         if missing := sorted(grounding.language.unregistered):
-            message = (
-                f"{abridge(missing)}: declared, but left out for lack of a valuation function."
-            )
-            warnings.warn(message, RulesightWarning, 2)
+            warn(f"{abridge(missing)}: declared, but left out for lack of a valuation function.")
         written = grounding.files.clauses
         for text in settings.candidates:
             written += parse_clauses(_terminated(text), "<candidates>")
@@ -103,18 +100,13 @@ class Task:
     def _check_labels(self, scenes: Scenes) -> None:
         if not len(self.train):
             found = "no labels" if not scenes.labelled.any() else "no labelled training split"
-            raise RulesightError(
-                f"The data has {found}. Put images in train/true and train/false, give each "
-                'scene a "label" (in a table of objects, a column), or list the labels in a table '
-                "of their own: --labels labels.csv"
-            )
+            raise RulesightError(f"The data has {found}. {how_to_label(scenes)}")
         truths = self.train.truths[~np.isnan(self.train.truths).all(1)]
         if not ((truths == 0).any(0) & (truths == 1).any(0)).any():
             label = str(truths.any()).lower() if self.arity else self.train.scenes.labels[0]
-            kind = f"labelled '{label}'"
             raise RulesightError(
-                f"All {len(truths)} training examples are {kind}. Learning a rule needs positive "
-                "and negative examples: add some with another label."
+                f"All {len(truths)} training examples are labelled '{label}'. Learning a rule "
+                f"needs some with another label. {how_to_label(scenes)}"
             )
         if not len(self.train.scenes.vectors):
             raise RulesightError(
@@ -145,7 +137,7 @@ def _targets(
     return {TRUE: target}
 
 
-def class_predicates(classes: Iterable[str], taken: Iterable[str] = ()) -> dict[str, str]:
+def class_predicates(classes: Iterable[str], taken: Iterable[str]) -> dict[str, str]:
     """A predicate for each class: its name, as far as that makes a plain and unused word."""
     used, predicates = {*taken, "not", "at_least", "at_most", "exactly"}, {}
     for label in classes:

@@ -1,6 +1,8 @@
-"""Hands the search's thresholds to the valuation functions, and finds those of given rules."""
+"""Sets the valuation functions' thresholds: as the search found them, by a sweep for given rules,
+and in the end to round numbers."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -9,6 +11,7 @@ import numpy as np
 from rulesight.learning.examples import Examples
 from rulesight.learning.training import STEEP_SLOPE
 from rulesight.reasoning.reasoner import Reasoner
+from rulesight.scenes.scenes import Scenes
 from rulesight.search import tuning
 from rulesight.search.budget import Clock
 from rulesight.search.columns import Thresholded
@@ -96,3 +99,39 @@ def _zoom(
         if last - first >= TRIED_VALUES // 2 or clock.over:
             break
     return low, high, grid
+
+
+def settle(reasoner: Reasoner, trained: Collection[str], scenes: Scenes) -> dict[str, float]:
+    """Rounds the thresholds in use to the digits that matter, which their text will then say.
+
+    Those are the digits that the predicate's slope tells apart, and more if a verdict needs them.
+    """
+    grounding = reasoner.grounding
+    used = {*reasoner.program.needs(reasoner.targets), *trained}
+    used |= {one.predicate for one in grounding.files.thresholds}
+    logistics = {name: one for name, one in grounding.logistics.items() if name in used}
+    exact = {name: one.threshold for name, one in logistics.items()}
+    if not exact:
+        return {}
+
+    def verdicts_with(thresholds: dict[str, float]) -> np.ndarray:
+        for name, threshold in thresholds.items():
+            logistics[name].move_threshold(threshold)
+        return reasoner.truths(scenes) > 0.5
+
+    verdicts = verdicts_with(exact)
+    for more in (0, 1, 2, 4):
+        rounded = {
+            name: round(exact[name], _decimals(one, exact[name]) + more) + 0.0
+            for name, one in logistics.items()
+        }
+        if np.array_equal(verdicts_with(rounded), verdicts):
+            return rounded
+    verdicts_with(exact)
+    return exact
+
+
+def _decimals(function: Logistic, threshold: float) -> int:
+    doubt = float(function.scale / function.log_slope.detach().exp())
+    unit = min(doubt / 2, abs(threshold) / 10 or doubt)
+    return -math.floor(math.log10(unit)) if 0 < unit < math.inf else 17

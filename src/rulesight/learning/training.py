@@ -11,8 +11,10 @@ from torch import Tensor, nn
 
 from rulesight.errors import RulesightError
 from rulesight.fuzzy.descent import descend
+from rulesight.learning.axioms import SceneAxioms
 from rulesight.learning.examples import Examples
-from rulesight.learning.objectives import Objective
+from rulesight.learning.objectives import cross_entropy, dissatisfaction
+from rulesight.learning.settings import Settings
 from rulesight.logic.syntax import leaves
 from rulesight.progress import progress
 from rulesight.reasoning.reasoner import Reasoner
@@ -24,6 +26,7 @@ WEIGHT_RATE = 0.4
 STEEP_SLOPE = 300.0
 BINDINGS, REFOCUS_EVERY = 8, 8
 MOST_BATCHES, BATCH_PAIRS = 16, 400_000
+LBFGS_ROUNDS, LBFGS_BATCHES = 4, 4
 DECAY = 1e-9  # stops a perfect fit from driving weights towards infinity
 LITERAL_NATS = 1.0  # a literal must explain this much of the labels to be worth having
 COMMITMENT, WEIGHING_STEPS = 0.3, 20
@@ -55,16 +58,19 @@ class History:
 
 @dataclass
 class Trainer:
-    """``mentioned`` predicates are trained through the objective's axioms, even if no rule uses
-    them. Each descent adds to ``history``."""
+    """Each descent adds to ``history``."""
 
     examples: Examples
-    objective: Objective
-    batch_size: int
+    settings: Settings
+    axioms: SceneAxioms | None
     rng: np.random.Generator
-    clock: Clock = field(default_factory=Clock)
-    mentioned: frozenset[str] = frozenset()
+    clock: Clock
     history: History = field(default_factory=History)
+
+    @property
+    def mentioned(self) -> frozenset[str]:
+        """The predicates that the axioms train, even if no rule uses them."""
+        return self.axioms.predicates if self.axioms else frozenset()
 
     def changing(self, reasoner: Reasoner) -> dict[str, nn.Module]:
         """The valuation functions that training this reasoner would change."""
@@ -87,7 +93,7 @@ class Trainer:
         every_logistic = reasoner.grounding.logistics
         logistics = [every_logistic[name] for name in functions if name in every_logistic]
         custom = [one for name, one in functions.items() if name not in every_logistic]
-        batches = _Batches(self, reasoner, {*functions}, steps)
+        batches = _Batches(self, reasoner, {*functions}, math.ceil(steps / REFOCUS_EVERY))
         lengths = [sum(1 for _ in leaves(clause.body)) for clause in reasoner.program.candidates]
         prior = reasoner.logits.new_tensor(lengths) * LITERAL_NATS / max(len(self.examples), 40)
 
@@ -120,14 +126,14 @@ class Trainer:
         if pace.slopes:
             set_slopes(logistics, STEEP_SLOPE)
 
-    def converge(self, reasoner: Reasoner, rounds: int = 4) -> None:
+    def converge(self, reasoner: Reasoner) -> None:
         """Finishes the user's own functions with L-BFGS, which needs no learning rate, so that
         parameters of any scale get as far as they must."""
         with frozen(_seeing(reasoner)):
             changing, logistics = self.changing(reasoner).items(), reasoner.grounding.logistics
             custom = {name: one for name, one in changing if name not in logistics}
-            for _ in range(rounds if custom and not self.clock.over else 0):
-                batches = _Batches(self, reasoner, {*custom}, steps=4)
+            for _ in range(LBFGS_ROUNDS if custom and not self.clock.over else 0):
+                batches = _Batches(self, reasoner, {*custom}, LBFGS_BATCHES)
                 minimise(batches.total, custom.values())
 
     def record(self, reasoner: Reasoner, loss: float) -> None:
@@ -140,11 +146,11 @@ class Trainer:
 class _Batches:
     """Fixed mini-batches, each of which remembers all that training does not change."""
 
-    def __init__(self, trainer: Trainer, reasoner: Reasoner, changing: set[str], steps: int):
-        self.reasoner, self.changing, self.objective = reasoner, changing, trainer.objective
+    def __init__(self, trainer: Trainer, reasoner: Reasoner, changing: set[str], wanted: int):
+        self.trainer, self.reasoner, self.changing = trainer, reasoner, changing
         examples, rng = trainer.examples, trainer.rng
-        size = len(examples.sample(trainer.batch_size, BATCH_PAIRS, rng))
-        most = size * min(MOST_BATCHES, -(-steps // REFOCUS_EVERY) if steps > 4 else steps)
+        size = len(examples.sample(trainer.settings.batch_size, BATCH_PAIRS, rng))
+        most = size * min(MOST_BATCHES, wanted)
         chosen = rng.permutation(examples.sample(most, math.inf, rng))
         # Sorting by label and dealing in turn gives each batch its share of every label.
         chosen = chosen[np.lexsort(examples.truths[chosen].T)]
@@ -164,7 +170,10 @@ class _Batches:
             self._focused[index] = step
         chaining.sharpness = sharpness if self.changing else None
         chaining.refresh(self.changing, self.reasoner.weights)
-        return self.objective(self.reasoner.read(chaining), labels, chaining)
+        truths = self.reasoner.read(chaining)
+        if self.trainer.settings.by_satisfaction:
+            return dissatisfaction(truths, labels, self.trainer.axioms, chaining)
+        return cross_entropy(truths, labels)
 
     def total(self) -> Tensor:
         return torch.stack([self.loss(step) for step in range(len(self.parts))]).mean()

@@ -59,6 +59,11 @@ class LanguageFiles:
             raise RulesightError(f"{folder} holds none of {', '.join(FILE_NAMES)}.")
         return files
 
+    def check_syntax(self) -> None:
+        """Parses every file now, and not when it is first needed."""
+        for part in ("signatures", "constants", "background", "clauses", "modes"):
+            getattr(self, part)
+
     def with_file(self, name: str, path: Path) -> LanguageFiles:
         return self.with_text(name, read_text(path), str(path))
 
@@ -101,6 +106,15 @@ class LanguageFiles:
     @cached_property
     def clauses(self) -> tuple[Clause, ...]:
         return self._statements(CLAUSES)[0]
+
+    @property
+    def all_clauses(self) -> tuple[Clause, ...]:
+        return self.clauses + self.background
+
+    @property
+    def language_texts(self) -> dict[str, str]:
+        """All but the program's."""
+        return {name: text for name, text in self.texts.items() if name != CLAUSES}
 
     @cached_property
     def thresholds(self) -> tuple[Threshold, ...]:

@@ -97,13 +97,12 @@ class Reasoner(nn.Module):
     def chain(self, objects: Tensor | Batch | Valuation, mask: Tensor | None = None) -> Chaining:
         """Gives access to the truths of every predicate, through ``block`` and ``matrix``."""
         valuation = objects if isinstance(objects, Valuation) else self.grounding(objects, mask)
-        weights = self.weights if self.program.candidates else None
-        return Chaining(self.program, valuation, weights, self.sharpness if self.training else None)
+        sharpness = self.sharpness if self.training else None
+        return Chaining(self.program, valuation, self.weights, sharpness)
 
     def judge(self, batch: Batch) -> Chaining:
         """Like ``chain``, for verdicts: a body is as true as its weakest literal."""
-        weights = self.weights if self.program.candidates else None
-        return Chaining(self.program, self.grounding(batch), weights, conjunction=WEAKEST_LINK)
+        return Chaining(self.program, self.grounding(batch), self.weights, conjunction=WEAKEST_LINK)
 
     def forward(self, objects: Tensor | Batch | Valuation, mask: Tensor | None = None) -> Tensor:
         """(scenes, objects, width) -> (scenes,), or (scenes, targets) for several targets."""

@@ -294,7 +294,7 @@ def _thresholds_in_words(run: Run) -> dict[str, str]:
     replaced = (
         {*run.record.plugins, *run.record.summary.parameters} if run.record.summary else set()
     )
-    replaced |= {clause.head.predicate for clause in run.files.clauses + run.files.background}
+    replaced |= {clause.head.predicate for clause in run.files.all_clauses}
     said = {}
     for name, cut in predicates_of(run.schema or KANDINSKY).items():
         if isinstance(cut, Cut) and name in run.thresholds:

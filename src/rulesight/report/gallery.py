@@ -16,7 +16,7 @@ from rulesight.report.charts import Use
 from rulesight.report.explanation import in_order, marks, nearest
 from rulesight.report.findings import object_in_words, relations_in_words
 from rulesight.report.names import short_names
-from rulesight.report.pictures import GROUP_SHADES, data_url, look_of, pixels_of
+from rulesight.report.pictures import GROUP_SHADES, data_url, drawn_boxes, look_of, pixels_of
 from rulesight.report.ties import Ties, drawn_predicates, ties_of
 from rulesight.runs.predictions import Judged, Predictions
 from rulesight.scenes.describing import describe_scene
@@ -108,9 +108,10 @@ class Gallery:
         scenes = self.predictions.scenes
         name, split = self.names[scenes.names[index]], self._text(scenes.splits[index] or "")
         scene, objects = describe_scene(scenes, index), []
-        for one in scene["objects"]:
+        boxes = drawn_boxes(scene["objects"])
+        for i, one in enumerate(scene["objects"]):
             kind = self._kinds.setdefault((object_in_words(one), *look_of(one)), len(self._kinds))
-            objects.append([kind, *(round(GRID * side) for side in one.get("box", ()))])
+            objects.append([kind, *(round(GRID * side) for side in boxes.get(i, ()))])
         ties = ties_of(self.predictions.reasoner, scenes[[index]]) if self._has_groups else []
         return name, split, objects, relations_in_words(scene), ties
 

@@ -4,6 +4,7 @@ import base64
 import importlib.util
 import io
 import itertools
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
@@ -19,7 +20,8 @@ from rulesight.perception.images import as_rgb, blank_image, read_image, scale_i
 from rulesight.report.writing import SIGNATURE
 
 SIDE, MARGIN, LEADING, TYPE_SIZE = 440, 24, 26, 16
-MOST_LINES, LONGEST_LINE = 80, 110
+MOST_LINES, LONGEST_LINE, MOST_WRAPS = 80, 110, 20
+POINT_SIDE = 0.04  # of the image
 INK, FAINT, HOLDS, FAILS = "#1c2330", "#667085", "#0b7a4b", "#c2185b"
 BACKGROUND, UNKNOWN_SHADE = (226, 228, 232), (140, 145, 155)
 GROUP_SHADES = ("#6a1b9a", "#e65100", "#00697a", "#4e342e", "#283593", "#827717")
@@ -67,6 +69,13 @@ def look_of(attributes: Mapping[str, Any]) -> tuple[str, tuple[int, int, int]]:
     return shape if shape in POLYGONS else "square", shade_of(color)
 
 
+def drawn_boxes(objects: Objects) -> dict[int, np.ndarray]:
+    """Those of the objects that have one. A mere point gets a box that can be seen."""
+    boxes = {i: np.array(one["box"], float) for i, one in enumerate(objects) if "box" in one}
+    around = np.array([-1, -1, 1, 1]) * POINT_SIDE / 2
+    return {i: box + around if (box[:2] == box[2:]).all() else box for i, box in boxes.items()}
+
+
 def pixels_of(image: Path | np.ndarray | None, side: int) -> np.ndarray | None:
     """A scene's image at this size. A scenes file may well name one that is not at hand."""
     if isinstance(image, np.ndarray):
@@ -81,7 +90,7 @@ def marked_figure(
     groups: Groups,
 ) -> Image.Image | None:
     """With no image, the objects are drawn. With no boxes either, there is nothing to show."""
-    boxes = {i: np.array(one["box"]) * SIDE for i, one in enumerate(objects) if "box" in one}
+    boxes = {i: box * SIDE for i, box in drawn_boxes(objects).items()}
     if (pixels := pixels_of(image, SIDE)) is None:
         if not boxes:
             return None
@@ -126,7 +135,17 @@ def proof_rows(lines: Sequence[Line], legend: Mapping[int, str]) -> list[Row]:
     if more := len(lines[MOST_LINES:]):
         rows.append(Row("", FAINT, f"and {more} more lines", FAINT))
     rows.append(Row("", FAINT, "", FAINT))
-    return rows + [Row(f"obj{i}", FAINT, text, FAINT) for i, text in [*legend.items()][:MOST_LINES]]
+    rows += [Row(f"obj{i}", FAINT, text, FAINT) for i, text in [*legend.items()][:MOST_LINES]]
+    return [part for row in rows for part in _wrapped(row)]
+
+
+def _wrapped(row: Row) -> list[Row]:
+    """A long text goes on in further rows, which are indented a little more."""
+    indent = min(len(row.text) - len(row.text.lstrip()) + 4, LONGEST_LINE // 2)
+    first, *rest = textwrap.wrap(
+        row.text, LONGEST_LINE, subsequent_indent=" " * indent, max_lines=MOST_WRAPS
+    ) or [""]
+    return [row._replace(text=first), *(row._replace(start="", text=text) for text in rest)]
 
 
 def explanation_picture(
@@ -134,7 +153,7 @@ def explanation_picture(
 ) -> Image.Image:
     font, bold = _font("DejaVuSansMono", TYPE_SIZE), _font("DejaVuSans-Bold", 20)
     left, indent = MARGIN + (figure.width + MARGIN if figure else 0), font.getlength("x" * 8)
-    widths = [indent + font.getlength(text[:LONGEST_LINE]) for _, _, text, _ in rows]
+    widths = [indent + font.getlength(row.text) for row in rows]
     width = left + max(*widths, bold.getlength(headline[:LONGEST_LINE])) + MARGIN
     height = max(figure.height if figure else 0, LEADING * (len(rows) + 1.6)) + 2 * MARGIN
     picture = Image.new("RGB", (int(width), int(height)), "white")
@@ -145,8 +164,7 @@ def explanation_picture(
     for number, (start, colour, text, ink) in enumerate(rows):
         y = MARGIN + LEADING * (number + 1.6)
         pen.text((left, y), start, colour, font)
-        shown = text if len(text) <= LONGEST_LINE else f"{text[: LONGEST_LINE - 1]}…"
-        pen.text((left + indent, y), shown, ink, font)
+        pen.text((left + indent, y), text, ink, font)
     return picture
 
 

@@ -1,12 +1,11 @@
 """A model, and on request the facts of its scenes, as a file for SWI-Prolog."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import torch
 
-from rulesight.errors import RulesightError, RulesightWarning, abridge
+from rulesight.errors import RulesightError, abridge, warn
 from rulesight.files import SEAL
 from rulesight.learning.examples import TRUE
 from rulesight.logic.language import IMAGE, IN, OBJECT
@@ -82,8 +81,7 @@ def _export_written(model: Model) -> str:
             "Add --facts DATA."
         )
     if keys:
-        message = f"Taken to be keys of your data, whose facts you assert: {abridge(keys)}."
-        warnings.warn(message, RulesightWarning, 2)
+        warn(f"Taken to be keys of your data, whose facts you assert: {abridge(keys)}.")
     return text
 
 

@@ -4,13 +4,13 @@ import numpy as np
 
 from rulesight.kandinsky.drawing import COLORS, SHAPES, draw, encode_png
 from rulesight.learning.summary import Summary, likeliest
+from rulesight.report.pictures import drawn_boxes
 
 FIGURE_SIDE = 400
 
 
 def draw_rivals(summary: Summary) -> dict[str, bytes]:
     """A picture of each scene on which a rival disagrees, if its objects can be drawn."""
-
     figures = {}
     for number, rival in enumerate(summary.rivals, start=1):
         objects = rival.scene["objects"]
@@ -20,8 +20,8 @@ def draw_rivals(summary: Summary) -> dict[str, bytes]:
         drawable = all(one in COLORS for one in colors) and all(one in SHAPES for one in shapes)
         # A picture cannot show the attributes of the scene itself.
         drawable = drawable and rival.scene.keys() <= {"objects", "relationships"}
-        if drawable and all("box" in one for one in objects):
-            boxes = np.array([one["box"] for one in objects]).reshape(-1, 4)
+        if drawable and len(placed := drawn_boxes(objects)) == len(objects):
+            boxes = np.array([*placed.values()]).reshape(-1, 4)
             rival.figure = f"rival-{number}.png"
             image = draw(boxes, colors, shapes, np.random.default_rng(0), FIGURE_SIDE)
             figures[rival.figure] = encode_png(image)

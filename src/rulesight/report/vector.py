@@ -22,6 +22,7 @@ from rulesight.report.pictures import (
     Groups,
     Objects,
     Row,
+    drawn_boxes,
     group_lines,
     look_of,
     pixels_of,
@@ -80,7 +81,7 @@ def explanation_figure(
 
     with paper_style():
         pixels = pixels_of(image, PICTURE_PIXELS)
-        boxes = {i: np.array(one["box"]) for i, one in enumerate(objects) if "box" in one}
+        boxes = drawn_boxes(objects)
         width = SIDE if pixels is None else SIDE * pixels.shape[1] / max(pixels.shape[:2])
         left = width + GAP if pixels is not None or boxes else 0
         if left:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from rulesight.data.repeats import fingerprints
-from rulesight.errors import RulesightError, RulesightWarning
+from rulesight.errors import RulesightError, RulesightWarning, warn
 from rulesight.learning.summary import CrossValidation, FoldProgram
 from rulesight.logic.sameness import form_of
 from rulesight.logic.syntax import Threshold
@@ -77,8 +77,7 @@ def cross_validate(
                         (folds[folds != NO_FOLD] == fold)[judged.subjects.scene]
                     )
             except RulesightError as error:
-                message = f"There is no cross-validation. Without fold {fold + 1}: {error}"
-                warnings.warn(message, RulesightWarning, 2)
+                warn(f"There is no cross-validation. Without fold {fold + 1}: {error}")
                 return None
             except KeyboardInterrupt:
                 return None

@@ -31,7 +31,7 @@ def meant_by(name: str, known: Collection[str]) -> str | None:
 
 def with_implied_keys(schema: Schema, run: Run, plugins: Collection[str]) -> Schema:
     """With a key for each undefined name whose use shows its kind, unless it seems misspelt."""
-    clauses = run.files.clauses + run.files.background
+    clauses = run.files.all_clauses
     images, defined = image_terms(clauses), {*plugins, *(one.head.predicate for one in clauses)}
     used = [one for clause in clauses for one in atoms(clause.body)]
 

@@ -1,13 +1,13 @@
 """Records how well a model that was just learned does."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from rulesight.data.repeats import count_repeats
-from rulesight.errors import RulesightError, RulesightWarning
+from rulesight.errors import RulesightError, warn
+from rulesight.learning.networks import FEWEST_HELD_OUT
 from rulesight.learning.summary import Summary, Suspect
 from rulesight.runs.model import Model
 from rulesight.runs.predictions import Judged, LabelPredictions, Predictions
@@ -16,7 +16,6 @@ from rulesight.scenes.labels import SPLITS, TRAIN, VAL
 from rulesight.scenes.scenes import Scenes
 
 MOST_SUSPECTS = 200
-FEWEST_HELD_OUT = 20
 
 
 def choose_fallback(model: Model, seen: Judged) -> Judged:
@@ -81,12 +80,13 @@ def measure(model: Model, seen: Judged, tests: Sequence[Scenes]) -> None:
             parts.append(model.predict(Scenes.join(tests)))
             _add_accuracy(summary, parts[-1])
     except RulesightError as error:
-        warnings.warn(f"There is no test accuracy. {error}", RulesightWarning, 2)
+        warn(f"There is no test accuracy. {error}")
     scenes = Scenes.join([part.scenes for part in parts])
     summary.data_digest = scenes.digest()
     if not seen.reasoner.arity:
         # Repeated images were named when they were detected.
-        summary.repeated = count_repeats(scenes[scenes.labelled], warn=not model.loader.detector)
+        detected = model.loader.detector is not None
+        summary.repeated = count_repeats(scenes[scenes.labelled], quietly=detected)
 
 
 def _add_accuracy(summary: Summary, predictions: Judged) -> None:

@@ -57,20 +57,16 @@ class Model:
             )
         self.loader = Loader(detector, device, self.schema or KANDINSKY)
         if stored := record.detector:
-            self.loader.expected = stored.fingerprint
-            self.loader.missing_function = None if detector else stored.function
+            self.loader.learned_fingerprint = stored.fingerprint
+            self.loader.learned_function = None if detector else stored.function
             # What a run names is never run as code.
             if detector is None and stored.path and not names_function(stored.path):
                 self.loader.detector_path = Path(stored.path)
-        named = mentioned_values(run.files.clauses + run.files.background, DRAWN_VALUES)
-        self.loader.model_schema = self.default_schema.including(named)
+        named = mentioned_values(run.files.all_clauses, DRAWN_VALUES)
+        self.loader.spoken_of = self.default_schema.including(named)
         target = record.settings.get("target") or record.targets.get(TRUE)
         self.loader.hints = Hints(target, self.schema or Schema(()), (*record.per_label,))
         self._reasoners: dict[tuple[Schema, str], Reasoner] = {}
-
-    @classmethod
-    def open(cls, path: Path, *arguments: Any, **options: Any) -> Model:
-        return cls(Run.open(path), *arguments, **options)
 
     @property
     def fallback(self) -> str | None:
@@ -189,7 +185,7 @@ class Model:
     def _schema_for(self, scenes: Scenes) -> Schema:
         """The model's schema, with room for the values that only the data has."""
         files, data = self.run.files, scenes.schema
-        clauses = files.clauses + files.background
+        clauses = files.all_clauses
         if self.schema:
             known = {name: one.values for name, one in data.every_attribute.items()}
             shown = shown_schema(scenes, TRUE_ABOVE).including(mentioned_values(clauses, known))
@@ -240,7 +236,7 @@ def _mentions(run: Run, predicate: str) -> bool:
 
 def with_mentioned_numbers(schema: Schema, run: Run) -> Schema:
     """``legs(O,3)`` is false, and no mistake, where nothing has three legs."""
-    clauses = run.files.clauses + run.files.background
+    clauses = run.files.all_clauses
     used = [one for clause in clauses for one in atoms(clause.body)]
 
     def widened(attribute: Attribute) -> Attribute:

@@ -1,11 +1,10 @@
 """Holds new data against what a program reads, since a mismatch would quietly give wrong labels."""
 
 import difflib
-import warnings
 from collections.abc import Collection
 from dataclasses import replace
 
-from rulesight.errors import RulesightError, RulesightWarning, abridge, suggest
+from rulesight.errors import RulesightError, abridge, suggest, warn
 from rulesight.logic.syntax import atoms
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.scenes.contents import scenes_lacking, shown_names
@@ -93,7 +92,7 @@ def check_values(learned: Schema, scenes: Scenes, reasoner: Reasoner) -> None:
         if unseen := sorted(added & {*shown_names(scenes, name)}):
             listed = abridge(f"'{value}'" for value in unseen)
             message = f"The program reads '{name}', and training never saw it be {listed}."
-            warnings.warn(f"{message} {suggest(unseen[0], known.values)}", RulesightWarning, 2)
+            warn(f"{message} {suggest(unseen[0], known.values)}")
 
 
 def check_keys(scenes: Scenes, reasoner: Reasoner, optional: Collection[str]) -> None:
@@ -111,10 +110,10 @@ def check_keys(scenes: Scenes, reasoner: Reasoner, optional: Collection[str]) ->
             problem = f"The program reads '{key}', which no scene here has."
             if difflib.get_close_matches(key, others):
                 raise RulesightError(f"{problem} They have {abridge(others)}: rename it.")
-            warnings.warn(problem + instead, RulesightWarning, 2)
+            warn(problem + instead)
         elif (
             key not in (*optional, *data.relations) and (gaps := scenes_lacking(scenes, key)).any()
         ):
             names = abridge(scenes.names[gaps], 3)
             problem = f"The program reads '{key}', which is missing in {names}."
-            warnings.warn(problem + instead, RulesightWarning, 2)
+            warn(problem + instead)

@@ -14,7 +14,7 @@ def one_label(record: Record, files: LanguageFiles, label: str) -> tuple[Record,
     if label not in record.per_label:
         raise RulesightError(f"The model has no label '{label}'. {suggest(label, record.targets)}")
     target, needed = record.targets[label], {record.targets[label]}
-    while more := _used_by(needed, files.clauses + files.background) - needed:
+    while more := _used_by(needed, files.all_clauses) - needed:
         needed |= more
     clauses = [clause for clause in files.clauses if clause.head.predicate in needed]
     others = {str(clause) for clause in files.clauses} - {*map(str, clauses)}

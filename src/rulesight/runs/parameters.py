@@ -1,12 +1,15 @@
-"""The trained state of valuation functions, to and from safetensors."""
+"""The trained state of valuation functions: to and from safetensors, and in words."""
 
 from collections import defaultdict
 from collections.abc import Collection
+from typing import Any
 
 import safetensors.torch
 from safetensors import SafetensorError
+from torch import nn
 
 from rulesight.errors import RulesightError
+from rulesight.reasoning.reasoner import Reasoner
 from rulesight.runs.record import ConceptRecord
 from rulesight.runs.run_folder import Run
 from rulesight.valuation.concepts import Concept, Encoder
@@ -14,6 +17,7 @@ from rulesight.valuation.custom import Custom
 from rulesight.valuation.grounding import Grounding, module_name
 
 SHARP = 1e-15
+FEW_PARAMETERS = 8
 
 
 def dump_parameters(grounding: Grounding) -> bytes:
@@ -69,3 +73,45 @@ def use_thresholds(grounding: Grounding, run: Run) -> None:
             function.move_threshold(threshold)
         else:  # nothing says how far from a written number is near, so the cut is sharp
             function.set_threshold(threshold, scale=SHARP * (abs(threshold) or 1))
+
+
+def start_from(grounding: Grounding, run: Run) -> set[str]:
+    """Takes over what another model has learned, and returns the names of those predicates."""
+    described = run.record.summary.parameters if run.record.summary else {}
+    learned = {*described, *run.record.concepts, *run.thresholds}
+    add_concepts(grounding, run)
+    load_parameters(grounding, run, only=learned)
+    use_thresholds(grounding, run)
+    return learned
+
+
+def can_memorise(reasoner: Reasoner) -> bool:
+    """Whether the program uses a trained network, which is too sure of its training examples."""
+    used, learnable = reasoner.program.needs(reasoner.targets), reasoner.grounding.learnable
+    return any(_size(learnable[name]) > FEW_PARAMETERS for name in used & learnable.keys())
+
+
+def _size(function: nn.Module) -> int:
+    return sum(one.numel() for one in function.parameters())
+
+
+def describe_parameters(trained: Collection[str], reasoner: Reasoner) -> dict[str, str]:
+    """In human terms, for each predicate of the program that has parameters."""
+    used, described = reasoner.program.needs(reasoner.targets), {}
+    for name, function in reasoner.grounding.functions.items():
+        if name not in used and name not in trained:
+            continue
+        own: Any = getattr(function, "function", function)
+        parameters = {k.removeprefix("function."): one for k, one in function.named_parameters()}
+        if name in reasoner.grounding.logistics or hasattr(own, "describe"):
+            described[name] = str(own.describe())
+        elif name in reasoner.grounding.concepts:
+            described[name] = "an invented concept"
+        elif (count := _size(function)) > FEW_PARAMETERS:
+            described[name] = f"{count} learned parameters"
+        elif parameters:
+            described[name] = ", ".join(
+                f"{key} = {' '.join(f'{value:.3g}' for value in one.flatten().tolist())}"
+                for key, one in parameters.items()
+            )
+    return described

@@ -74,7 +74,7 @@ class Run:
     @cached_property
     def named(self) -> set[str]:
         """The predicates that the bodies of the program and the background mention."""
-        clauses = self.files.clauses + self.files.background
+        clauses = self.files.all_clauses
         return {one.predicate for clause in clauses for one in atoms(clause.body)}
 
     @property
@@ -126,7 +126,7 @@ class Run:
                 f"{path} is not a run folder: it has neither {RECORD} nor {CLAUSES}."
             )
         files = LanguageFiles.read(path)
-        record = Record(language={k: text for k, text in files.texts.items() if k != CLAUSES})
+        record = Record(language=files.language_texts)
         program, source = files.texts[CLAUSES], files.sources[CLAUSES]
         return cls(with_task_of(program, source, record), program, source, written=files)
 

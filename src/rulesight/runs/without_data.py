@@ -1,11 +1,10 @@
 """Finds the mistakes in a program that show without any data. Only an edited run needs torch."""
 
-import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
-from rulesight.errors import RulesightError, RulesightWarning, suggest
+from rulesight.errors import RulesightError, suggest, warn
 from rulesight.logic.checks import infer_signatures
 from rulesight.logic.language import DEFAULT_TARGET, IMAGE, OBJECT, Language, Signature
 from rulesight.logic.syntax import Atom, Constant, atoms, quantities
@@ -66,7 +65,7 @@ def _signatures(run: Run) -> dict[str, Signature]:
 
     A name that is not built in may be a key of the data, so it is no mistake yet.
     """
-    clauses = run.files.clauses + run.files.background
+    clauses = run.files.all_clauses
     literals = [literal for clause in clauses for literal in clause.body]
     heads = {clause.head.predicate for clause in clauses}
     types = {name: one.types for name, one in predicates_of(KANDINSKY).items()}
@@ -105,4 +104,4 @@ def _signed(types: dict[str, tuple[str, ...]]) -> dict[str, Signature]:
 def _warn_if_misspelt(name: str, known: Collection[str], atom: Atom) -> None:
     if name not in known and (meant := meant_by(name, known)):
         message = f"{atom.where}: this runs only on data that has '{name}'."
-        warnings.warn(f"{message} Did you mean '{meant}'?", RulesightWarning, 2)
+        warn(f"{message} Did you mean '{meant}'?")

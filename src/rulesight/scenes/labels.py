@@ -2,14 +2,13 @@
 
 import difflib
 import re
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 from unicodedata import normalize
 
-from rulesight.errors import RulesightError, RulesightWarning, abridge
+from rulesight.errors import RulesightError, abridge, warn
 
 TRAIN, VAL, TEST = SPLITS = ("train", "val", "test")
 UNLABELLED = ("unlabelled", "unlabeled")
@@ -171,7 +170,7 @@ def check_classes(labels: Iterable[Label | None], source: object) -> None:
     if {True, False} <= {*map(truth_of, words)}:
         others = abridge(f"'{name}'" for name in classes if truth_of(name) is None)
         message = f"{source} has {others} beside true and false labels, so each label is a class."
-        warnings.warn(f"{message} For true or false only, mend that.", RulesightWarning, 2)
+        warn(f"{message} For true or false only, mend that.")
     elif any(truth_of(name) is not None for name in words):
         for name in words:
             meant = difflib.get_close_matches(
@@ -179,7 +178,7 @@ def check_classes(labels: Iterable[Label | None], source: object) -> None:
             )
             if meant and truth_of(name) is None:
                 message = f"{source} has the label '{name}', which is taken as a class."
-                warnings.warn(f"{message} Did you mean '{meant[0]}'?", RulesightWarning, 2)
+                warn(f"{message} Did you mean '{meant[0]}'?")
     spellings: dict[str, str] = {}
     for name in classes:
         if len(name) > 1 and (first := spellings.setdefault(name.lower(), name)) != name:

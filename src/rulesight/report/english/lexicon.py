@@ -84,6 +84,15 @@ def _look(name: str, subject: Variable) -> Quality:
     return Quality(subject, f"is {indefinite(said)}", NOUNS[0], said)
 
 
+def _flag(name: str, subject: Variable) -> Statement:
+    """For a name that says what an object is, has or does: "is diagonal", "touches edge"."""
+    if name.startswith("not_"):
+        return negate(_flag(name.removeprefix("not_"), subject))
+    said = word(name)
+    phrase = said if re.match(r"is |[a-z]+[^sui]s\b", said) else f"is {said}"
+    return Quality(subject, phrase, said, said if _ADJECTIVE.fullmatch(said) else None)
+
+
 def _membership(predicate: str) -> OfGroup | None:
     if match := re.fullmatch("in_(line|curve|outline)", predicate):
         return OfGroup(match[1], "", membership=True)
@@ -173,13 +182,14 @@ class Lexicon:
 
     def _quality(self, name: str, described: Description | None, subject: Variable) -> Statement:
         if isinstance(described, Reading):
-            flag = word(described.attribute.name)
-            phrase = flag if re.match(r"(is|has) ", flag) else f"is {flag}"
-            quality = Quality(subject, phrase, flag, flag if _ADJECTIVE.fullmatch(flag) else None)
+            quality = _flag(described.attribute.name, subject)
             return quality if described.truth else negate(quality)
         if name in self._seeing:
             return _look(name, subject)
         if not isinstance(described, Cut):
+            # A helper's name need not say what it means, and its own sentence does.
+            if name not in self.defined and re.fullmatch(r"[a-z]{2,}(_[a-z]+)*", name):
+                return _flag(name, subject)
             return Quality(subject, f"satisfies {quote(name)}")
         if described.phrases:
             return Quality(subject, described.phrases[0], group=_membership(name))
