@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from rulesight.cli import run
+from rulesight.cli.application import run
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -133,3 +133,8 @@ def test_photographs_are_not_learned_from():
     images = [china, flower, china[:300], flower[:300], china[:, :400], flower[:, :400]]
     with pytest.raises(RulesightError, match="train-detector"):
         RuleLearner().fit(images, [0, 1] * 3)
+
+
+def test_the_truths_of_written_classes_about_the_datas_own_keys():
+    model = RuleLearner.from_rules(r"warm(X) :- in(O,X), hot(O). cool(X) :- in(O,X), \+ hot(O).")
+    assert model.predict_truth({"objects": [{"hot": True}]}).tolist() == [[0, 1]]

@@ -1,4 +1,4 @@
-"""Chooses where tensors live."""
+"""Chooses torch's device, and keeps its random generators apart from the caller's."""
 
 from __future__ import annotations
 
@@ -43,9 +43,7 @@ def own_randomness(seed: int, device: str = "cpu") -> Iterator[None]:
     if place.type == "cuda":
         gpus = [torch.cuda.current_device() if place.index is None else place.index]
     with torch.random.fork_rng(devices=gpus):
-        for generator in (
-            torch.default_generator,
-            *(torch.cuda.default_generators[i] for i in gpus),
-        ):
-            generator.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            torch.cuda.default_generators[gpu].manual_seed(seed)
         yield

@@ -1,4 +1,4 @@
-"""Reading text within a size limit, and writing so that a crash leaves no half of a file."""
+"""Reads the user's text, YAML and Python files, and writes files whole, but only over our own."""
 
 import hashlib
 import importlib.util
@@ -15,16 +15,8 @@ from typing import Any
 from rulesight.errors import Location, RulesightError
 
 IMAGE_SUFFIXES = (
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".mpo",
-    ".webp",
-    ".bmp",
-    ".tif",
-    ".tiff",
-    ".avif",
-    ".jp2",
+    *(".png", ".jpg", ".jpeg", ".mpo", ".webp"),
+    *(".bmp", ".tif", ".tiff", ".avif", ".jp2"),
 )
 MAX_TEXT_BYTES = 4 * 2**20
 MAX_ALIASES = 20

@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from rulesight.data.scenes_file import check_scenes_destination, write_scenes
+from rulesight.data.scenes_file import DRAWN, write_scenes
 from rulesight.errors import RulesightError, suggest
+from rulesight.files import check_own
 from rulesight.kandinsky.drawing import check_drawable
 from rulesight.kandinsky.folder import check_folder, write_folder
 from rulesight.kandinsky.patterns import PATTERNS
 from rulesight.kandinsky.sampling import Sampler
 from rulesight.logic.syntax import Threshold
-from rulesight.runs.model import Model, mentioned_values
+from rulesight.runs.implied_keys import mentioned_values
+from rulesight.runs.model import Model
 from rulesight.runs.run_folder import Run
 from rulesight.scenes.labels import SPLITS
 from rulesight.scenes.scenes import Scenes, rank_within
@@ -53,7 +55,7 @@ def sample_scenes(
         raise RulesightError(f"'{pattern}' is neither a built-in pattern nor a rules file. {hint}")
 
     model = Model(run, predicates, "cpu")
-    named = mentioned_values(run.files.clauses, DRAWN_VALUES)
+    named = mentioned_values(run.files, DRAWN_VALUES)
     chosen = (Attribute(name, values=(*values,)) for name, values in {**named, **palette}.items())
     schema = model.default_schema.union(Schema(tuple(chosen)))
     if schema.relations or any(one.kind != "name" for one in schema.attributes):
@@ -86,7 +88,10 @@ def generate(
     """
     out = Path(out)
     as_file = out.suffix.lower() == ".json"
-    (check_scenes_destination if as_file else check_folder)(out)
+    if as_file:
+        check_own(out, DRAWN)
+    else:
+        check_folder(out)
     scenes, rules = sample_scenes(pattern, *sizes, **options)
     if as_file:
         write_scenes(scenes, out)

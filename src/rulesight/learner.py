@@ -20,12 +20,14 @@ from rulesight.runs.predictions import Judged, LabelPredictions, Predictions
 from rulesight.runs.record import task_line
 from rulesight.runs.run_folder import Run
 from rulesight.runs.without_data import checked
-from rulesight.scenes.labels import VAL, as_set
+from rulesight.scenes.labels import (
+    VAL,
+    as_set,
+    is_binary,
+)
 
 if TYPE_CHECKING:
     from rulesight.report.explanation import Explanation
-
-Place = str | Path
 
 
 class Rules(tuple[Clause, ...]):
@@ -59,7 +61,7 @@ class RuleLearner:
     """
 
     def __init__(
-        self, predicates: Sequence[Any] = (), config: Place | None = None, **settings: Any
+        self, predicates: Sequence[Any] = (), config: str | Path | None = None, **settings: Any
     ) -> None:
         self.predicates, self.config, self._options = predicates, config, settings
         self._model: Model | None = None
@@ -81,12 +83,8 @@ class RuleLearner:
 
     def set_params(self, **params: Any) -> RuleLearner:
         given = {"predicates": self.predicates, "config": self.config, **self._options, **params}
-        checked = RuleLearner(**given)
-        self.predicates, self.config, self._options = (
-            checked.predicates,
-            checked.config,
-            checked._options,
-        )
+        twin = RuleLearner(**given)  # refuses bad settings before any is changed
+        self.predicates, self.config, self._options = twin.predicates, twin.config, twin._options
         return self
 
     def fit(self, data: Any, labels: Any = None) -> RuleLearner:
@@ -103,7 +101,7 @@ class RuleLearner:
         return self
 
     @classmethod
-    def load(cls, path: Place, predicates: Sequence[Any] = (), **settings: Any) -> RuleLearner:
+    def load(cls, path: str | Path, predicates: Sequence[Any] = (), **settings: Any) -> RuleLearner:
         """A run folder, a rules file or a language folder. No stored code is run."""
         return cls._of(Run.open(Path(path)), predicates, settings)
 
@@ -125,7 +123,7 @@ class RuleLearner:
         learner._model.loader.function = learner._detector_function
         return learner
 
-    def save(self, path: Place) -> None:
+    def save(self, path: str | Path) -> None:
         self.model.run.save(Path(path))
 
     def rename(self, old: str, new: str) -> RuleLearner:
@@ -147,7 +145,7 @@ class RuleLearner:
     def program(self) -> Rules:
         run = self.model.run
         rules = Rules(run.files.clauses)
-        rules.thresholds = tuple(Threshold(*pair) for pair in run.thresholds.items())
+        rules.thresholds = run.directives
         rules.task_line = task_line(run.record)
         return rules
 
@@ -164,15 +162,13 @@ class RuleLearner:
     @property
     def classes_(self) -> np.ndarray:
         """Sorted, as in scikit-learn."""
-        return np.sort(self._spellings())
-
-    def _spellings(self) -> np.ndarray:
-        """The classes as the data spelt them, in the model's own order."""
         record = self.model.run.record
-        targets = [*(record.targets or self.model.targets(self.reasoner))]
-        if record.per_label:
-            return np.array(targets)
-        return np.array(record.labels or ([False, True] if len(targets) == 1 else targets))
+        targets = record.targets or self.model.targets(self.reasoner)
+        return np.sort(record.labels or ([False, True] if is_binary(targets) else [*targets]))
+
+    def _spelt(self, judged: Judged) -> np.ndarray:
+        """The classes as the data spelt them, in the model's own order."""
+        return np.array(self.model.run.record.labels or judged.classes)
 
     def predictions(self, data: Any, labels: Any = None, test_only: bool = False) -> Judged:
         predictions = self.model.predict(self.model.loader.load(data, labels, test_only))
@@ -205,10 +201,10 @@ class RuleLearner:
 
         With several labels on a scene, (scenes, labels) truth values in the order of ``classes_``.
         """
-        if isinstance(judged := self._verdicts(data), LabelPredictions):
-            return judged.holds[:, np.argsort([*judged.by_label])]
-        (predictions,) = judged.parts
-        return np.array(self.model.run.record.labels or predictions.classes)[predictions.indexes]
+        classes = self._spelt(judged := self._verdicts(data))
+        if isinstance(judged, LabelPredictions):
+            return judged.holds[:, classes.argsort()]
+        return classes[judged.indexes]
 
     def predict_proba(self, data: Any) -> np.ndarray:
         """(examples, classes), in the order of ``classes_``. Each row sums to 1, unless a scene can
@@ -216,11 +212,10 @@ class RuleLearner:
 
         These are chances, by the learned weights. Written or edited rules give their raw truths.
         """
-        if isinstance(judged := self._verdicts(data), LabelPredictions):
-            return judged.probabilities[:, np.argsort([*judged.by_label])]
-        (predictions,) = judged.parts
-        order = np.argsort(self.model.run.record.labels or predictions.classes)
-        chances, predicted = predictions.chances[:, order], order.argsort()[predictions.indexes]
+        order = self._spelt(judged := self._verdicts(data)).argsort()
+        if isinstance(judged, LabelPredictions):
+            return judged.probabilities[:, order]
+        chances, predicted = judged.chances[:, order], order.argsort()[judged.indexes]
         # Of classes that tie, the predicted one must be the largest.
         largest = chances[np.arange(len(chances)), predicted] == chances.max(1)
         tied = np.flatnonzero(largest & (chances.argmax(1) != predicted))
@@ -229,12 +224,10 @@ class RuleLearner:
 
     def predict_truth(self, data: Any) -> np.ndarray:
         """The program's raw truth: (examples,), or (examples, classes) for several classes."""
-        if isinstance(judged := self.predictions(data), LabelPredictions):
-            return judged.truths[:, np.argsort([*judged.by_label])]
-        (predictions,) = judged.parts
-        if predictions.binary:
-            return predictions.truths[:, 0]
-        return predictions.truths[:, np.argsort(self._spellings())]
+        judged = self.predictions(data)
+        if isinstance(judged, Predictions) and judged.binary:
+            return judged.truths[:, 0]
+        return judged.truths[:, self._spelt(judged).argsort()]
 
     def calibrate(self, data: Any, labels: Any = None) -> RuleLearner:
         """Learns the weights again, from examples that the predicates were not trained on.
@@ -291,7 +284,7 @@ class RuleLearner:
         return explain(self.predictions(scene), objects, pictured_in(self.model.run))
 
     def report(
-        self, data: Any, path: Place, labels: Any = None, charts: Place | None = None
+        self, data: Any, path: str | Path, labels: Any = None, charts: str | Path | None = None
     ) -> Path:
         """Writes one self-contained HTML page about the program on this data.
 
@@ -309,7 +302,7 @@ class RuleLearner:
         text = page(self.model.run, self.predictions(data, labels), folder)
         return write(Path(path), text.encode())
 
-    def export(self, path: Place | None = None, data: Any = None, labels: Any = None) -> str:
+    def export(self, path: str | Path | None = None, data: Any = None, labels: Any = None) -> str:
         """The program for SWI-Prolog, with the facts of ``data``. Also written to ``path``."""
         from rulesight.report.prolog import export
         from rulesight.report.writing import check_destination, write
@@ -334,9 +327,8 @@ class RuleLearner:
         names = [getattr(one, "__name__", type(one).__name__) for one in self.predicates]
         shown = [f"predicates=[{', '.join(names)}]"] if names else []
         shown += [f"config={str(self.config)!r}"] if self.config else []
-        call = (
-            f"RuleLearner({', '.join([*shown, *(f'{k}={one!r}' for k, one in changed.items())])})"
-        )
+        shown += [f"{key}={value!r}" for key, value in changed.items()]
+        call = f"RuleLearner({', '.join(shown)})"
         return call if self._model is None else f"{call}\n{self.program}"
 
     def __sklearn_clone__(self) -> RuleLearner:

@@ -15,6 +15,7 @@ from rulesight.report.pictures import (
     LONGEST_LINE,
     MARGIN,
     SIDE,
+    MarkedScene,
     marked_figure,
     proof_rows,
     shade_of,
@@ -108,5 +109,5 @@ def test_a_long_note_is_pictured_whole():
 
 
 def test_a_mere_point_is_drawn_large_enough_to_see():
-    figure = marked_figure(None, [{"box": [0.5, 0.5, 0.5, 0.5], "color": "red"}], {}, [])
+    figure = marked_figure(MarkedScene(None, [{"box": [0.5] * 4, "color": "red"}], {}, []))
     assert (np.array(figure) == shade_of("red")).all(2).sum() > 200

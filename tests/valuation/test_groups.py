@@ -147,7 +147,7 @@ def test_explanations_list_and_draw_the_groups(tmp_path):
     assert grouped.groups == grouped.to_dict()["groups"] == [[0, 2, 3], [1, 4]]
     for picture in (tmp_path / "a.png", tmp_path / "a.svg"):
         drawn = grouped.save(picture).read_bytes()
-        assert drawn != replace(grouped, ties=[]).save(picture).read_bytes()
+        assert drawn != replace(grouped, group_trees=[]).save(picture).read_bytes()
     ring = scene([*outline("circle", 9, 0.5 + 0.5j, 0.2), 0.9 + 0.9j])
     explained = RuleLearner.from_rules("kp(X) :- outlines_circle(A).").explain(ring)
     assert explained.groups == [[*range(9)]]

@@ -6,17 +6,9 @@ Each command imports what it needs when it runs, so that ``--help`` and ``show``
 import gc
 import signal
 import sys
-from collections.abc import Sequence
 
 _STOPPED_BY = 128  # plus the signal's number is the exit status, as in a shell
 _STOPPING = [one for one in signal.Signals if one.name in ("SIGINT", "SIGTERM", "SIGHUP")]
-
-
-def run(arguments: Sequence[str] | None = None) -> None:
-    """Runs one command, and exits with its status."""
-    from rulesight.cli import application
-
-    application.run(arguments)
 
 
 def main() -> None:
@@ -33,6 +25,8 @@ def main() -> None:
             signal.signal(number, stop)
         # Imports and scenes files make millions of lasting objects, which collecting only slows.
         gc.set_threshold(500_000)
+        from rulesight.cli.application import run  # late, so that Ctrl-C is heeded meanwhile
+
         run()
     except (KeyboardInterrupt, Exception):
         if not received:

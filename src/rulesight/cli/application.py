@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import rulesight
-from rulesight.cli import data, detector, inspection, learning
+from rulesight.cli import data, detector, inspection, learning, predicting
 from rulesight.errors import RulesightError, RulesightWarning
 
 USER_MISTAKE = 2
@@ -24,9 +24,13 @@ app = typer.Typer(
 )
 COMMANDS: tuple[Callable[..., None], ...] = (
     learning.learn,
-    learning.evaluate,
-    learning.predict,
-    *inspection.COMMANDS,
+    predicting.evaluate,
+    predicting.predict,
+    inspection.show,
+    inspection.rename,
+    inspection.explain,
+    inspection.report,
+    inspection.export,
     data.detect,
     data.generate,
     detector.train_detector,

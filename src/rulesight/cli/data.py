@@ -7,12 +7,15 @@ from typing import Annotated
 from typer import Argument, Option
 
 from rulesight.cli.options import (
+    Colors,
     Detector,
     Device,
     Inputs,
     Json,
     Labels,
     Plugins,
+    Seed,
+    Shapes,
     Thresholds,
     given,
     load_plugins,
@@ -21,10 +24,7 @@ from rulesight.cli.options import (
     split_names,
 )
 from rulesight.errors import RulesightError
-
-Colors = Annotated[str | None, Option(help="The colours to draw: red,green,blue")]
-Shapes = Annotated[str | None, Option(help="The shapes to draw: square,circle")]
-Seed = Annotated[int, Option(min=0)]
+from rulesight.files import check_own
 
 
 def detect(
@@ -37,11 +37,11 @@ def detect(
 ) -> None:
     """Find the objects in images, and write them as a scenes file."""
     from rulesight.data.loader import Loader
-    from rulesight.data.scenes_file import DETECTED, check_scenes_destination, write_scenes
+    from rulesight.data.scenes_file import DETECTED, write_scenes
 
     with output(as_json) as emit:
-        check_scenes_destination(out, DETECTED)
-        scenes = Loader(detector, device or "auto").load(paths, labels or None)
+        check_own(out, DETECTED)
+        scenes = Loader(detector, device or "auto").load(paths, labels)
         write_scenes(scenes, out, DETECTED)
         emit(
             {"output": str(out), "scenes": len(scenes), "objects": len(scenes.vectors)},
@@ -79,10 +79,11 @@ def generate(
         from rulesight.generation import generate as write
 
         pick_device(device or "cpu", heavy=False)
+        sizes = {"train": train, "val": val, "test": test, "unlabelled": unlabelled}
         scenes = write(
             pattern,
             out,
-            *(train, val, test, unlabelled),
+            *sizes.values(),
             size=size,
             objects=_object_counts(objects),
             palette=given(color=split_names(colors), shape=split_names(shapes)),
@@ -90,7 +91,6 @@ def generate(
             predicates=load_plugins(plugin),
             seed=seed,
         )
-        sizes = {"train": train, "val": val, "test": test, "unlabelled": unlabelled}
         emit(
             {"output": str(out), "figures": len(scenes), **sizes},
             f"Wrote {len(scenes)} figures to {out}",

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from rulesight.cli.data import Colors, Seed, Shapes
-from rulesight.cli.options import Device, Json, output, split_names
+from rulesight.cli.options import Colors, Device, Json, Seed, Shapes, output, split_names
 from rulesight.errors import RulesightError
 
 
@@ -27,7 +26,7 @@ def train_detector(
     with output(as_json) as emit:
         if data and (colors or shapes):
             raise RulesightError(
-                "--colors and --shapes are for drawn figures. Leave out them or --data."
+                "--colors and --shapes are for drawn figures. Leave out either them or --data."
             )
         from rulesight.devices import pick_device
         from rulesight.kandinsky.drawing import COLORS, SHAPES
@@ -37,13 +36,12 @@ def train_detector(
 
         device = pick_device(device or "auto", heavy=True)
         if data:
-            examples, vocabulary = read_yolo_data(data, seed)
-            figures = train(examples, vocabulary, out, steps, seed, device)
+            results = train(*read_yolo_data(data, seed), out, steps, seed, device)
         else:
             vocabulary = {
                 "color": tuple(split_names(colors) or COLORS),
                 "shape": tuple(split_names(shapes) or SHAPES),
             }
             draw = TrainingFigures(vocabulary["color"], vocabulary["shape"])
-            figures = train(draw, vocabulary, out, steps, seed, device)
-        emit(figures, f"Saved the detector in {out}. Use it with --detector {out}")
+            results = train(draw, vocabulary, out, steps, seed, device)
+        emit(results, f"Saved the detector in {out}. Use it with --detector {out}")

@@ -1,6 +1,5 @@
 """show, rename, explain, report and export."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -111,9 +110,7 @@ def report(
 ) -> None:
     """Write one page with the program, its metrics and a proof for each image."""
     with output(as_json) as emit:
-        open_model(model, plugin, device, detector, target).report(
-            data, out, labels or None, charts
-        )
+        open_model(model, plugin, device, detector, target).report(data, out, labels, charts)
         emit(
             {"report": str(out), "bytes": out.stat().st_size, "charts": charts and str(charts)},
             f"Wrote {out}" + (f", and the charts in {charts}" if charts else ""),
@@ -136,13 +133,8 @@ def export(
 ) -> None:
     """Write a program that SWI-Prolog runs to the same predictions."""
     with output(as_json) as emit:
-        open_model(model, plugin, device, detector, target).export(
-            out, facts or None, labels or None
-        )
+        open_model(model, plugin, device, detector, target).export(out, facts, labels)
         emit(
             {"export": str(out), "bytes": out.stat().st_size, "facts": bool(facts)},
             f"Wrote {out}. In SWI-Prolog, ask: predicted(Scene, Label).",
         )
-
-
-COMMANDS: tuple[Callable[..., None], ...] = (show, rename, explain, report, export)

@@ -51,6 +51,9 @@ Target = Annotated[
         help="The target: a new name, one of several labels, an attribute or a relationship."
     ),
 ]
+Colors = Annotated[str | None, typer.Option(help="The colours to draw: red,green,blue")]
+Shapes = Annotated[str | None, typer.Option(help="The shapes to draw: square,circle")]
+Seed = Annotated[int, typer.Option(min=0)]
 Thresholds = Annotated[
     list[str] | None, typer.Option("--threshold", help="A predicate's threshold: closeby=0.3")
 ]

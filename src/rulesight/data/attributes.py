@@ -10,12 +10,11 @@ import numpy as np
 
 from rulesight.errors import RulesightError, warn
 from rulesight.scenes.contents import number_constants
-from rulesight.scenes.schema import STANDARD_VALUES, Attribute, Kind, spelling_of
+from rulesight.scenes.schema import LARGEST_FRACTION, STANDARD_VALUES, Attribute, Kind, spelling_of
 
 MAX_VALUES = 1000
 MAX_CELLS = 2**29
-ROUNDING = 0.02
-BOX_OVERHANG = 0.5
+ROUNDING = 0.02  # by which probabilities may add up to more than 1
 
 _LARGEST = float(np.finfo(np.float32).max)
 _LARGEST_EXACT = 2**53
@@ -72,10 +71,15 @@ class Values:
         full[self.rows] = given
         return full
 
-    def numbers(self, size: int | None, problem: str) -> np.ndarray:
-        """(given, size) from lists of that size, or (given, 1) from single numbers."""
-        rows = self.given if size is not None else [[value] for value in self.given]
-        width = 1 if size is None else size
+    def numbers(self, problem: str) -> np.ndarray:
+        """(given, 1), where each value must be one number."""
+        return self._table([[value] for value in self.given], 1, problem)
+
+    def lists(self, width: int, problem: str) -> np.ndarray:
+        """(given, width), where each value must be a list of so many numbers."""
+        return self._table(self.given, width, problem)
+
+    def _table(self, rows: list[Any], width: int, problem: str) -> np.ndarray:
         if not ({*map(type, rows)} <= {list} and {*map(len, rows)} <= {width}):
             self.refuse([type(row) is not list or len(row) != width for row in rows], problem)
         flat = [*chain.from_iterable(rows)]
@@ -100,9 +104,9 @@ def _as_in_json(values: Sequence[Any]) -> Sequence[Any]:
 
 
 def read_boxes(values: Values) -> np.ndarray:
-    boxes = values.numbers(4, "give a list of four numbers, x1, y1, x2, y2, without quotes.")
+    boxes = values.lists(4, "give a list of four numbers, x1, y1, x2, y2, without quotes.")
     values.refuse(
-        (abs(boxes - 0.5) > 0.5 + BOX_OVERHANG).any(1),
+        (abs(boxes - 0.5) > LARGEST_FRACTION - 0.5).any(1),
         "that looks like pixels. Divide by the image's longer side.",
     )
     values.refuse(
@@ -114,7 +118,7 @@ def read_boxes(values: Values) -> np.ndarray:
 
 def read_objectness(values: Values) -> np.ndarray:
     problem = "give a probability from 0 to 1, without quotes."
-    objectness = values.numbers(None, problem)
+    objectness = values.numbers(problem)
     values.refuse(abs(objectness[:, 0] - 0.5) > 0.5, problem)
     return values.spread(objectness, otherwise=1)
 
@@ -154,15 +158,18 @@ def read_attribute(values: Values, room: int) -> tuple[Attribute, np.ndarray]:
         raise MixedKindsError(str(values.error(other, problem)))
     if kind == "name":
         return _read_names(values, types, room)
-    size = len(values.given[0]) if kind == "list of numbers" else None
-    if (size or 1) >= room:
+    size = len(values.given[0]) if kind == "list of numbers" else 1
+    if size >= room:
         raise values.error(0, _TOO_WIDE)
-    numbers = values.numbers(size, f"give a list of {size} numbers, the same length throughout.")
+    if kind == "list of numbers":
+        numbers = values.lists(size, f"give a list of {size} numbers, the same length throughout.")
+    else:
+        numbers = values.numbers(f"give a {kind}.")
     constants: tuple[str, ...] = ()
     if kind == "number":
         _check_exact(values, numbers[:, 0])
         constants = number_constants(numbers)
-    attribute = Attribute(values.key, kind, size=numbers.shape[1]).including(constants)
+    attribute = Attribute(values.key, kind, size=size).including(constants)
     columns = np.column_stack([numbers, np.ones(len(numbers))])
     return attribute, values.spread(columns, dtype="float64" if kind == "number" else "float32")
 

@@ -26,7 +26,7 @@ _WITH_UNIT = re.compile(r"[-+(]?[$€£¥] ?-?[\d.,]+\)?|-?[\d.,]+ ?[%$€£]|-?
 _GROUPING = re.compile(r"(?<=\d)[ '\u2019\xa0\u202f](?=\d{3}(\D|$))")
 _LONGEST_NUMBER = 100
 
-Place = Callable[[int], str]
+CellLocator = Callable[[int], str]
 """Says where a column's cell is, by its index."""
 
 
@@ -60,7 +60,7 @@ def structure_in(text: str) -> Any:
     return [*value] if isinstance(value, tuple) else value if type(value) in (list, dict) else None
 
 
-def numbers_in(texts: Sequence[str], place: Place) -> dict[str, float]:
+def numbers_in(texts: Sequence[str], place: CellLocator) -> dict[str, float]:
     """The number that each distinct text is, if it is one. A column has one decimal sign."""
     plain = {
         text: _GROUPING.sub("", text.lower().replace("−", "-"))
@@ -90,7 +90,7 @@ def _number(text: str) -> float:
     return int(text) if text.lstrip("+-").isdecimal() else float(text)
 
 
-def read_numbers(texts: Sequence[str], place: Place) -> list[float]:
+def read_numbers(texts: Sequence[str], place: CellLocator) -> list[float]:
     """For a column that can only hold numbers. A missing one is NaN."""
     numbers = numbers_in(texts, place)
     for text in dict.fromkeys(texts):
@@ -100,7 +100,7 @@ def read_numbers(texts: Sequence[str], place: Place) -> list[float]:
 
 
 def read_values(
-    texts: Sequence[str], deciding: Counter[str], kind: Kind | None, place: Place
+    texts: Sequence[str], deciding: Counter[str], kind: Kind | None, place: CellLocator
 ) -> list[Any]:
     """An attribute's values as a scenes file has them; None where one is missing.
 

@@ -21,12 +21,17 @@ def with_crops(scenes: Scenes) -> Scenes:
     return replace(scenes, cutouts=Cutouts.of(store, len(boxes)))
 
 
+def rgb_of(image: Path | np.ndarray) -> np.ndarray:
+    from rulesight.perception.images import as_rgb, read_image
+
+    return as_rgb(image) if isinstance(image, np.ndarray) else read_image(Path(image))
+
+
 def cut_crops(image: Path | np.ndarray, boxes: np.ndarray, side: int) -> np.ndarray:
     """(boxes, 3, side, side) uint8: a square around each box, so that nothing is stretched."""
-    from rulesight.perception.images import as_rgb, read_image
     from rulesight.perception.opencv import cv2
 
-    pixels = as_rgb(image) if isinstance(image, np.ndarray) else read_image(Path(image))
+    pixels = rgb_of(image)
     crops = np.empty((len(boxes), side, side, 3), np.uint8)
     for crop, (x1, y1, x2, y2) in zip(crops, (boxes * max(pixels.shape[:2])).tolist(), strict=True):
         length = max(round(max(x2 - x1, y2 - y1) * (1 + 2 * MARGIN)), 1)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from rulesight.errors import RulesightError, abridge, warn
-from rulesight.scenes.labels import TEST, TRAIN, Label, truth_of
+from rulesight.scenes.labels import TEST, TRAIN, Label, meaning_of
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.schema import KANDINSKY, STANDARD_VALUES, Attribute, Schema
 from rulesight.valuation.descriptions import LOOK
@@ -29,17 +29,21 @@ class LabelledImage(NamedTuple):
     split: str | None = None
 
 
+def names_of(images: Sequence[LabelledImage]) -> list[str]:
+    pixels = (one.pixels for one in images)
+    return [str(one) if isinstance(one, Path) else f"image {i}" for i, one in enumerate(pixels)]
+
+
 def detect_scenes(
-    detector: Detector, images: Sequence[LabelledImage], strict: bool, expected: Schema = KANDINSKY
+    detector: Detector, images: Sequence[LabelledImage], strict: bool, spoken_of: Schema = KANDINSKY
 ) -> Scenes:
     """With ``strict``, images that the detector is not meant for are an error when they are common
     outside the test split.
 
-    ``expected`` is the schema of the model that the scenes are for, if there is one.
+    ``spoken_of`` has the values that the model speaks of.
     """
     pixels, labels, splits = zip(*images, strict=True)
-    found = detector.detect(pixels)
-    names = [str(one) if isinstance(one, Path) else f"image {i}" for i, one in enumerate(pixels)]
+    found, names = detector.detect(pixels), names_of(images)
     if strict:
         _refuse_foreign(found, names, np.array(splits) != TEST)
     _report_unfamiliar(found, names)
@@ -55,7 +59,7 @@ def detect_scenes(
     )
     if not detector.drawn:
         return scenes
-    strays = _strays(scenes) & all(map(_is_classic, expected.attributes))
+    strays = _strays(scenes) & all(map(_is_classic, spoken_of.attributes))
     return _with_looks(_with_shown_names(scenes, strays), found.looks, strays)
 
 
@@ -74,7 +78,7 @@ def _strays(scenes: Scenes) -> np.ndarray:
     for name in STANDARD_VALUES:
         classic &= scenes.vectors[:, _classic_columns(scenes.schema, name)].any(axis=1)
     strays = np.zeros(len(scenes), bool)
-    strays[np.repeat(np.arange(len(scenes)), scenes.counts)[~classic]] = True
+    strays[scenes.owners[~classic]] = True
     # Test scenes have no say in how the others are read.
     test = scenes.in_split(TEST)
     return strays & np.where(test, _are_few(strays), _are_few(strays[~test]))
@@ -91,7 +95,7 @@ def _with_shown_names(scenes: Scenes, strays: np.ndarray) -> Scenes:
             f"Among figures of the classic three colours and shapes, a few show another: "
             f"{abridge(scenes.names[strays], 3)}. There it matches no name."
         )
-    in_stray, attributes = np.repeat(strays, scenes.counts), []
+    in_stray, attributes = strays[scenes.owners], []
     for attribute in scenes.schema.attributes:
         columns = scenes.schema.columns[attribute.name]
         others = np.setdiff1d(np.r_[columns], _classic_columns(scenes.schema, attribute.name))
@@ -146,17 +150,15 @@ def _report_unfamiliar(found: Detections, names: list[str]) -> None:
 def _report_repeats(images: Sequence[LabelledImage], names: list[str], digests: list[str]) -> None:
     copies: dict[str, list[int]] = defaultdict(list)
     for i, digest in enumerate(digests):
-        copies[digest] += [i] if images[i].label else []
+        if images[i].label:
+            copies[digest].append(i)
+    flattering = "is in two splits, so that the later one's accuracy is flattered"
     problems: dict[str, list[str]] = defaultdict(list)
-    for same in (same for same in copies.values() if len(same) > 1):
-        labels = {str(images[i].label) for i in same}
-        splits = {images[i].split or TRAIN for i in same}
+    for same in copies.values():
         listed = " = ".join(names[i] for i in same[:3])
-        if len({label if truth_of(label) is None else truth_of(label) for label in labels}) > 1:
+        if len({meaning_of(label) for i in same if (label := images[i].label)}) > 1:
             problems["has two different labels"].append(listed)
-        if len(splits) > 1:
-            problems["is in two splits, so that the later one's accuracy is flattered"].append(
-                listed
-            )
+        if len({images[i].split or TRAIN for i in same}) > 1:
+            problems[flattering].append(listed)
     for problem, listed_names in problems.items():
         warn(f"The same image {problem}: {abridge(listed_names)}.")

@@ -59,9 +59,8 @@ def list_unlabelled(folder: Path) -> list[ImageFile]:
     examples = []
     for path in _images(folder):
         names = (name.strip().lower() for name in path.relative_to(folder).parts[:-1])
-        examples.append(
-            ImageFile(path, None, next(filter(None, map(SPLIT_NAMES.get, names)), None))
-        )
+        split = next((SPLIT_NAMES[name] for name in names if name in SPLIT_NAMES), None)
+        examples.append(ImageFile(path, split=split))
     if not examples:
         raise RulesightError(f"{folder} holds no images ({', '.join(IMAGE_SUFFIXES)}).")
     return examples

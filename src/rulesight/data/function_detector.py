@@ -7,18 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from rulesight.data.detecting import LabelledImage
-from rulesight.data.records import (
-    KIND,
-    LARGEST_FRACTION,
-    SceneRecords,
-    Size,
-    as_name,
-    box_from_pixels,
-)
+from rulesight.data.cropping import rgb_of
+from rulesight.data.detecting import LabelledImage, names_of
+from rulesight.data.records import KIND, SceneRecords, Size, as_name, box_from_pixels
 from rulesight.errors import RulesightError, abridge
 from rulesight.files import run_python_file
 from rulesight.progress import progress
+from rulesight.scenes.schema import LARGEST_FRACTION
 
 DEFAULT_NAME = "detect"
 _IN_A_FILE = re.compile(r"(.+\.py)(?::(\w+))?", re.DOTALL)
@@ -53,17 +48,12 @@ def name_of(function: DetectorFunction) -> str:
 def detect_with(function: DetectorFunction, images: Sequence[LabelledImage]) -> SceneRecords:
     from PIL import Image
 
-    from rulesight.perception.images import as_rgb, read_image
-
     source, records = f"The detector '{name_of(function)}'", []
-    pictures = [one.pixels for one in images]
-    names = [str(one) if isinstance(one, Path) else f"image {i}" for i, one in enumerate(pictures)]
+    names = names_of(images)
     with progress("Detecting objects", len(images), logged=len(images) > 100) as advance:
         for name, (pixels, label, split) in zip(names, images, strict=True):
-            image = Image.fromarray(
-                read_image(pixels) if isinstance(pixels, Path) else as_rgb(pixels)
-            )
-            size = image.size
+            image = Image.fromarray(rgb_of(pixels))
+            size = image.size  # the function may change the image
             try:
                 found = function(image)
             except Exception as error:
@@ -79,7 +69,7 @@ def detect_with(function: DetectorFunction, images: Sequence[LabelledImage]) -> 
     def place(scene: int, number: int | None) -> str:
         return f"{source}, on {names[scene]}" + ("" if number is None else f", object {number}")
 
-    return SceneRecords(records, source, pictures, place=place)
+    return SceneRecords(records, source, [one.pixels for one in images], place=place)
 
 
 def _scene(found: Any, size: Size) -> dict[str, Any]:

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from rulesight.data.attributes import BOX_OVERHANG
 from rulesight.data.coco import is_coco, read_coco
 from rulesight.data.detecting import LabelledImage
 from rulesight.data.folders import list_images, list_unlabelled
@@ -19,7 +18,7 @@ from rulesight.data.scenes_file import read_json, read_split, records_in
 from rulesight.data.tables import is_frame, read_table, table_of_frame
 from rulesight.errors import RulesightError, warn
 from rulesight.scenes.scenes import Scenes, column
-from rulesight.scenes.schema import BOX, OBJECTNESS, Schema
+from rulesight.scenes.schema import BOX, LARGEST_FRACTION, OBJECTNESS, Schema
 
 CHECKED_BOXES = 1000  # scenes; a wrong unit or layout shows at once
 
@@ -107,7 +106,7 @@ def _check_vectors(vectors: np.ndarray) -> None:
         raise RulesightError("Object vectors must be finite, with objectness from 0 to 1.")
     some = vectors[:CHECKED_BOXES]
     boxes = some[some[..., OBJECTNESS] > 0][:, BOX]
-    if (boxes > 1 + BOX_OVERHANG).any():
+    if (boxes > LARGEST_FRACTION).any():
         raise RulesightError("These boxes look like pixels. Divide by the image's longer side.")
     if (boxes[:, 2:] < boxes[:, :2]).any():
         warn("Some boxes end before they start. Give x1, y1, x2, y2, not a width and height.")

@@ -22,7 +22,7 @@ from rulesight.scenes.labels import TEST, Label, meaning_of, read_label
 _ROBOFLOW = re.compile(r"(.+?)(_(?:png|jpe?g|bmp|webp|tiff?))?\.rf\.\w+")
 _LABEL_STUDIO = re.compile(r"^[0-9a-f]{8}-")
 
-Parts = tuple[str, ...]
+PathParts = tuple[str, ...]
 
 
 class LabelRow(NamedTuple):
@@ -35,7 +35,7 @@ class LabelRow(NamedTuple):
     is_id: bool = False
 
 
-class Candidate(NamedTuple):
+class NamedExample(NamedTuple):
     """An example that a row may be about."""
 
     name: str
@@ -88,7 +88,7 @@ def _rows_of(table: Table, hints: Hints, split: str | None) -> list[LabelRow]:
     ]
 
 
-def match_rows(rows: Sequence[LabelRow], examples: Sequence[Candidate]) -> list[LabelRow | None]:
+def match_rows(rows: Sequence[LabelRow], examples: Sequence[NamedExample]) -> list[LabelRow | None]:
     """Each example's row. Examples with no label, and labels with no example, are named.
 
     Names match exactly if they can, else without case, suffix and what exporting tools add.
@@ -134,7 +134,7 @@ def _warn(problem: str, noun: str, names: Sequence[str]) -> None:
 
 def _match_names(
     rows: Sequence[LabelRow],
-    examples: Sequence[Candidate],
+    examples: Sequence[NamedExample],
     matched: dict[int, LabelRow],
     spelling: Callable[[str], str],
 ) -> list[LabelRow]:
@@ -142,8 +142,8 @@ def _match_names(
 
     A row's folders count as far as the data has such folders. The rest may be another machine's.
     """
-    by_ending: dict[Parts, list[int]] = defaultdict(list)
-    folders: set[Parts] = {()}
+    by_ending: dict[PathParts, list[int]] = defaultdict(list)
+    folders: set[PathParts] = {()}
     for i, example in enumerate(examples):
         paths = {example.name, os.path.abspath(example.picture or example.name)}  # noqa: PTH100
         spelt = [_parts(path, spelling) for path in (paths if example.picture else [example.name])]
@@ -151,7 +151,7 @@ def _match_names(
             folders.add(ending[:-1])
             by_ending[ending] += [] if i in matched else [i]
 
-    def ending_of(row: LabelRow) -> Parts:
+    def ending_of(row: LabelRow) -> PathParts:
         parts = _parts(row.name, spelling)
         return next(parts[start:] for start in range(len(parts)) if parts[start:-1] in folders)
 
@@ -164,7 +164,7 @@ def _match_names(
     return left
 
 
-def _meant_by(row: LabelRow, found: list[int], examples: Sequence[Candidate]) -> list[int]:
+def _meant_by(row: LabelRow, found: list[int], examples: Sequence[NamedExample]) -> list[int]:
     """Of the examples with the row's name, the one that it means, or the copies of that one."""
     if len(found) < 2:
         return found
@@ -183,7 +183,7 @@ def _meant_by(row: LabelRow, found: list[int], examples: Sequence[Candidate]) ->
 
 
 def _assign(
-    matched: dict[int, LabelRow], example: int, row: LabelRow, examples: Sequence[Candidate]
+    matched: dict[int, LabelRow], example: int, row: LabelRow, examples: Sequence[NamedExample]
 ) -> None:
     earlier = matched.setdefault(example, row)
     labels = {one.label and meaning_of(one.label) for one in (earlier, row)}
@@ -195,7 +195,7 @@ def _assign(
         )
 
 
-def _parts(path: str, spelling: Callable[[str], str]) -> Parts:
+def _parts(path: str, spelling: Callable[[str], str]) -> PathParts:
     parts = re.split(r"[/\\]+", normalize("NFC", path))
     *folders, name = [part for part in parts if part not in ("", ".", "..")] or [""]
     return *(folders if spelling is str else map(str.casefold, folders)), spelling(name)

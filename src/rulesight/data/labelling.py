@@ -9,7 +9,7 @@ from typing import Any
 from rulesight.data.detecting import LabelledImage
 from rulesight.data.inputs import Input
 from rulesight.data.label_columns import read_labels
-from rulesight.data.label_table import Candidate, LabelRow, match_rows
+from rulesight.data.label_table import LabelRow, NamedExample, match_rows
 from rulesight.data.records import Hints, SceneRecords
 from rulesight.data.scenes_file import read_split
 from rulesight.data.tables import is_frame, table_of_frame
@@ -24,8 +24,7 @@ def plain_values(labels: Any, hints: Hints) -> list[Any]:
     A matrix of 0 and 1 has a column for each of several labels, as in scikit-learn.
     """
     if is_frame(labels):
-        table = table_of_frame(labels)
-        return read_labels(table, (), hints)
+        return read_labels(table_of_frame(labels), (), hints)
     if not hasattr(labels, "__iter__"):
         raise RulesightError("Give the labels as a list, a table, or the path of a CSV file.")
     listed = labels.tolist() if hasattr(labels, "tolist") else labels
@@ -36,13 +35,10 @@ def plain_values(labels: Any, hints: Hints) -> list[Any]:
         return [row[0] for row in values]
     if len(values[0]) < 2 or any(one not in (0, 1) for row in values for one in row):
         return values
-    names = hints.label_names or [
-        f"label_{i:0{len(str(len(values[0]) - 1))}}" for i in range(len(values[0]))
-    ]
-    if len(names) != len(values[0]):
-        raise RulesightError(
-            f"The labels have {len(values[0])} columns, and the model {len(names)}."
-        )
+    width = len(values[0])
+    names = hints.label_names or [f"label_{i:0{len(str(width - 1))}}" for i in range(width)]
+    if len(names) != width:
+        raise RulesightError(f"The labels have {width} columns, and the model {len(names)}.")
     return [dict(zip(names, row, strict=True)) for row in values]
 
 
@@ -76,19 +72,19 @@ def with_rows(inputs: Sequence[Input], rows: Sequence[LabelRow]) -> list[Input]:
     return result
 
 
-def _examples_in(given: Input) -> Iterator[Candidate]:
+def _examples_in(given: Input) -> Iterator[NamedExample]:
     def path_of(image: Any) -> Path | None:
         return image if isinstance(image, Path) else None
 
     if isinstance(given, LabelledImage):
         path = path_of(given.pixels)
-        yield Candidate(str(path or "an image array"), path, given.split)
+        yield NamedExample(str(path or "an image array"), path, given.split)
     elif isinstance(given, SceneRecords):
         for i, (record, image) in enumerate(zip(given.records, given.images, strict=True)):
             own_id = given.ids[i] if given.ids else None
-            yield Candidate(given.name(i), path_of(image), read_split(record), own_id)
+            yield NamedExample(given.name(i), path_of(image), read_split(record), own_id)
     else:
-        yield from map(Candidate, given.names, map(path_of, given.images), given.splits)
+        yield from map(NamedExample, given.names, map(path_of, given.images), given.splits)
 
 
 def how_to_label(scenes: Scenes) -> str:

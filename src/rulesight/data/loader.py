@@ -25,10 +25,10 @@ from rulesight.data.scenes_file import no_garbage_collection, parse_parts
 from rulesight.data.text_values import read_text_values
 from rulesight.devices import GPU_IMAGES, pick_device
 from rulesight.errors import RulesightError, suggest, warn
-from rulesight.scenes.contents import TRUE_ABOVE, shown_schema
+from rulesight.scenes.contents import shown_schema
 from rulesight.scenes.labels import SPLIT_NAMES, SPLITS, TEST
 from rulesight.scenes.scenes import Scenes
-from rulesight.scenes.schema import KANDINSKY, Schema
+from rulesight.scenes.schema import KANDINSKY, TRUE_ABOVE, Schema
 from rulesight.scenes.subjects import target_arity
 
 if TYPE_CHECKING:
@@ -89,8 +89,10 @@ class Loader:
         for part in with_labels(parts, by_position, self.hints):
             _check_splits(part)
             test = part.in_split(TEST)
-            tests += [part[test]] if test.any() else []
-            seen += [] if test.all() else [part[~test] if test.any() else part]
+            if test.any():
+                tests.append(part[test])
+            if not test.all():
+                seen.append(part[~test] if test.any() else part)
         if not seen:
             raise RulesightError(
                 "The data has no labelled training split: it is all test data. Put images in "
@@ -117,9 +119,8 @@ class Loader:
                 raise RulesightError("There is no input: give a folder, images or a scenes file.")
             items = items if rows is None else with_rows(items, rows)
             items = [part for one in items for part in _parsed(one, test_apart, hints)]
-        for are_images, group in itertools.groupby(
-            items, lambda item: isinstance(item, LabelledImage)
-        ):
+        kinds = itertools.groupby(items, lambda item: isinstance(item, LabelledImage))
+        for are_images, group in kinds:
             same: list[Any] = [*group]
             if are_images and only_test_images:
                 same = [one for one in same if one.split == TEST and one.label] or same

@@ -12,7 +12,7 @@ from rulesight.data.cells import is_missing, numbers_in, read_numbers
 from rulesight.data.label_columns import holds_truths, read_label_column, read_label_sets
 from rulesight.data.locating import find_pictures
 from rulesight.data.records import KIND, Hints, SceneRecords, as_name
-from rulesight.data.table_boxes import read_boxes
+from rulesight.data.table_boxes import boxes_of
 from rulesight.data.tables import Table, header_key
 from rulesight.errors import RulesightError, warn
 from rulesight.scenes.labels import TEST, meaning_of
@@ -45,7 +45,7 @@ def read_object_table(table: Table, hints: Hints) -> SceneRecords:
         raise RulesightError(f"{table.where(len(names) - 1)}: {problem}")
     found = find_pictures([*rows_of], table.path or Path("table"))
     pictures = dict(zip(rows_of, found, strict=True))
-    boxes, box_headers = read_boxes(table, [pictures[name] for name in names])
+    boxes, box_headers = boxes_of(table, [pictures[name] for name in names])
 
     splits = _one_for_each_image(table, table.splits(), rows_of, "split")
     deciding = [row for name, rows in rows_of.items() if splits[name] != TEST for row in rows]
@@ -113,9 +113,8 @@ def _one_for_each_image(
     for name, rows in rows_of.items():
         given = [row for row in rows if values[row] is not None]
         result[name] = values[given[0]] if given else None
-        for row in (
-            row for row in given if meaning_of(values[row]) != meaning_of(values[given[0]])
-        ):
+        others = (row for row in given if meaning_of(values[row]) != meaning_of(values[given[0]]))
+        for row in others:
             remedy = " If the column says what each object is, call it 'kind'." * (what == "label")
             raise RulesightError(
                 f"{table.where(row)}: {name} has the {what} '{values[row]}' here, and "

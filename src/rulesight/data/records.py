@@ -7,7 +7,6 @@ from typing import Any
 from rulesight.scenes.schema import Kind, Schema
 
 KIND = "kind"
-LARGEST_FRACTION = 1.5  # a coordinate past this is in pixels
 
 Size = tuple[float, float]
 """A picture's width and height."""

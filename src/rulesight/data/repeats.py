@@ -36,7 +36,7 @@ def count_repeats(scenes: Scenes, quietly: bool) -> dict[str, int]:
 
 def fingerprints(scenes: Scenes) -> np.ndarray:
     """A 64-bit hash of each scene: the sum of those of its attributes, objects and pairs."""
-    owners = np.repeat(np.arange(len(scenes)), scenes.counts)
+    owners = scenes.owners
     prints, columns = _hashed([*scenes.scene_vectors.T], len(scenes)), [*scenes.vectors.T]
     places = spans(np.zeros_like(scenes.counts), scenes.counts)
     if scenes.relations:  # objects that look alike are then told apart by their places

@@ -26,14 +26,14 @@ from rulesight.data.attributes import (
 from rulesight.data.records import SceneRecords
 from rulesight.data.scene_keys import read_scene_attributes
 from rulesight.data.spelling import (
-    RESERVED,
     check_apart,
     check_object_keys,
     check_predicate_names,
     check_scene_keys,
 )
 from rulesight.errors import Location, RulesightError, abridge, warn
-from rulesight.files import SEAL, check_own, read_text, write_own
+from rulesight.files import SEAL, read_text, write_own
+from rulesight.logic.language import IN
 from rulesight.scenes.describing import describe_scene
 from rulesight.scenes.labels import (
     TEST,
@@ -162,7 +162,7 @@ def _parse(given: SceneRecords, numbers: list[int]) -> Scenes:
     schema, vectors = _read_objects(objects, source, place)
     relations = _join_relationships(each(_read_relationships), starts, source)
     check_predicate_names(schema.by_name, relations, source)
-    taken = {*schema.by_name, *relations, RESERVED, "box"}
+    taken = {*schema.by_name, *relations, IN, "box"}
     own = read_scene_attributes(records, taken, scene_place)
     schema = Schema.of(schema.attributes, relations, schema.boxes, own)
     labels = each(_read_label)
@@ -216,9 +216,8 @@ def _read_objects(
     check_apart(samples, source)
 
     def values(key: str) -> Values:
-        return Values(
-            key, [one.get(key) for one in objects] if key in examples else [], len(objects), place
-        )
+        listed = [one.get(key) for one in objects] if key in examples else []
+        return Values(key, listed, len(objects), place)
 
     columns, room, passed_over = {}, MAX_CELLS // max(1, len(objects)), []
     for key in sorted(examples.keys() - {"box", "objectness"}):
@@ -280,11 +279,6 @@ def _join_relationships(
 
 def read_split(record: dict[str, Any]) -> str | None:
     return None if (split := record.get("split")) is None else split_named(str(split))
-
-
-def check_scenes_destination(path: Path, signature: str = DRAWN) -> None:
-    """Only a scenes file that is as the same command wrote it may be replaced."""
-    check_own(path, signature)
 
 
 def write_scenes(scenes: Scenes, path: Path, signature: str = DRAWN) -> None:

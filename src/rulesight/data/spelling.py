@@ -6,13 +6,13 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from rulesight.errors import RulesightError, warn
+from rulesight.logic.language import IN
 from rulesight.scenes.labels import SPLIT_NAMES
 from rulesight.scenes.schema import STANDARD_VALUES
 
 SCENE_KEYS = ("objects", "label", "split", "image_filename", "relationships")
 _CORNERS = ({"x1", "y1", "x2", "y2"}, {"xmin", "ymin", "xmax", "ymax"})
 _ALIKE = 0.75
-RESERVED = "in"
 
 
 def _plain(key: str) -> str:
@@ -76,7 +76,7 @@ def check_predicate_names(
 ) -> None:
     """Each attribute and relationship becomes a predicate, and has columns, under its name."""
     for name in (*attributes, *relations):
-        if name == RESERVED or not name.strip():
+        if name == IN or not name.strip():
             raise RulesightError(f"{source}: the name '{name}' is reserved. Choose another.")
         if name in attributes and name in relations:
             problem = f"'{name}' is both an attribute and a relationship."

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from rulesight.data.cells import is_missing, read_numbers
-from rulesight.data.records import LARGEST_FRACTION, Size
+from rulesight.data.records import Size
 from rulesight.data.tables import Table
 from rulesight.errors import RulesightError
+from rulesight.scenes.schema import LARGEST_FRACTION
 
 CORNERS, CORNER_AND_SIZE, CENTRE_AND_SIZE, POINT = "corners", "corner", "centre", "point"
 _SIZES = (("w", "h"), ("width", "height"))
@@ -33,7 +34,7 @@ _IMAGE_SIZES = (("imagewidth", "imageheight"), ("imgwidth", "imgheight"), ("imgw
 _ROUNDING = 0.01
 
 
-def read_boxes(table: Table, pictures: Sequence[Path | None]) -> tuple[np.ndarray, list[str]]:
+def boxes_of(table: Table, pictures: Sequence[Path | None]) -> tuple[np.ndarray, list[str]]:
     """(rows, 4) fractions of the longer side, NaN for a row with no box; and the headers read.
 
     ``pictures`` has that of each row.

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from rulesight.data.cells import Place, is_missing, truth_in
+from rulesight.data.cells import CellLocator, is_missing, truth_in
 from rulesight.data.locating import BINARY_TABLE_SUFFIXES
 from rulesight.errors import Location, RulesightError, abridge, suggest
 from rulesight.files import IMAGE_SUFFIXES, read_text
@@ -68,7 +68,7 @@ class Table:
         column = f", column '{header}'" if header else ""
         return f"{self.source}, {'line' if self.path else 'row'} {self.lines[row]}{column}"
 
-    def place_in(self, header: str) -> Place:
+    def place_in(self, header: str) -> CellLocator:
         return partial(self.where, header=header)
 
     def find(self, *spellings: str) -> str | None:

@@ -14,8 +14,8 @@ import torch
 from rulesight.kandinsky.layouts import Layouts
 from rulesight.reasoning.reasoner import Reasoner
 
-DOUBT, SHAKES = 0.1, 2
-FIRST_DRAW, RAREST = 512, 0.003
+DOUBT, SHAKES = 0.1, 2  # a clear truth is this near 0 or 1, also after so many shakes of the boxes
+FIRST_DRAW, RAREST = 512, 0.003  # where fewer random figures meet a demand, editing takes over
 BLUR, BLURRED_SLOPE, TEMPERATURE = 0.08, 1.5, 0.2
 CHAINS, ROUNDS, CHECK_EVERY = 128, 160, 8
 PAIRS_AT_ONCE = 2**19
@@ -58,9 +58,8 @@ class FigureFinder:
         while wanted.any() and (tried < 4 * min(FIRST_DRAW, at_once) or met > RAREST * tried):
             size = max(FIRST_DRAW, 1.3 * wanted.sum() * (tried + 1) / (met + 1))
             size = int(min(size, at_once, 8 * tried + FIRST_DRAW))
-            layouts = self._random(
-                self.rng.choice(len(wanted), size, p=wanted / wanted.sum()), most
-            )
+            drawn_counts = self.rng.choice(len(wanted), size, p=wanted / wanted.sum())
+            layouts = self._random(drawn_counts, most)
             layouts = layouts[self._meeting(demand, layouts)]
             before = wanted.sum()
             for count in np.flatnonzero(wanted):

@@ -32,17 +32,15 @@ class Sampler:
     def __init__(
         self,
         reasoner: Reasoner,
-        objects: Sequence[int] | None = None,
-        palette: Mapping[str, Sequence[str]] | None = None,
-        seed: int = 0,
+        objects: Sequence[int] | None,
+        palette: Mapping[str, Sequence[str]],
+        seed: int,
     ) -> None:
         self.grounding, self.clauses = reasoner.grounding, reasoner.program.clauses
         self.schema, self.rng = self.grounding.schema, np.random.default_rng(seed)
-        if not reasoner.targets:
-            raise RulesightError("The rules have no target. Define kp(X).")
         if objects and not 1 <= min(objects) <= max(objects) <= MAX_DRAWN_OBJECTS:
             raise RulesightError(f"A drawn figure has from 1 to {MAX_DRAWN_OBJECTS} objects.")
-        self.finder = FigureFinder(reasoner, palette or {}, self.rng)
+        self.finder = FigureFinder(reasoner, palette, self.rng)
         self.rules = {name: self._reasoner(self.clauses, name) for name in reasoner.targets}
         rules = [*self.rules.values()]
         self.demands = {
@@ -62,9 +60,8 @@ class Sampler:
             for (label, plain), share in zip(self.demands.items(), shares, strict=True):
                 demands, missing = self.near_misses[label], len(share)
                 near = round(missing * NEAR_MISS_SHARE)
-                for i, demand in enumerate(
-                    demands
-                ):  # what one demand cannot fill passes to the next
+                # What one demand cannot fill passes to the next.
+                for i, demand in enumerate(demands):
                     vectors.append(self._reach(demand, -(-near // (len(demands) - i)), attempts=1))
                     near, missing = near - len(vectors[-1]), missing - len(vectors[-1])
                     advance(len(vectors[-1]))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rulesight.logic.language import IN
-from rulesight.logic.syntax import Atom, Clause, Count, Literal, Not
+from rulesight.logic.language import is_presence
+from rulesight.logic.syntax import Clause, Count, Literal, Not
 
 
 def variants(clauses: Sequence[Clause]) -> Iterator[tuple[Clause, ...]]:
@@ -20,7 +20,7 @@ def variants(clauses: Sequence[Clause]) -> Iterator[tuple[Clause, ...]]:
 def _bodies(body: tuple[Literal, ...]) -> Iterator[tuple[Literal, ...]]:
     for i, literal in enumerate(body):
         before, after = body[:i], body[i + 1 :]
-        if not (isinstance(literal, Atom) and literal.predicate == IN):
+        if not is_presence(literal):
             yield (*before, *after)
         for changed in _changes(literal):
             yield (*before, changed, *after)

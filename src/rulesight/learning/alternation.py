@@ -13,15 +13,15 @@ from rulesight.learning.given import tune
 from rulesight.learning.induction import Induction
 from rulesight.learning.proposals import Quests
 from rulesight.learning.training import FROM_AFAR, History
-from rulesight.logic.language import IN
+from rulesight.logic.language import length_of
 from rulesight.logic.program import Program
-from rulesight.logic.syntax import Atom, Clause, leaves
+from rulesight.logic.syntax import Clause, atoms
 from rulesight.search import tuning
 from rulesight.valuation.grounding import Grounding
 
 TURNS, TRIAL_STEPS, STEPS = 2, 80, 400
 QUICK = tuning.EFFORTS[:1]
-PREFERENCE = 0.03
+PREFERENCE = 0.03  # the share of errors that a program with the user's predicate is forgiven
 GOOD_ENOUGH = 0.01  # the share of errors at which another turn is not worth its time
 
 
@@ -52,12 +52,11 @@ def alternate(induction: Induction, unswept: list[str]) -> list[Clause]:
         """Says whether the program fits. A flexible predicate can memorise training labels, so
         validation errors count extra."""
         errors, written = induction.errors(chosen), [*chosen, *induction.helpers(chosen)]
-        literals = [one for clause in written for one in leaves(clause.body)]
-        used = [one.predicate for one in literals if isinstance(one, Atom)]
-        length = len(literals) - used.count(IN)
+        used = {one.predicate for clause in written for one in atoms(clause.body)}
+        length, uses_unswept = length_of(written), not used.isdisjoint(unswept)
         badness = errors + 2 * induction.errors(chosen, validation=True) + length
         # The user's predicate wins over a built-in one that says about the same.
-        if {*used} & {*unswept} and (not outcomes or length <= outcomes[0].length):
+        if uses_unswept and (not outcomes or length <= outcomes[0].length):
             badness -= 1 + round(PREFERENCE * len(induction.checked))
         history = copy.deepcopy(induction.trainer.history)
         outcomes.append(
@@ -66,7 +65,7 @@ def alternate(induction: Induction, unswept: list[str]) -> list[Clause]:
         if len(outcomes) > 1:
             return errors <= GOOD_ENOUGH * len(induction.checked)
         has_cutoffs = any(quest.best.cutoffs for quest in induction.quests.values())
-        return not errors and (bool({*used} & {*unswept}) or not has_cutoffs)
+        return not errors and (uses_unswept or not has_cutoffs)
 
     untrained = induction.state()
     if not note(induction.search_and_choose(QUICK)):

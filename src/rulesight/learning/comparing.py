@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from rulesight.learning.summary import RivalSummary, SizeRow
-from rulesight.logic.language import IN
-from rulesight.logic.syntax import Atom, Clause, leaves
+from rulesight.logic.language import length_of
+from rulesight.logic.syntax import Clause
 from rulesight.scenes.describing import describe_scene
 from rulesight.search import tuning
 from rulesight.search.climbing import EMPTY, Climber
@@ -64,10 +64,8 @@ class Comparer:
     def held_out_verdicts(self, rng: np.random.Generator) -> np.ndarray:
         """Each example's verdict by the program that a short search picks without its label."""
         climber, scorer, best = self.climber, self.quest.train, self.quest.best
-        folds, verdicts = (
-            rng.permutation(len(climber.sample)) % FOLDS,
-            climber.sample.verdicts(best),
-        )
+        folds = rng.permutation(len(climber.sample)) % FOLDS
+        verdicts = climber.sample.verdicts(best)
         effort = self.quest.effort._replace(width=tuning.EFFORTS[0].width)
         for held_out in (folds == fold for fold in range(FOLDS)):
             rest = Scorer(scorer.positive & ~held_out, scorer.negative & ~held_out)
@@ -86,10 +84,10 @@ class Comparer:
     def _row(self, hypothesis: Hypothesis) -> SizeRow:
         scorer = self.quest.train
         clauses, _ = self._written(hypothesis)
-        literals = [one for clause in clauses for one in leaves(clause.body)]
-        size = sum(not (isinstance(one, Atom) and one.predicate == IN) for one in literals)
         accuracy = 1 - self.climber.errors(hypothesis, scorer) / sum(scorer.totals)
-        return SizeRow(self.target, size, accuracy, sum(scorer.totals), [*map(str, clauses)])
+        return SizeRow(
+            self.target, length_of(clauses), accuracy, sum(scorer.totals), [*map(str, clauses)]
+        )
 
     def _written(self, hypothesis: Hypothesis) -> tuple[list[Clause], dict[str, float]]:
         """Its clauses, and the thresholds in which it differs from the program."""

@@ -22,7 +22,8 @@ def contexts(predicate: str, quest: Quest) -> Iterator[Hypothesis]:
     may, or what every object of that kind must be."""
     lexicon = quest.climber.expander.lexicon
     columns = [one for one in lexicon.literals if predicate_of(one) == predicate][:MOST_PLACES]
-    for absent in (False, True)[: 1 + (lexicon.limits.negation and not quest.climber.starts)]:
+    may_negate = lexicon.limits.negation and not quest.climber.starts
+    for absent in (False, True) if may_negate else (False,):
         shared = _necessary(quest, absent)
         for column in columns:
             for variables in _placements(shared.size, column.arity):

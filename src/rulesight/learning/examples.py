@@ -8,12 +8,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rulesight.errors import RulesightError, abridge, suggest, warn
-from rulesight.scenes.labels import Label, LabelSet, as_set, label_names, only_label, truth_of
+from rulesight.scenes.labels import (
+    TRUE,
+    Label,
+    LabelSet,
+    as_set,
+    class_names,
+    is_binary,
+    label_names,
+    only_label,
+    truth_of,
+)
 from rulesight.scenes.scenes import Scenes, column, rank_within
 from rulesight.scenes.subjects import example_rows, given_truths
 from rulesight.search.tuning import FEWEST_SCENES
-
-TRUE = "true"
 
 
 @dataclass(frozen=True)
@@ -43,19 +51,18 @@ class Examples:
         for label in set(scenes.labels) - {None}:
             if not exclusive:
                 rows[label] = [*map(as_set(label).truth, targets)]
-                continue
-            rows[label] = (
-                [truth_of(label)] if [*targets] == [TRUE] else [label == c for c in targets]
-            )
-            if rows[label] == [None] or ([*targets] != [TRUE] and label not in targets):
-                known = ("true", "false") if [*targets] == [TRUE] else targets
+            elif is_binary(targets) and truth_of(label) is not None:
+                rows[label] = [truth_of(label)]
+            elif label in targets:
+                rows[label] = [label == name for name in targets]
+            else:
                 where = abridge(scenes.names[scenes.labels == label], 2)
                 raise RulesightError(
                     f"The label '{label}' of {where} is none of the model's classes. "
-                    + suggest(str(label), known)
+                    + suggest(str(label), class_names(targets))
                 )
         truths = np.array([rows[label] for label in scenes.labels], dtype=np.float32)
-        return cls(scenes, truths.reshape(len(scenes), len(targets)), 0, exclusive)
+        return cls(scenes, truths.reshape(len(scenes), len(targets)), exclusive=exclusive)
 
     @classmethod
     def join(cls, *parts: Examples) -> Examples:

@@ -14,7 +14,7 @@ from rulesight.search.hypotheses import Hypothesis
 from rulesight.search.searching import Quest
 from rulesight.valuation.batch import Batch
 
-TUPLES, STEPS, STEEPNESS, GOOD_IMITATION = 4000, 60, 10.0, 0.98
+MOST_TUPLES, STEPS, STEEPNESS, GOOD_IMITATION = 4000, 60, 10.0, 0.98
 
 
 def imitate(quest: Quest, best: Hypothesis, cutoff: Cutoff) -> Hypothesis:
@@ -66,7 +66,7 @@ def _some_tuples(facts: Facts, numbers: tuple[Measured, ...]) -> tuple[np.ndarra
     elif objects is None:
         objects = np.arange(facts.items(1))[None]
     odds = np.stack([facts.values(number) for number in numbers])
-    kept = np.random.default_rng(0).permutation(np.flatnonzero(np.isfinite(odds[0])))[:TUPLES]
+    kept = np.random.default_rng(0).permutation(np.flatnonzero(np.isfinite(odds[0])))[:MOST_TUPLES]
     return objects[:, kept], odds[:, kept]
 
 

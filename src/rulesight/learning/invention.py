@@ -50,12 +50,12 @@ def invent(plain: Induction, chosen: list[Clause]) -> tuple[Induction, list[Clau
     if plain.errors(chosen) <= GOOD_ENOUGH * rarer or not scenes.has_pictures:
         return plain, chosen
     inventor = _Inventor(plain, chosen)
-    if not (inventor.idle or (inventor.may_invent and looks_vary(scenes))):
+    if not (inventor.untrained or (inventor.may_invent and looks_vary(scenes))):
         return plain, chosen
     before, history = plain.state(), copy.deepcopy(plain.trainer.history)
     if found := inventor.run():
         return found
-    plain.grounding.remove_concepts(inventor.invented)
+    plain.grounding.remove_concepts(inventor.concept_names)
     plain.grounding.load_state_dict(before)
     plain.summary.held_out, plain.trainer.history = None, history
     return plain, chosen
@@ -81,13 +81,13 @@ class _Inventor:
         self.train, self.held_out = hold_out(plain)
         self.can_judge = len(self.held_out.truths) >= FEWEST_HELD_OUT
         self._latest = plain
-        self.invented: list[str] = []
+        self.concept_names: list[str] = []
         self.encoder: Encoder | None = None
         lexicon = plain.writer.lexicon
         self.may_invent = plain.settings.invent and self.can_judge and not lexicon.is_listed
         # The user's own untrained networks come first, even with too few labels to judge them by.
         networks = self.grounding.crop_sides.keys() & self.grounding.learnable.keys()
-        self.idle = [
+        self.untrained = [
             fact
             for fact in lexicon.literals
             if isinstance(fact, Fact) and fact.predicate in networks - plain.trusted
@@ -99,7 +99,7 @@ class _Inventor:
         some = self.train[self.train.sample(CHECKED_SCENES, math.inf, plain.rng)]
         trained, unseen = _Trial(reasoner, some), _Trial(reasoner, self.held_out)
         with plain.timed("train"):
-            self._sow()
+            self._make_seeds()
         for number in range(ROUNDS):
             with self._planted(reasoner) as seeds:
                 stage = self._searched(seeds)
@@ -136,7 +136,7 @@ class _Inventor:
         stage.refresh_language()
         stage.invented_helpers += bridges
         needed = stage.reasoner(program).program.needs(stage.targets)
-        self._drop([name for name in self.invented if name not in needed])
+        self._drop([name for name in self.concept_names if name not in needed])
         with self.plain.timed("train"):
             steps = LAST_STEPS if last and stage.errors(program) else ROUND_STEPS
             reasoner = stage.reasoner(program)
@@ -148,27 +148,30 @@ class _Inventor:
         only_clusters = all(self.grounding.concepts[name] in self.bed.seeds for name in seeds)
         return trained.lead(program) if seeds and only_clusters else 0
 
-    def _sow(self) -> None:
+    def _make_seeds(self) -> None:
         train = self.train
         most = int(SORTED_OBJECTS / train.scenes.counts.mean()) + 1
-        self.sown = train[train.sample(most, math.inf, self.plain.rng)]
-        self.colour_blind = has_named_colours(self.sown.scenes)
-        self.bed = Seedbed(self.sown.scenes, self.colour_blind)
+        self.clustered = train[train.sample(most, math.inf, self.plain.rng)]
+        self.colour_blind = has_named_colours(self.clustered.scenes)
+        self.bed = Seedbed(self.clustered.scenes, self.colour_blind)
         self.seeds = [*self.bed.seeds]
 
     def _leaning(self, program: Reasoner) -> list[Seed]:
         """Seeds for the looks that go with the program's mistakes."""
-        sown = self.sown
-        if not self.can_judge or sown.arity or sown.truths.shape[1] > 1:
+        clustered = self.clustered
+        if not self.can_judge or clustered.arity or clustered.truths.shape[1] > 1:
             return []
-        verdicts, residuals = program.truths(sown.scenes)[:, 0] > 0.5, sown.truths[:, 0].copy()
+        verdicts, residuals = (
+            program.truths(clustered.scenes)[:, 0] > 0.5,
+            clustered.truths[:, 0].copy(),
+        )
         for part in (verdicts, ~verdicts):
             residuals[part] -= residuals[part].mean() if part.any() else 0
         return self.bed.leaning(residuals)
 
     @property
     def _may_add_concepts(self) -> bool:
-        return self.may_invent and len(self.invented) < MOST_CONCEPTS
+        return self.may_invent and len(self.concept_names) < MOST_CONCEPTS
 
     @contextmanager
     def _planted(self, program: Reasoner) -> Iterator[list[str]]:
@@ -177,10 +180,10 @@ class _Inventor:
         seeds: list[Seed] = [
             *self.seeds,
             *self._leaning(program),
-            *mergers([concepts[name] for name in self.invented[-MERGED:]]),
+            *mergers([concepts[name] for name in self.concept_names[-MERGED:]]),
         ]
         if not self._may_add_concepts:
-            seeds = [one for one in seeds if one.arity in {fact.arity for fact in self.idle}]
+            seeds = [one for one in seeds if one.arity in {fact.arity for fact in self.untrained}]
         names = [*itertools.islice(self._free_names("seed"), len(seeds))]
         for name, seed in zip(names, seeds, strict=True):
             self.grounding.add_concept(name, seed)
@@ -198,7 +201,7 @@ class _Inventor:
         gc.collect()  # a bank's builders refer to the derivation that holds it
         stage = self._latest = self.plain.branch(self.train, self.held_out)
         stage.search(EFFORTS)
-        most = NEW_SEEDS if self._may_add_concepts else min(NEW_SEEDS, len(self.idle))
+        most = NEW_SEEDS if self._may_add_concepts else min(NEW_SEEDS, len(self.untrained))
         for quest in stage.quests.values():
             if quest.belief() is not Belief.NONE:
                 quest.best = _modest(quest, {*seeds}, most, marked_up)
@@ -217,14 +220,14 @@ class _Inventor:
         return [self._bridge(seed, pupil) for seed, pupil in pupils.items()]
 
     def _pupil(self, arity: int, needed: set[str]) -> Fact:
-        for fact in self.idle:
+        for fact in self.untrained:
             if fact.arity == arity and (fact.constants or fact.predicate not in needed):
-                self.idle.remove(fact)
+                self.untrained.remove(fact)
                 return fact
         if self.encoder is None:
             self.encoder = Encoder(self.colour_blind).to(self.grounding.device)
             teach_clusters(self.encoder, self.bed.crops, self.bed.partitions, self.plain.clock)
-        self.invented.append(name := next(self._free_names("concept")))
+        self.concept_names.append(name := next(self._free_names("concept")))
         self.grounding.add_concept(name, Concept(self.encoder, arity))
         return Fact(name, (), arity)
 
@@ -236,7 +239,7 @@ class _Inventor:
 
     def _drop(self, names: list[str]) -> None:
         self.grounding.remove_concepts(names)
-        self.invented = [name for name in self.invented if name not in names]
+        self.concept_names = [name for name in self.concept_names if name not in names]
 
     def _affirm(self, stage: Induction) -> None:
         """Turns round a concept that is only wanted where it is false."""
@@ -244,15 +247,15 @@ class _Inventor:
         parts = Counter(part for program in programs for part in program.parts())
         present = (test for program in programs for test in program.tests if not test.absent)
         wanted = Counter(one.column for test in present for one in test.pattern.literals)
-        for name in self.invented:
+        for name in self.concept_names:
             if 0 < parts[fact := Fact(name, (), 1)] == wanted[Negated(fact)]:
                 self.grounding.concepts[name].negate()
 
     def _renumber(self) -> None:
-        concepts = [self.grounding.concepts[name] for name in self.invented]
-        self._drop(self.invented)
+        concepts = [self.grounding.concepts[name] for name in self.concept_names]
+        self._drop(self.concept_names)
         for concept in concepts:
-            self.invented.append(name := next(self._free_names("concept")))
+            self.concept_names.append(name := next(self._free_names("concept")))
             self.grounding.add_concept(name, concept)
 
     def _free_names(self, stem: str) -> Iterator[str]:

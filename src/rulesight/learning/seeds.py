@@ -83,12 +83,12 @@ class Seedbed:
             more = MORE_FOR_PAIRS if features is clustering.layout else ()
             found = clustering.clusterings(_unexplained(sorter.points, scenes), sizes + more)
             for number, groups in enumerate(found):
-                self._sow(sorter, groups, only_pairs=number >= len(sizes))
+                self._add_seeds(sorter, groups, only_pairs=number >= len(sizes))
         if not colour_blind:
             self.sorters.append(sorter := Sorter(clustering.colour, self.crops))
-            self._sow(sorter, clustering.shades(sorter.described))
+            self._add_seeds(sorter, clustering.shades(sorter.described))
 
-    def _sow(self, sorter: Sorter, groups: Tensor, only_pairs: bool = False) -> None:
+    def _add_seeds(self, sorter: Sorter, groups: Tensor, only_pairs: bool = False) -> None:
         partition = sorter.add(groups)
         if not only_pairs:
             self.partitions.append(groups)
@@ -104,10 +104,8 @@ class Seedbed:
         points = [one.points.cpu() / one.points.std().clamp(min=1e-6).cpu() for one in self.sorters]
         features = torch.cat([*clusters, *(0.1 * one for one in points)], 1)
         features -= features.mean(0)
-        owners = torch.arange(len(residuals)).repeat_interleave(torch.tensor(self.scenes.counts))
-        totals = features.new_zeros(len(residuals), features.shape[1]).index_add(
-            0, owners, features
-        )
+        totals = features.new_zeros(len(residuals), features.shape[1])
+        totals.index_add_(0, torch.from_numpy(self.scenes.owners), features)
         gram = totals.T @ totals + RIDGE * len(totals) * torch.eye(totals.shape[1])
         scores = features @ torch.linalg.solve(gram, totals.T @ torch.tensor(residuals).float())
         sorter = self.sorters[0]

@@ -65,10 +65,7 @@ class Settings(BaseModel):
     @classmethod
     def of(cls, options: Mapping[str, Any], config: Path | None = None) -> Settings:
         """From a YAML file, whose paths are relative to it, and ``options`` that override it."""
-        written = read_yaml(config) if config else {}
-        for key in written.keys() & _PATHS if config else ():
-            if config and isinstance(written[key], str) and ":-" not in written[key]:
-                written[key] = config.parent / Path(written[key]).expanduser()
+        written = _read_config(config) if config else {}
         try:
             settings = cls.model_validate({**written, **options})
         except ValidationError as error:
@@ -93,6 +90,14 @@ class Settings(BaseModel):
     @property
     def by_satisfaction(self) -> bool:
         return self.objective == "ltn" or self.kb is not None
+
+
+def _read_config(config: Path) -> dict[str, Any]:
+    written = read_yaml(config)
+    for key in written.keys() & _PATHS:
+        if isinstance(written[key], str) and ":-" not in written[key]:  # rules may be given as text
+            written[key] = config.parent / Path(written[key]).expanduser()
+    return written
 
 
 def _line_of(key: str, config: Path) -> Location:

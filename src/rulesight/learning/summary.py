@@ -46,11 +46,6 @@ class RivalSummary:
     thresholds: dict[str, float] = field(default_factory=dict)
 
 
-def likeliest(value: Any) -> Any:
-    """An attribute's value, where a scenes file may give probabilities by name."""
-    return max(value, key=value.__getitem__) if isinstance(value, dict) and value else value
-
-
 @dataclass
 class Suspect:
     """A training or validation example whose label the program contradicts.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -11,15 +12,21 @@ import numpy as np
 
 from rulesight.data.labelling import how_to_label
 from rulesight.errors import RulesightError, abridge, warn
-from rulesight.learning.examples import TRUE, Examples
+from rulesight.learning.examples import Examples
 from rulesight.learning.settings import Settings
 from rulesight.logic.clauses import parse_clauses
-from rulesight.logic.language import DEFAULT_TARGET, IMAGE, IN, OBJECT
+from rulesight.logic.language import DEFAULT_TARGET, IMAGE, IN, Signature
 from rulesight.logic.language_files import CLAUSES, NEURAL_PREDS, LanguageFiles
 from rulesight.logic.program import Program
 from rulesight.logic.syntax import Atom, Clause, Constant, Literal, Variable, atom, atoms, quote
-from rulesight.reasoning.reasoner import find_targets
-from rulesight.scenes.labels import TEST, TRAIN, VAL, classes_of, label_names
+from rulesight.scenes.labels import (
+    TEST,
+    TRAIN,
+    TRUE,
+    VAL,
+    classes_of,
+    label_names,
+)
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.subjects import target_arity
 from rulesight.search.facts import present_only
@@ -66,9 +73,8 @@ class Task:
         several: tuple[str, ...] = ()
         if arity:
             targets = {TRUE: str(settings.target)}
-            parts = [present_only(scenes[scenes.in_split(one)]) for one in (TRAIN, VAL)] + [
-                scenes[:0]
-            ]
+            parts = [present_only(scenes[scenes.in_split(one)]) for one in (TRAIN, VAL)]
+            parts.append(scenes[:0])  # any scene may have objects with labels
         else:
             unlabelled = scenes[~scenes.labelled & ~scenes.in_split(TEST)]
             parts = [scenes.split(TRAIN), scenes.split(VAL), unlabelled]
@@ -78,19 +84,14 @@ class Task:
         heads = {*targets.values()}
         given = tuple(clause for clause in written if clause.head.predicate in heads)
         background = Program(grounding.language, [one for one in written if one not in given])
-        subjects = [Variable(f"O{i + 1}") for i in range(arity)] or [X]
+        subjects = _objects(arity) or [X]
         if settings.concept:
-            given = tuple(
-                Clause(atom(head, *subjects), _concept(settings.concept, grounding))
-                for head in heads
-            )
-        if required := tuple(
-            one for text in settings.require for one in read_literals(text, background)
-        ):
+            body = _concept(settings.concept, grounding)
+            given = tuple(Clause(atom(head, *subjects), body) for head in targets.values())
+        required = [one for text in settings.require for one in read_literals(text, background)]
+        if required:
             given = given or tuple(Clause(atom(head, *subjects)) for head in targets.values())
-            given = tuple(
-                Clause(one.head, tuple(dict.fromkeys(one.body + required))) for one in given
-            )
+            given = tuple(Clause(c.head, (*dict.fromkeys([*c.body, *required]),)) for c in given)
         labelled = (Examples.of(part, targets, arity, not several) for part in parts)
         splits = (replace(one, scenes=one.scenes.conform(grounding.schema)) for one in labelled)
         task = cls(targets, background, given, *splits)
@@ -121,7 +122,7 @@ def _targets(
         raise RulesightError(
             f"The data has {len(classes)} classes or labels; the limit is {MAX_CLASSES}."
         )
-    language, heads = grounding.language, find_targets(written)
+    language, heads = grounding.language, written.implied_targets()
     taken = {
         name for name, one in written.signatures.items() if one.types != (IMAGE,) or one.neural
     }
@@ -129,9 +130,8 @@ def _targets(
     if classes:
         return class_predicates(classes, taken)
     declared = [mode.predicate for mode in grounding.files.modes if mode.kind == "modeh"]
-    target = settings.target or next(
-        iter(declared), heads[0] if len(heads) == 1 else DEFAULT_TARGET
-    )
+    implied = declared or (heads if len(heads) == 1 else [DEFAULT_TARGET])
+    target = settings.target or implied[0]
     if target in taken:
         raise RulesightError(f"The target '{target}' is already a predicate. Set another target.")
     return {TRUE: target}
@@ -160,32 +160,35 @@ def _concept(name: str, grounding: Grounding) -> tuple[Literal, ...]:
     signature = grounding.language.signatures[name]
     if signature.constant_types:
         raise RulesightError(f"'{name}' takes constants. Train it through fixed rules instead.")
-    objects = [Variable(f"O{i + 1}") for i in range(signature.objects)]
-    return (*(atom(IN, one, X) for one in objects), _general(name, signature.types))
+    return (*(atom(IN, one, X) for one in _objects(signature.objects)), _general(signature))
 
 
-def _general(name: str, types: tuple[str, ...]) -> Atom:
-    objects = (Variable(f"O{i}") for i in range(1, len(types) + 1))
-    terms = [X if t == IMAGE else next(objects) if t == OBJECT else Variable("_") for t in types]
-    return Atom(name, tuple(terms))
+def _general(signature: Signature, constants: Iterable[Constant] = ()) -> Atom:
+    """The predicate about O1, O2 and so on, with these constants and then with any."""
+    values = itertools.chain(constants, itertools.repeat(Variable("_")))
+    terms = signature.arranged(_objects(signature.objects), values, X)
+    return Atom(signature.name, tuple(terms))
+
+
+def _objects(count: int) -> list[Variable]:
+    return [Variable(f"O{i + 1}") for i in range(count)]
 
 
 def read_literals(text: str, background: Program) -> tuple[Literal, ...]:
     """Literals as typed in a setting. A bare name, or ``color(red)``, is about O1, O2 and so on."""
-    literals, text = [], quote(text) if text in background.signatures else text
-    for literal in parse_clauses(_terminated(f"setting :- {text}"), f"the setting '{text}'")[
-        0
-    ].body:
-        signature = (
-            background.signatures.get(literal.predicate) if isinstance(literal, Atom) else None
-        )
-        if signature and isinstance(literal, Atom) and len(literal.terms) < len(signature.types):
-            constants = iter(term for term in literal.terms if isinstance(term, Constant))
-            general = _general(literal.predicate, signature.types).terms
-            terms = tuple(next(constants, term) if term.name == "_" else term for term in general)
-            literal = Atom(literal.predicate, terms, literal.where)
-        literals.append(literal)
-    return tuple(literals)
+    signatures = background.signatures
+    text = quote(text) if text in signatures else text
+
+    def completed(literal: Literal) -> Literal:
+        if not isinstance(literal, Atom) or not (signature := signatures.get(literal.predicate)):
+            return literal
+        if len(literal.terms) >= len(signature.types):
+            return literal
+        constants = [term for term in literal.terms if isinstance(term, Constant)]
+        return replace(_general(signature, constants), where=literal.where)
+
+    clauses = parse_clauses(_terminated(f"setting :- {text}"), f"the setting '{text}'")
+    return tuple(map(completed, clauses[0].body))
 
 
 def read_forbidden(text: str, background: Program, grounding: Grounding) -> list[Atom]:

@@ -34,12 +34,9 @@ def adopt(quest: Quest, thresholds: Mapping[str, float]) -> None:
     sample = quest.climber.sample
     lexicon, logistics = sample.facts.lexicon, sample.facts.lexicon.grounding.logistics
     for cutoff in quest.best.cutoffs:
-        names = (
-            [cutoff.name] if cutoff.pinned else [cut.name for cut in lexicon.cuts_of(cutoff.name)]
-        )
-        for name in (
-            one for one in names if one in logistics and thresholds.get(one) == cutoff.value
-        ):
+        names = [cutoff.name] if cutoff.pinned else [c.name for c in lexicon.cuts_of(cutoff.name)]
+        standing_for_it = (one for one in names if thresholds.get(one) == cutoff.value)
+        for name in (one for one in standing_for_it if one in logistics):
             low = high = cutoff.value
             with suppress(TooManyBindings):
                 low, high = best_range(quest.best, cutoff, sample, quest.both, zooms=1)
@@ -65,14 +62,14 @@ def sweep(reasoner: Reasoner, examples: Examples, rng: np.random.Generator, cloc
     few = examples[examples.sample(SWEPT_SCENES // 4, tuning.SAMPLE_PAIRS, rng)]
     many = examples[examples.sample(SWEPT_SCENES, SWEPT_PAIRS, rng)]
     facts = Facts(few.scenes, Lexicon(reasoner.program, grounding, Limits(), pinned=names))
-    for name in names * min(len(names), 2):
+    for name in names * 2 if len(names) > 1 else names:  # each bears on the others' best values
         function, column = grounding.logistics[name], facts.lexicon.column(name, ())
         assert isinstance(column, Thresholded)
         extent = facts.extent(column.cutoff)
         grid = np.unique([*extent, *facts.rungs(column.cutoff)])
         if len(grid) < 2 or clock.over:
             continue
-        for part in (few, many)[: 1 + (len(many) > len(few))]:
+        for part in (few, many) if len(many) > len(few) else (few,):
             error_at = partial(_error_at, reasoner, part, function)
             low, high, grid = _zoom(error_at, grid, clock)
         error = error_at(low)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rulesight.errors import Location, RulesightError, suggest
-from rulesight.logic.syntax import Clause
+from rulesight.logic.syntax import Atom, Clause, Literal, leaves
 
 OBJECT = "object"
 IMAGE = "image"
@@ -68,6 +68,16 @@ class Language:
         """With these predicates about an image, or about ``arity`` objects."""
         added = {name: Signature(name, subject_types(arity)) for name in targets}
         return replace(self, signatures={**added, **self.signatures})
+
+
+def is_presence(literal: Literal) -> bool:
+    """Whether it only says that an object is in the image."""
+    return isinstance(literal, Atom) and literal.predicate == IN
+
+
+def length_of(clauses: Iterable[Clause]) -> int:
+    """In literals, those of presence aside."""
+    return sum(not is_presence(one) for clause in clauses for one in leaves(clause.body))
 
 
 def subject_types(arity: int) -> tuple[str, ...]:

@@ -9,7 +9,8 @@ from functools import cached_property
 
 from rulesight.errors import RulesightError
 from rulesight.logic.checks import check_defined, infer_signatures, variable_types
-from rulesight.logic.language import IMAGE, OBJECT, Language, Signature
+from rulesight.logic.dependencies import possible_targets
+from rulesight.logic.language import DEFAULT_TARGET, IMAGE, OBJECT, Language, Signature
 from rulesight.logic.syntax import (
     Atom,
     Clause,
@@ -124,6 +125,15 @@ class Program:
         """The quantities that these predicates, or any that they depend on, compare."""
         rules = (rule for name in self.needs(predicates) for rule in self.rules.get(name, ()))
         return {one.predicate for rule in rules for one in quantities(rule.clause.body)}
+
+    def implied_targets(self) -> tuple[str, ...]:
+        possible = possible_targets(self.clauses + self.candidates, self.language.background)
+        # A kp that is about something else is a mistake, which the reasoner will name.
+        return tuple(
+            name
+            for name in possible
+            if name == DEFAULT_TARGET or self.signatures[name].types == (IMAGE,)
+        )
 
     def is_recursive(self, predicate: str) -> bool:
         return predicate in self._needs.get(predicate, ())

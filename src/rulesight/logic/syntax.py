@@ -102,6 +102,8 @@ class Count:
 
 
 Sign = OneOf["<", "=<", ">", ">=", "=:=", "=\\=", "even", "odd"]
+OPPOSITES: dict[Sign, Sign] = {"<": ">=", ">": "=<", "=:=": "=\\=", "even": "odd"}
+OPPOSITES |= {opposite: sign for sign, opposite in OPPOSITES.items()}
 
 
 def number_text(number: float) -> str:

@@ -70,7 +70,7 @@ class Chaining:
     def join(self, rule: Rule) -> Join:
         return Join(rule, self)
 
-    def refresh(self, changed: set[str], weights: Tensor | None = None) -> None:
+    def refresh(self, changed: set[str], weights: Tensor | None) -> None:
         """Forgets what depends on the ``changed`` neural predicates or on the rule weights."""
         self.weights = weights
         self.valuation.forget(changed)
@@ -153,7 +153,7 @@ class Chaining:
     def _infer(self, predicate: str) -> Tensor:
         if counting := self.program.countings.get(predicate):
             signatures = self.program.signatures
-            self.valuation.shape(signatures[predicate])
+            self.valuation.shape(signatures[predicate])  # refuses a block that is too large
             return compare_counts(counting, signatures, self.block, self.present, self.conjunction)
         facts, parts, candidates = [], [], {}
         for rule in self.program.rules[predicate]:
@@ -191,7 +191,7 @@ class Chaining:
 
     def _derive(self, rule: Rule) -> Tensor:
         join, (scenes, most) = self.join(rule), self.batch.mask.shape
-        self.valuation.shape(self.program.signatures[rule.head.predicate])
+        self.valuation.shape(self.program.signatures[rule.head.predicate])  # refuses one too large
         kept, every = rule.objects_in(rule.head), torch.arange(most, device=join.mask.device)
         recursive = self.program.is_recursive(rule.head.predicate)
         size, sharpness = scenes * most ** len(kept), None if recursive else self.sharpness

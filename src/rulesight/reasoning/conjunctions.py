@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-TRUE_ABOVE = 0.5
+from rulesight.scenes.schema import TRUE_ABOVE
+
 _JUST_FALSE = TRUE_ABOVE - 2**-24  # the largest float32 whose negation is above a half
 
 

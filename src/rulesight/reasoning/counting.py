@@ -13,7 +13,7 @@ from torch.nn.functional import pad
 
 from rulesight.logic.language import IMAGE, OBJECT, Signature
 from rulesight.logic.program import Counting
-from rulesight.logic.syntax import Atom, NumberOf, Sign
+from rulesight.logic.syntax import OPPOSITES, Atom, NumberOf, Sign
 from rulesight.reasoning.conjunctions import Conjunction
 
 
@@ -98,7 +98,4 @@ def _against_number(sign: Sign, levels: Tensor, number: float, conjunction: Conj
 def _from_order(sign: Sign, at_least: Tensor, at_most: Tensor, conjunction: Conjunction) -> Tensor:
     equal = conjunction.both(at_least, at_most)
     truths = {">=": at_least, "=<": at_most, "=:=": equal}
-    return truths[sign] if sign in truths else 1 - truths[_OPPOSITES[sign]]
-
-
-_OPPOSITES = {"<": ">=", ">": "=<", "=\\=": "=:="}
+    return truths[sign] if sign in truths else 1 - truths[OPPOSITES[sign]]

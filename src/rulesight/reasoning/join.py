@@ -29,7 +29,6 @@ EXACT_BINDINGS = 5000
 MAX_BINDINGS = 5 * 10**8
 MAX_OPEN_CELLS = 2**27
 MAX_GRADIENT_CELLS = 2**27
-_FIXED = (OBJECT, IMAGE)
 
 
 @dataclass(frozen=True)
@@ -61,7 +60,7 @@ class Bindings:
 Chunk = tuple[Bindings, Variable | None, Tensor]
 
 
-class Truths(Protocol):
+class Source(Protocol):
     """What a join reads."""
 
     program: Program
@@ -81,7 +80,7 @@ class Join:
     a caller that needs only a scene's best may raise it as results come.
     """
 
-    def __init__(self, rule: Rule, source: Truths) -> None:
+    def __init__(self, rule: Rule, source: Source) -> None:
         self.rule, self.language, self.block = rule, source.program.language, source.block
         self.program, self.valuation = source.program, source.valuation
         self.conjunction, self.present = source.conjunction, source.present
@@ -195,7 +194,7 @@ class Join:
     def _atom(self, test: Atom, rows: Bindings, last: Variable | None, alive: Tensor) -> Tensor:
         signature, objects = self.language.signatures[test.predicate], self.rule.objects_in(test)
         typed = zip(test.terms, signature.types, strict=True)
-        constants = [(term, type_) for term, type_ in typed if type_ not in _FIXED]
+        constants = [(term, type_) for term, type_ in typed if type_ not in (OBJECT, IMAGE)]
         if is_wide(test, self.language):
             return self._align(self._call(self.valuation.rows, test, rows, last, alive), constants)
         apart = signature.neural and len(objects) == len({*objects}) == 2
@@ -270,7 +269,7 @@ class Join:
 
     def _differ(self, test: Differ) -> Tensor:
         type_ = next(self.rule.types[term] for term in test.terms if isinstance(term, Variable))
-        if type_ in _FIXED:
+        if type_ in (OBJECT, IMAGE):
             distinct = type_ == OBJECT and test.terms[0] != test.terms[1]
             return self.like.new_full((), distinct)
         same = self.valuation.one_hots(len(self.language.domains[type_]))

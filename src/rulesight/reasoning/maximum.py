@@ -14,7 +14,7 @@ class Maximum:
     power: zeros count for nothing, and the result never exceeds the largest.
     """
 
-    def __init__(self, size: int, sharpness: float | None = None) -> None:
+    def __init__(self, size: int, sharpness: float | None) -> None:
         self.size, self.sharpness = size, sharpness
         self._chunks: list[tuple[Tensor, Tensor]] = []
         self._largest: Tensor | None = None

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
-from rulesight.logic.language import IN, Language
+from rulesight.logic.language import Language, is_presence
 from rulesight.logic.program import Condition, Rule
 from rulesight.logic.syntax import Atom, Differ, Leaf, Variable
 
@@ -54,7 +54,7 @@ def _order(
 
     def weight(condition: Condition) -> float:
         test = condition.test
-        free = isinstance(test, Differ) or (isinstance(test, Atom) and test.predicate == IN)
+        free = isinstance(test, Differ) or is_presence(test)
         return 0 if free else _NEGATION_WEIGHT if condition.negated else 1
 
     def promise(variable: Variable) -> tuple[float, float]:

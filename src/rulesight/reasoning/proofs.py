@@ -24,7 +24,7 @@ from rulesight.logic.syntax import (
     quote,
     rewrite,
 )
-from rulesight.reasoning.readings import Member, members, source_goal, value_in_words
+from rulesight.reasoning.evidence import Member, members, source_goal, value_in_words
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.reasoning.witnesses import Goal, Value, Witness, Witnesses
 from rulesight.scenes.scenes import Scenes

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from rulesight.errors import RulesightError
 from rulesight.logic.clauses import parse_statements
-from rulesight.logic.language import DEFAULT_TARGET, IMAGE, subject_types
+from rulesight.logic.language import DEFAULT_TARGET, subject_types
 from rulesight.logic.program import Program, Rule
 from rulesight.logic.syntax import Clause, Threshold
 from rulesight.reasoning.chaining import Chaining
@@ -20,24 +20,13 @@ from rulesight.valuation.batch import Batch, batch_indexes
 from rulesight.valuation.grounding import Grounding
 from rulesight.valuation.tensor import Valuation
 
-Rules = str | Sequence[str | Clause]
+WrittenRules = str | Sequence[str | Clause]
 
 
-def _read(rules: Rules) -> tuple[list[Clause], list[Threshold]]:
+def _read(rules: WrittenRules) -> tuple[list[Clause], list[Threshold]]:
     parts = [rules] if isinstance(rules, str) else rules
     parsed = [parse_statements(part) if isinstance(part, str) else ((part,), ()) for part in parts]
     return [one for own, _ in parsed for one in own], [one for _, own in parsed for one in own]
-
-
-def find_targets(program: Program) -> tuple[str, ...]:
-    """``kp``, or else the predicates about an image that no other clause uses."""
-    clauses = (*program.clauses, *program.candidates)
-    heads = dict.fromkeys(clause.head.predicate for clause in clauses)
-    if DEFAULT_TARGET in heads:
-        return (DEFAULT_TARGET,)
-    used = {need for head in heads for need in program.needs([head]) - {head}}
-    scene_heads = [head for head in heads if program.signatures[head].types == (IMAGE,)]
-    return tuple(head for head in scene_heads if head not in used)
 
 
 class Reasoner(nn.Module):
@@ -51,8 +40,8 @@ class Reasoner(nn.Module):
 
     def __init__(
         self,
-        rules: Rules = (),
-        candidates: Rules = (),
+        rules: WrittenRules = (),
+        candidates: WrittenRules = (),
         *,
         slots: int = 1,
         grounding: Grounding | None = None,
@@ -69,7 +58,7 @@ class Reasoner(nn.Module):
         self.program = Program(language, clauses, weighted)
         written = getattr(rules, "thresholds", ())  # a learner's program carries its own
         self.grounding.use_thresholds([*written, *thresholds, *more], keep_slopes=False)
-        self.targets = find_targets(self.program) if targets is None else tuple(targets)
+        self.targets = self.program.implied_targets() if targets is None else tuple(targets)
         self.sharpness = sharpness
         self.arity = arity
         for target in self.targets:

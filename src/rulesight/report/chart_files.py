@@ -19,7 +19,7 @@ LONGEST_NAME = 60
 MOST_COUNTS_SHOWN = 20  # classes
 
 
-def write_charts(curves: list[Chart], scores: Scores, summary: Summary, folder: Path) -> list[Path]:
+def write_charts(curves: list[Chart], scores: Scores, summary: Summary, folder: Path) -> None:
     """Each in both formats. Nothing is written if one would replace a file that is not ours."""
     contents: dict[Path, bytes] = {}
     with paper_style():
@@ -34,7 +34,8 @@ def write_charts(curves: list[Chart], scores: Scores, summary: Summary, folder: 
             }
     for path in contents:
         check_destination(path)
-    return [write(path, content) for path, content in contents.items()]
+    for path, content in contents.items():
+        write(path, content)
 
 
 def _add_legend(chart: Chart) -> None:

@@ -21,7 +21,7 @@ PALETTE = ("#2f5fd0", "#e08a00", "#0b7a4b", "#c2185b", "#7a4fc9", "#008a9a")
 GREY = "#c3c9d4"
 SAMPLED_SCENES, SAMPLED_TUPLES = 1000, 20
 
-Use = tuple[int, tuple[int, ...]]  # an example, and a predicate's objects in its proof
+Occurrence = tuple[int, tuple[int, ...]]  # an example, and a predicate's objects in its proof
 
 
 class Chart(NamedTuple):
@@ -51,7 +51,7 @@ def chart_axes(across: str, up: str) -> tuple[Figure, Axes]:
 
 
 def training_charts(summary: Summary) -> list[Chart]:
-    """None where no descent ran."""
+    """There are none where no descent ran."""
     charts = []
     if len(summary.loss) > 1:
         figure, axes = chart_axes("step", "loss")
@@ -69,7 +69,7 @@ def training_charts(summary: Summary) -> list[Chart]:
 
 
 def predicate_charts(
-    predictions: Predictions, meanings: Mapping[str, str], uses: Mapping[str, list[Use]]
+    predictions: Predictions, meanings: Mapping[str, str], uses: Mapping[str, list[Occurrence]]
 ) -> list[Chart]:
     """One for each predicate with parameters: its curve, over the tuples of objects in the data."""
     reasoner, charts = predictions.reasoner, []
@@ -117,7 +117,7 @@ def predicate_charts(
     return charts
 
 
-def _sample(predictions: Predictions, arity: int) -> list[Use]:
+def _sample(predictions: Predictions, arity: int) -> list[Occurrence]:
     counts, rng = predictions.scenes.counts[predictions.subjects.scene], np.random.default_rng(0)
     examples = rng.permutation(np.flatnonzero(counts >= arity))[:SAMPLED_SCENES].tolist()
     return [
@@ -132,15 +132,15 @@ def _row_of(measure: Measure, row: int) -> Callable[..., Tensor]:
 
 
 def _with_quantity(
-    predictions: Predictions, name: str, measure: Measure, uses: list[Use]
-) -> list[Use]:
+    predictions: Predictions, name: str, measure: Measure, uses: list[Occurrence]
+) -> list[Occurrence]:
     """Without the objects that lack the attribute."""
     known = _measure(predictions, name, uses, _row_of(measure, 0))
     return [use for use, given in zip(uses, known, strict=True) if given]
 
 
 def _quantities(
-    predictions: Predictions, name: str, measure: Measure, uses: list[Use]
+    predictions: Predictions, name: str, measure: Measure, uses: list[Occurrence]
 ) -> np.ndarray:
     """An attribute's exact value is the sum of several parts."""
     rows = range(1, 1 + (1 if measure.quantity.geometric else PARTS))
@@ -151,7 +151,7 @@ def _quantities(
 def _measure(
     predictions: Predictions,
     name: str,
-    uses: list[Use],
+    uses: list[Occurrence],
     through: Callable[..., Tensor] | None = None,
 ) -> np.ndarray:
     """Each tuple's truth, or what ``through`` gives in place of the valuation function."""

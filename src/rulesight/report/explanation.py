@@ -13,10 +13,12 @@ import platformdirs
 from rulesight.errors import RulesightError, abridge, suggest
 from rulesight.logic.syntax import quote
 from rulesight.reasoning.proofs import Proof, prove
-from rulesight.report.findings import object_in_words
+from rulesight.report.english.grammar import several
+from rulesight.report.group_trees import Tree, group_trees
 from rulesight.report.markup import render
 from rulesight.report.pictures import (
     Line,
+    MarkedScene,
     data_url,
     explanation_picture,
     marked_figure,
@@ -25,7 +27,7 @@ from rulesight.report.pictures import (
     with_sheets,
 )
 from rulesight.report.portraits import Pictured
-from rulesight.report.ties import Ties, ties_of
+from rulesight.report.scene_words import object_in_words
 from rulesight.report.writing import write
 from rulesight.runs.predictions import Judged, LabelPredictions
 from rulesight.scenes.describing import describe_scene
@@ -51,7 +53,7 @@ class Explanation:
     about: tuple[int, ...] = ()
     also_true: list[str] = field(default_factory=list)
     portraits: Sequence[Pictured] = field(default=(), compare=False)
-    ties: list[Ties] = field(default_factory=list)
+    group_trees: list[Tree] = field(default_factory=list)
 
     @property
     def tree(self) -> Proof:
@@ -66,7 +68,7 @@ class Explanation:
     @property
     def groups(self) -> list[list[int]]:
         """The members of each group that the program speaks of."""
-        return [sorted({one for pair in ties for one in pair}) for ties in self.ties]
+        return [sorted({one for pair in tree for one in pair}) for tree in self.group_trees]
 
     @property
     def headline(self) -> str:
@@ -106,6 +108,10 @@ class Explanation:
             if re.search(rf"(?<!\w){re.escape(quote(one.name))}\(", text)
         ]
 
+    @property
+    def _shown(self) -> MarkedScene:
+        return MarkedScene(self.image, self.scene["objects"], self.marked, self.group_trees)
+
     def __str__(self) -> str:
         text = [f"{self.input}: {self.headline}", ""]
         for line in self.lines:
@@ -114,7 +120,7 @@ class Explanation:
             text.append(f"{status} {line.truth:.3f}  {'  ' * line.depth}{line.text}{note}")
         if self.legend:
             text += ["", *(f"obj{i}: {words}" for i, words in self.legend.items())]
-        if self.ties:
+        if self.group_trees:
             text += ["", *(f"group: {_objects_in_words(members)}" for members in self.groups)]
         if failing := [
             one.literal for one in nearest(self.tree).failures() if one is not self.tree
@@ -138,7 +144,7 @@ class Explanation:
             "other_classes": [proof.to_dict() for proof in self.proofs[1:]],
             "failing": [one.literal for one in nearest(self.tree).failures()],
             "marked": [*self.marked],
-            **({"groups": self.groups} if self.ties else {}),
+            **({"groups": self.groups} if self.group_trees else {}),
             "objects": self.scene["objects"],
         }
 
@@ -150,14 +156,14 @@ class Explanation:
         format_ = "png" if path is None else Path(path).suffix.lower().removeprefix(".")
         rows = proof_rows(self.lines, self.legend)
         sheets = {one.name: sheet for one in self.concepts if (sheet := one.sheet)}
-        shown = self.image, self.scene["objects"], self.marked, self.ties
         if format_ == "png":
-            picture = explanation_picture(marked_figure(*shown), self.headline, rows)
+            picture = explanation_picture(marked_figure(self._shown), self.headline, rows)
             content = png(with_sheets(picture, sheets))
         elif format_ in ("svg", "pdf"):
             from rulesight.report.vector import explanation_figure, file_content
 
-            content = file_content(explanation_figure(*shown, self.headline, rows, sheets), format_)
+            figure = explanation_figure(self._shown, self.headline, rows, sheets)
+            content = file_content(figure, format_)
         else:
             raise RulesightError(f"The picture's name must end in .png, .svg or .pdf: {path}.")
         if path is None:
@@ -166,7 +172,7 @@ class Explanation:
         return write(Path(path), content)
 
     def _repr_html_(self) -> str:
-        figure = marked_figure(self.image, self.scene["objects"], self.marked, self.ties)
+        figure = marked_figure(self._shown)
         picture = data_url(png(figure)) if figure else None
         return render("explanation.html", explanation=self, picture=picture)
 
@@ -203,16 +209,14 @@ def pick_scene(scenes: Scenes, index: int | str | None) -> Scenes:
         return scenes[found]
     if (index is None and len(scenes) > 1) or not 0 <= (index or 0) < len(scenes):
         raise RulesightError(
-            f"The input has {len(scenes)} scene{'s' * (len(scenes) != 1)}. Give one image, or "
+            f"The input has {several(len(scenes), 'scene')}. Give one image, or "
             f"choose one with --index (in Python, index=), from 0 to {len(scenes) - 1}."
         )
     return scenes[[index or 0]]
 
 
 def explain(
-    judged: Judged,
-    objects: Sequence[int] | None = None,
-    portraits: Sequence[Pictured] = (),
+    judged: Judged, objects: Sequence[int] | None, portraits: Sequence[Pictured]
 ) -> Explanation:
     """For the predictions of one scene. Of its objects or pairs, by default the truest."""
     scenes, arity, predictions = judged.scenes, judged.reasoner.arity, judged.parts[0]
@@ -227,28 +231,26 @@ def explain(
     truths = predictions.truths[:, 0]
     row = int(truths.argmax()) if objects is None else subjects.index(tuple(objects))
     ((_, proofs),) = prove(judged.reasoner, scenes, np.array([row]))
+    shared: dict[str, Any] = {
+        "input": scenes.names[0],
+        "proofs": in_order(proofs),
+        "scene": describe_scene(scenes, 0),
+        "image": scenes.images[0],
+        "portraits": portraits,
+        "group_trees": group_trees(judged.reasoner, scenes),
+    }
     if isinstance(judged, LabelPredictions):
-        return Explanation(
-            scenes.names[0],
-            [name for name, part in judged.by_label.items() if part.labels[0]],
-            {name: float(part.probabilities[0]) for name, part in judged.by_label.items()},
-            in_order(proofs),
-            describe_scene(scenes, 0),
-            scenes.images[0],
-            portraits=portraits,
-        )
+        chances = dict(zip(judged.by_label, judged.probabilities[0].tolist(), strict=True))
+        holding = judged.classes[judged.holds[0]].tolist()
+        return Explanation(label=holding, probability=chances, **shared)
+    others = [subjects[i] for i in np.flatnonzero(truths > 0.5) if i != row]
     return Explanation(
-        scenes.names[0],
-        predictions.labels[row].item(),
-        float(predictions.probabilities[row]),
-        in_order(proofs),
-        describe_scene(scenes, 0),
-        scenes.images[0],
-        bool(predictions.without_rule[row]),
-        subjects[row],
-        [_objects_in_words(subjects[i]) for i in np.flatnonzero(truths > 0.5) if i != row],
-        portraits,
-        ties_of(predictions.reasoner, scenes),
+        label=judged.labels[row].item(),
+        probability=float(judged.probabilities[row]),
+        no_rule_applies=bool(judged.without_rule[row]),
+        about=subjects[row],
+        also_true=[*map(_objects_in_words, others)],
+        **shared,
     )
 
 

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from rulesight.learning.summary import RivalSummary, Summary, likeliest
+from rulesight.learning.summary import RivalSummary, Summary
 from rulesight.logic.clauses import parse_clauses
-from rulesight.logic.syntax import Clause, Threshold, number_text, quote
+from rulesight.logic.syntax import Clause, quote
 from rulesight.report.english import English, after_if
+from rulesight.report.english.grammar import several
 from rulesight.report.portraits import pictured_in
-from rulesight.runs.record import FALSE, TRUE
+from rulesight.report.scene_words import scene_in_words
 from rulesight.runs.run_folder import Run
+from rulesight.scenes.labels import FALSE, TRUE
 from rulesight.scenes.schema import KANDINSKY
 from rulesight.valuation.descriptions import Cut, predicates_of
 
 SPLIT_TITLES = {"train": "training", "val": "validation", "test": "test"}
 UNITS = ("example", "object", "ordered pair")  # by how many objects the target is about
-UNCERTAIN = "uncertain"
 POOR_FIT = 0.95
 NO_RULE = (
     "No rule was found: none explains these labels so well that chance is ruled out. "
@@ -83,8 +84,9 @@ class SaidClause:
         if covered:
             # Rounding must not hide a mistake.
             share = min(self.positives / covered, 0.99 if self.negatives else 1)
-            examples = f"{covered} training example{'s' * (covered != 1)}"
-            said = f"right in {share:.0%} of the {examples} that it covers"
+            said = (
+                f"right in {share:.0%} of the {several(covered, 'training example')} that it covers"
+            )
         return said if self.weight is None else f"{said}; weight {_chance_text(self.weight)}"
 
 
@@ -111,7 +113,7 @@ class Findings:
         # The predicates' parameters are the only result that an edit leaves in force.
         parameters = stored.parameters | _thresholds_in_words(run)
         self.summary = replace(stored if self.learned else Summary(), parameters=parameters)
-        self.thresholds = [str(Threshold(*pair)) for pair in run.thresholds.items()]
+        self.thresholds = [*map(str, run.directives)]
         self.program = self._say(run.files.clauses)
         for said, measured in zip(self.program, self.summary.program, strict=False):
             if measured.positives is not None:
@@ -291,10 +293,9 @@ def _thresholds_in_words(run: Run) -> dict[str, str]:
     """Those in force, whether learned, edited or left at their default."""
     if not (run.thresholds or run.edited):
         return {}
-    replaced = (
-        {*run.record.plugins, *run.record.summary.parameters} if run.record.summary else set()
-    )
-    replaced |= {clause.head.predicate for clause in run.files.all_clauses}
+    replaced = {clause.head.predicate for clause in run.files.all_clauses}
+    if run.record.summary:
+        replaced |= {*run.record.plugins, *run.record.summary.parameters}
     said = {}
     for name, cut in predicates_of(run.schema or KANDINSKY).items():
         if isinstance(cut, Cut) and name in run.thresholds:
@@ -307,52 +308,3 @@ def _thresholds_in_words(run: Run) -> dict[str, str]:
 def _rival_threshold(value: float) -> str:
     """Within the image, three digits tell all. A timestamp or a latitude needs every one."""
     return f"{value:.3g}" if abs(value) < 1 else f"{value:.15g}"
-
-
-def _value_of(attribute: Any) -> Any:
-    """A value that is merely the likeliest is no fact, and a proof fails on it."""
-    doubtful = isinstance(attribute, dict) and max(attribute.values(), default=1) <= 0.5
-    return UNCERTAIN if doubtful else likeliest(attribute)
-
-
-def object_in_words(attributes: Mapping[str, Any]) -> str:
-    """``red triangle, mass 3``, for an object of a scenes file."""
-    values = {key: _value_of(value) for key, value in attributes.items() if key != "box"}
-    named = [
-        key
-        for key in ("color", "shape")
-        if isinstance(values.get(key), str) and values[key] != UNCERTAIN
-    ]
-    parts = [" ".join(quote(values.pop(key)) for key in named)] if named else []
-    for key, value in values.items():
-        if isinstance(value, float):
-            parts += (
-                [f"{quote(key)} {number_text(value)}"] if key != "objectness" or value < 0.9 else []
-            )
-        else:
-            text = quote(value) if isinstance(value, str) else str(value).lower()
-            parts.append(f"{quote(key)} {text}")
-    return ", ".join(parts) or "no attributes"
-
-
-def relations_in_words(scene: Mapping[str, Any]) -> list[str]:
-    return [
-        ", ".join(f"{quote(name)}(obj{j},obj{i})" for i, row in enumerate(rows) for j in row)
-        for name, rows in scene.get("relationships", {}).items()
-        if any(rows)
-    ]
-
-
-def scene_in_words(scene: Mapping[str, Any]) -> list[str]:
-    lines = []
-    for i, one in enumerate(scene.get("objects", ())):
-        box = one.get("box")
-        place = f" at ({(box[0] + box[2]) / 2:.2f}, {(box[1] + box[3]) / 2:.2f})" if box else ""
-        lines.append(f"obj{i}: {object_in_words(one)}{place}")
-    own = {key: value for key, value in scene.items() if key not in ("objects", "relationships")}
-    lines = lines or ["no objects"]
-    return [
-        *([f"scene: {object_in_words(own)}"] if own else []),
-        *lines,
-        *relations_in_words(scene),
-    ]

@@ -12,12 +12,12 @@ from PIL import Image
 from rulesight.kandinsky.drawing import POLYGONS
 from rulesight.progress import progress
 from rulesight.reasoning.proofs import Proof, prove
-from rulesight.report.charts import Use
+from rulesight.report.charts import Occurrence
 from rulesight.report.explanation import in_order, marks, nearest
-from rulesight.report.findings import object_in_words, relations_in_words
+from rulesight.report.group_trees import Tree, drawn_predicates, group_trees
 from rulesight.report.names import short_names
 from rulesight.report.pictures import GROUP_SHADES, data_url, drawn_boxes, look_of, pixels_of
-from rulesight.report.ties import Ties, drawn_predicates, ties_of
+from rulesight.report.scene_words import object_in_words, relations_in_words
 from rulesight.runs.predictions import Judged, Predictions
 from rulesight.scenes.describing import describe_scene
 from rulesight.scenes.subjects import example_name
@@ -36,7 +36,7 @@ class Gallery:
     """
 
     def __init__(self, judged: Judged) -> None:
-        self.predictions, self.subjects = judged, judged.subjects
+        self.judged, self.subjects = judged, judged.subjects
         self._wrong = judged.wrong
         self.rows = np.arange(len(self._wrong))
         if judged.reasoner.arity or len(judged.parts) > 1:
@@ -44,13 +44,13 @@ class Gallery:
             telling_first = np.lexsort([all_false, ~self._wrong])
             self.rows = np.sort(telling_first[: MOST_LISTED // len(judged.parts)])
         self.names = short_names(judged.scenes.names)
-        self.uses: list[dict[str, list[Use]]] = [defaultdict(list) for _ in judged.parts]
+        self.uses: list[dict[str, list[Occurrence]]] = [defaultdict(list) for _ in judged.parts]
         self._has_groups = bool(drawn_predicates(judged.reasoner))
         self._texts: dict[str, int] = {"": 0}
         self._kinds: dict[tuple[Any, ...], int] = {}
 
     def data(self) -> dict[str, Any]:
-        parts, scenes = self.predictions.parts, self.predictions.scenes
+        parts, scenes = self.judged.parts, self.judged.scenes
         listed, places = np.unique(self.subjects.scene[self.rows], return_inverse=True)
         abouts = self.subjects.objects[:, self.rows].T.tolist()
         verdicts = [self._verdicts(number) for number in range(len(parts))]
@@ -77,21 +77,21 @@ class Gallery:
 
     def _verdicts(self, number: int) -> list[tuple[int, int, float]]:
         """The given and the predicted class, among those of all parts, and the probability."""
-        part = self.predictions.parts[number]
+        part = self.judged.parts[number]
         first = number * len(part.class_titles)
         given = np.where(part.labelled, first + part.expected, -1)
         columns = (given, first + part.indexes, part.probabilities.astype(float).round(3))
         return [*zip(*(one[self.rows].tolist() for one in columns), strict=True)]
 
     def example_names(self) -> set[str]:
-        scenes = self.predictions.scenes.names[self.subjects.scene[self.rows]]
+        scenes = self.judged.scenes.names[self.subjects.scene[self.rows]]
         abouts = self.subjects.objects[:, self.rows].T.tolist()
         return set(map(example_name, map(self.names.__getitem__, scenes), abouts))
 
     def _text(self, text: str) -> int:
         return self._texts.setdefault(text, len(self._texts))
 
-    def _prove(self, part: Predictions, uses: dict[str, list[Use]]) -> list[Any]:
+    def _prove(self, part: Predictions, uses: dict[str, list[Occurrence]]) -> list[Any]:
         """The packed proofs of each listed example."""
         reasoner, scenes = part.reasoner, part.scenes
         owners, packed = self.subjects.scene[self.rows], {}
@@ -103,20 +103,20 @@ class Gallery:
                 advance(1)
         return [packed[i] for i in range(len(self.rows))]
 
-    def _scene(self, index: int) -> tuple[str, int, list[list[int]], list[str], list[Ties]]:
+    def _scene(self, index: int) -> tuple[str, int, list[list[int]], list[str], list[Tree]]:
         """Its name and split, each object as its kind and box, the relationships and the groups."""
-        scenes = self.predictions.scenes
+        scenes = self.judged.scenes
         name, split = self.names[scenes.names[index]], self._text(scenes.splits[index] or "")
         scene, objects = describe_scene(scenes, index), []
         boxes = drawn_boxes(scene["objects"])
         for i, one in enumerate(scene["objects"]):
             kind = self._kinds.setdefault((object_in_words(one), *look_of(one)), len(self._kinds))
             objects.append([kind, *(round(GRID * side) for side in boxes.get(i, ()))])
-        ties = ties_of(self.predictions.reasoner, scenes[[index]]) if self._has_groups else []
-        return name, split, objects, relations_in_words(scene), ties
+        trees = group_trees(self.judged.reasoner, scenes[[index]]) if self._has_groups else []
+        return name, split, objects, relations_in_words(scene), trees
 
     def _proofs(
-        self, row: int, proofs: list[Proof], uses: dict[str, list[Use]]
+        self, row: int, proofs: list[Proof], uses: dict[str, list[Occurrence]]
     ) -> tuple[list[int], list[int], list[int]]:
         """Four numbers for each line, then the marked objects that are clear and those blamed."""
         nodes = [pair for proof in proofs for pair in proof.walk()]

@@ -5,6 +5,7 @@ from typing import Any
 
 import jinja2
 
+from rulesight.report.english.grammar import several
 from rulesight.report.findings import SPLIT_TITLES, Findings
 from rulesight.report.pictures import data_url
 from rulesight.runs.run_folder import Run
@@ -20,7 +21,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    templates.globals |= {"split_titles": SPLIT_TITLES, "data_url": data_url}
+    templates.globals |= {"split_titles": SPLIT_TITLES, "data_url": data_url, "several": several}
     return templates
 
 

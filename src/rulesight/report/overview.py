@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from rulesight.learning.summary import Summary
 from rulesight.logic.syntax import quote
-from rulesight.report.english.lexicon import is_unnamed
+from rulesight.report.english.grammar import several
+from rulesight.report.english.phrasebook import is_unnamed
 from rulesight.report.findings import SPLIT_TITLES, UNITS, Findings, SaidClause
 from rulesight.report.portraits import in_half_blocks
 from rulesight.runs.run_folder import Run
@@ -15,7 +16,7 @@ from rulesight.runs.run_folder import Run
 if TYPE_CHECKING:
     from rich.console import Console
 
-MOST_SUSPECTS = 20
+SUSPECTS_SHOWN = 20
 CONTRADICTED = "Suspect labels, or else cases that the program lacks a concept for"
 
 
@@ -61,7 +62,7 @@ def _portraits(findings: Findings, console: Console | None) -> Iterator[str]:
 
 def _accuracy(summary: Summary, arity: int) -> Iterator[str]:
     for split, accuracy in summary.accuracy.items():
-        count = _several(summary.examples.get(split, 0), UNITS[arity])
+        count = several(summary.examples.get(split, 0), UNITS[arity])
         if repeated := summary.repeated.get(split):
             count += f", of which {repeated} repeat training examples"
         yield f"{SPLIT_TITLES.get(split, split)} accuracy {accuracy:.3f} on {count}"
@@ -72,9 +73,8 @@ def _accuracy(summary: Summary, arity: int) -> Iterator[str]:
             yield f"    that is with every label right; each alone: {', '.join(own)}"
     if summary.held_out is not None:
         yield f"held-out accuracy {summary.held_out:.3f}, on labels that no network trained on"
-    if summary.estimate is not None and not (
-        "test" in summary.accuracy or summary.cross_validation
-    ):
+    measured = "test" in summary.accuracy or summary.cross_validation
+    if summary.estimate is not None and not measured:
         yield f"estimated accuracy on new data {summary.estimate:.2f}, by cross-validation"
 
 
@@ -92,14 +92,10 @@ def _candidates(summary: Summary) -> Iterator[str]:
         yield f"    {number}. " + "\n       ".join(row.clauses)
 
 
-def _several(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
 def _pointers(summary: Summary) -> Iterator[str]:
     if summary.rivals:
         yield (
-            f"The data cannot tell this program from {_several(len(summary.rivals), 'rival')}. "
+            f"The data cannot tell this program from {several(len(summary.rivals), 'rival')}. "
             "'rulesight show' says which example to add."
         )
     if summary.suspects:
@@ -135,9 +131,9 @@ def _rivals(findings: Findings) -> Iterator[str]:
 def _suspects(summary: Summary) -> Iterator[str]:
     if summary.suspects:
         yield f"{CONTRADICTED} (training and validation data):"
-    for one in summary.suspects[:MOST_SUSPECTS]:
+    for one in summary.suspects[:SUSPECTS_SHOWN]:
         yield f"    {one.input}: labelled {one.label_text}, probability {one.probability:.3f}"
-    if (more := summary.contradicted - MOST_SUSPECTS) > 0:
+    if (more := summary.contradicted - SUSPECTS_SHOWN) > 0:
         yield f"    and {more} more; --json lists the first {len(summary.suspects)}"
 
 

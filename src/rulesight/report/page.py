@@ -23,7 +23,7 @@ class Mention(NamedTuple):
     in_gallery: bool
 
 
-def page(run: Run, predictions: Judged, chart_folder: Path | None = None) -> str:
+def page(run: Run, predictions: Judged, chart_folder: Path | None) -> str:
     """Also writes the charts as files, if there is a folder for them."""
     findings, gallery = Findings(run), Gallery(predictions)
     scores, summary = Scores(predictions, run.record.summary), findings.summary

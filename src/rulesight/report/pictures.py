@@ -15,9 +15,9 @@ from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
 from rulesight.kandinsky.drawing import COLORS, POLYGONS, paint, random_shade
-from rulesight.learning.summary import likeliest
 from rulesight.perception.images import as_rgb, blank_image, read_image, scale_image
 from rulesight.report.writing import SIGNATURE
+from rulesight.scenes.schema import likeliest
 
 SIDE, MARGIN, LEADING, TYPE_SIZE = 440, 24, 26, 16
 MOST_LINES, LONGEST_LINE, MOST_WRAPS = 80, 110, 20
@@ -28,6 +28,15 @@ GROUP_SHADES = ("#6a1b9a", "#e65100", "#00697a", "#4e342e", "#283593", "#827717"
 
 Objects = Sequence[Mapping[str, Any]]
 Groups = Sequence[Sequence[tuple[int, int]]]  # each as the pairs of members to join
+
+
+class MarkedScene(NamedTuple):
+    """``marked`` says of some objects whether they are clear of every literal that fails."""
+
+    image: Path | np.ndarray | None
+    objects: Objects
+    marked: Mapping[int, bool]
+    groups: Groups
 
 
 class Line(NamedTuple):
@@ -41,7 +50,7 @@ class Line(NamedTuple):
         return self.truth > 0.5
 
 
-class Row(NamedTuple):
+class TextRow(NamedTuple):
     """A line as it is set beside a picture."""
 
     start: str
@@ -83,13 +92,9 @@ def pixels_of(image: Path | np.ndarray | None, side: int) -> np.ndarray | None:
     return scale_image(read_image(image), side) if image and image.is_file() else None
 
 
-def marked_figure(
-    image: Path | np.ndarray | None,
-    objects: Objects,
-    marked: Mapping[int, bool],
-    groups: Groups,
-) -> Image.Image | None:
+def marked_figure(scene: MarkedScene) -> Image.Image | None:
     """With no image, the objects are drawn. With no boxes either, there is nothing to show."""
+    image, objects, marked, groups = scene
     boxes = {i: box * SIDE for i, box in drawn_boxes(objects).items()}
     if (pixels := pixels_of(image, SIDE)) is None:
         if not boxes:
@@ -126,20 +131,20 @@ def group_lines(
             yield np.array([boxes[i].reshape(2, 2).mean(0) for i in pair]), colour
 
 
-def proof_rows(lines: Sequence[Line], legend: Mapping[int, str]) -> list[Row]:
+def proof_rows(lines: Sequence[Line], legend: Mapping[int, str]) -> list[TextRow]:
     rows = []
     for line in lines[:MOST_LINES]:
         text = "  " * line.depth + line.text + f"  % {line.note}" * bool(line.note)
         mark, colour = ("✓", HOLDS) if line.holds else ("✗", FAILS)
-        rows.append(Row(f"{mark} {line.truth:.2f}", colour, text, INK if line.holds else FAILS))
+        rows.append(TextRow(f"{mark} {line.truth:.2f}", colour, text, INK if line.holds else FAILS))
     if more := len(lines[MOST_LINES:]):
-        rows.append(Row("", FAINT, f"and {more} more lines", FAINT))
-    rows.append(Row("", FAINT, "", FAINT))
-    rows += [Row(f"obj{i}", FAINT, text, FAINT) for i, text in [*legend.items()][:MOST_LINES]]
+        rows.append(TextRow("", FAINT, f"and {more} more lines", FAINT))
+    rows.append(TextRow("", FAINT, "", FAINT))
+    rows += [TextRow(f"obj{i}", FAINT, text, FAINT) for i, text in [*legend.items()][:MOST_LINES]]
     return [part for row in rows for part in _wrapped(row)]
 
 
-def _wrapped(row: Row) -> list[Row]:
+def _wrapped(row: TextRow) -> list[TextRow]:
     """A long text goes on in further rows, which are indented a little more."""
     indent = min(len(row.text) - len(row.text.lstrip()) + 4, LONGEST_LINE // 2)
     first, *rest = textwrap.wrap(
@@ -149,7 +154,7 @@ def _wrapped(row: Row) -> list[Row]:
 
 
 def explanation_picture(
-    figure: Image.Image | None, headline: str, rows: Sequence[Row]
+    figure: Image.Image | None, headline: str, rows: Sequence[TextRow]
 ) -> Image.Image:
     font, bold = _font("DejaVuSansMono", TYPE_SIZE), _font("DejaVuSans-Bold", 20)
     left, indent = MARGIN + (figure.width + MARGIN if figure else 0), font.getlength("x" * 8)

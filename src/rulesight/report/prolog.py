@@ -7,17 +7,17 @@ import torch
 
 from rulesight.errors import RulesightError, abridge, warn
 from rulesight.files import SEAL
-from rulesight.learning.examples import TRUE
-from rulesight.logic.language import IMAGE, IN, OBJECT
+from rulesight.logic.language import IN
 from rulesight.logic.syntax import number_text, quote
-from rulesight.reasoning.conjunctions import TRUE_ABOVE
 from rulesight.reasoning.reasoner import Reasoner
-from rulesight.report.crisp import FactFinder
+from rulesight.report.prolog_facts import FactFinder
 from rulesight.report.prolog_rules import Translator, call, constant, is_unordered, operand
 from rulesight.report.writing import SIGNATURE
-from rulesight.runs.implied_keys import with_implied_keys
-from rulesight.runs.model import Model, with_mentioned_numbers
+from rulesight.runs.implied_keys import with_implied_keys, with_mentioned_numbers
+from rulesight.runs.model import Model
 from rulesight.runs.predictions import Judged, LabelPredictions, Predictions
+from rulesight.scenes.labels import TRUE
+from rulesight.scenes.schema import TRUE_ABOVE
 from rulesight.valuation.batch import Batch
 from rulesight.valuation.custom import mark_of
 from rulesight.valuation.tensor import Valuation
@@ -223,11 +223,7 @@ class _Writer:
                 for place, own, *chosen in zip(*(one.tolist() for one in columns), strict=True):
                     index = indexes[place]
                     named = _objects(index, own)
-                    sources = {
-                        OBJECT: iter(named),
-                        IMAGE: iter([f"s{index}"] * len(signature.types)),
-                    }
                     values = map(list.__getitem__, domains, chosen)
-                    terms = [next(sources.get(type_, values)) for type_ in signature.types]
+                    terms = signature.arranged(named, values, f"s{index}")
                     terms = [_set(named)] if unordered else terms
                     yield index, f"{call(stored, terms)}."

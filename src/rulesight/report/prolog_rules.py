@@ -155,9 +155,8 @@ class _ClauseWriter:
 
     def text(self) -> str:
         head, goals = self._atom(self.rule.head, self.rule), [*self._body(self.rule, set())]
-        if IMAGE in self.rule.types.values() or self.translator.needs_scene(
-            self.rule.head.predicate
-        ):
+        needs_scene = self.translator.needs_scene(self.rule.head.predicate)
+        if needs_scene or IMAGE in self.rule.types.values():
             goals += self._know_scene()
         return head + (" :-\n    " + ",\n    ".join(goals) if goals else "") + "."
 

@@ -3,8 +3,9 @@
 import numpy as np
 
 from rulesight.kandinsky.drawing import COLORS, SHAPES, draw, encode_png
-from rulesight.learning.summary import Summary, likeliest
+from rulesight.learning.summary import Summary
 from rulesight.report.pictures import drawn_boxes
+from rulesight.scenes.schema import likeliest
 
 FIGURE_SIDE = 400
 

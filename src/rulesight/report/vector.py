@@ -3,7 +3,6 @@
 import io
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Any
 
 import matplotlib
@@ -19,9 +18,8 @@ from rulesight.report.pictures import (
     FAILS,
     HOLDS,
     INK,
-    Groups,
-    Objects,
-    Row,
+    MarkedScene,
+    TextRow,
     drawn_boxes,
     group_lines,
     look_of,
@@ -64,13 +62,7 @@ def file_content(figure: Figure, format_: str) -> bytes:
 
 
 def explanation_figure(
-    image: Path | np.ndarray | None,
-    objects: Objects,
-    marked: Mapping[int, bool],
-    groups: Groups,
-    headline: str,
-    rows: Sequence[Row],
-    sheets: Mapping[str, Image.Image],
+    scene: MarkedScene, headline: str, rows: Sequence[TextRow], sheets: Mapping[str, Image.Image]
 ) -> Figure:
     """The marked picture, its proof beside it, and the pictures of concepts below."""
     figure = Figure(figsize=(SIDE / _POINTS_PER_INCH,) * 2)
@@ -80,15 +72,12 @@ def explanation_figure(
         figure.text(x / SIDE, 1 - y / SIDE, printable(text), color=colour, va="top", **font)
 
     with paper_style():
-        pixels = pixels_of(image, PICTURE_PIXELS)
-        boxes = drawn_boxes(objects)
+        pixels = pixels_of(scene.image, PICTURE_PIXELS)
+        boxes = drawn_boxes(scene.objects)
         width = SIDE if pixels is None else SIDE * pixels.shape[1] / max(pixels.shape[:2])
         left = width + GAP if pixels is not None or boxes else 0
         if left:
-            scene = figure.add_axes((0, 0, 1, 1))
-            _draw_scene(scene, pixels, objects, boxes, marked)
-            for ends, colour in group_lines(groups, boxes):
-                scene.plot(*ends.T, color=colour, linewidth=1)
+            _draw_scene(figure.add_axes((0, 0, 1, 1)), scene, pixels)
         write(left, 0, headline, INK, size=TYPE_SIZE + 2, weight="bold")
         font = {"size": TYPE_SIZE, "family": "monospace"}
         for number, row in enumerate(rows):
@@ -107,22 +96,19 @@ def explanation_figure(
     return figure
 
 
-def _draw_scene(
-    axes: Axes,
-    pixels: np.ndarray | None,
-    objects: Objects,
-    boxes: Mapping[int, np.ndarray],
-    marked: Mapping[int, bool],
-) -> None:
+def _draw_scene(axes: Axes, scene: MarkedScene, pixels: np.ndarray | None) -> None:
+    boxes, marked = drawn_boxes(scene.objects), scene.marked
     if pixels is None:
         axes.add_patch(Rectangle((0, 0), 1, 1, color=_colour(BACKGROUND)))
         for i, box in boxes.items():
-            shape, shade = look_of(objects[i])
+            shape, shade = look_of(scene.objects[i])
             corners = box[:2] + POLYGONS[shape] * (box[2:] - box[:2])
             axes.add_patch(Polygon(corners, facecolor=_colour(shade)))
     else:
         height, width = np.array(pixels.shape[:2]) / max(pixels.shape[:2])
         axes.imshow(pixels, extent=(0, width, height, 0), interpolation="none")
+    for ends, colour in group_lines(scene.groups, boxes):
+        axes.plot(*ends.T, color=colour, linewidth=1)
     frames = {i: boxes[i] + [-0.01, -0.01, 0.01, 0.01] for i in marked if i in boxes}
     middle = np.mean([frame[1] for frame in frames.values()] or [0])
     for i, (x1, y1, x2, y2) in frames.items():

@@ -16,7 +16,7 @@ from rulesight.data.loader import Loader
 from rulesight.data.records import Hints
 from rulesight.devices import own_randomness, reasoning_device
 from rulesight.files import read_text
-from rulesight.learning.examples import TRUE, with_only_label
+from rulesight.learning.examples import with_only_label
 from rulesight.learning.induction import Induction
 from rulesight.learning.loop import learn
 from rulesight.learning.settings import Settings
@@ -28,8 +28,9 @@ from rulesight.logic.language_files import LanguageFiles
 from rulesight.logic.syntax import Clause, Threshold
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.runs.folds import cross_validate, deal_folds
+from rulesight.runs.implied_keys import mentioned_values
 from rulesight.runs.measuring import calibrate, choose_fallback, measure
-from rulesight.runs.model import Model, mentioned_values
+from rulesight.runs.model import Model
 from rulesight.runs.parameters import (
     can_memorise,
     concept_records,
@@ -42,7 +43,13 @@ from rulesight.runs.predictions import Judged
 from rulesight.runs.record import DetectorRecord, LabelRecord, Record, task_line
 from rulesight.runs.run_folder import Run
 from rulesight.scenes.contents import scenes_lacking
-from rulesight.scenes.labels import TRAIN, VAL, meaning_of, read_label
+from rulesight.scenes.labels import (
+    TRAIN,
+    VAL,
+    is_binary,
+    meaning_of,
+    read_label,
+)
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.schema import DRAWN_VALUES, KANDINSKY
 from rulesight.scenes.subjects import target_arity, without_key
@@ -85,7 +92,7 @@ class Fitter:
             settings.device,
             strict=not settings.allow_unfamiliar,
             hints=Hints(settings.target),
-            spoken_of=KANDINSKY.including(mentioned_values(self.files.all_clauses, DRAWN_VALUES)),
+            spoken_of=KANDINSKY.including(mentioned_values(self.files, DRAWN_VALUES)),
             function=function,
         )
 
@@ -172,7 +179,7 @@ def _with_written_values(scenes: Scenes, files: LanguageFiles, loader: Loader) -
     The user's own detector declares its vocabulary, and their predicates rely on those columns.
     """
     vocabulary = loader.detector.vocabulary if loader.detector else {}
-    named = vocabulary if loader.detector_path else mentioned_values(files.all_clauses, vocabulary)
+    named = vocabulary if loader.detector_path else mentioned_values(files, vocabulary)
     return scenes.conform(scenes.schema.including(files.constants).including(named))
 
 
@@ -215,7 +222,7 @@ def _spellings(task: Task, labels: Any, from_folders: bool) -> list[Any] | None:
         whole = all(re.fullmatch("0|-?[1-9][0-9]{0,17}", name) for name in task.targets)
         return [*map(int, task.targets)] if whole and not from_folders else None
     spelt = {text: value for value in plain_values(labels, Hints()) if (text := read_label(value))}
-    if [*task.targets] != [TRUE]:
+    if not is_binary(task.targets):
         return [spelt[name] for name in task.targets]
     by_truth = {meaning_of(text): spelt[text] for text in task.train.scenes.labels if text in spelt}
     return [by_truth.get(False, False), by_truth.get(True, True)]

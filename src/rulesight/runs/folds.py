@@ -11,10 +11,9 @@ from rulesight.data.repeats import fingerprints
 from rulesight.errors import RulesightError, RulesightWarning, warn
 from rulesight.learning.summary import CrossValidation, FoldProgram
 from rulesight.logic.sameness import form_of
-from rulesight.logic.syntax import Threshold
 from rulesight.progress import progress
 from rulesight.runs.model import Model
-from rulesight.runs.predictions import Judged, LabelPredictions
+from rulesight.runs.predictions import Judged, Predictions
 from rulesight.scenes.labels import TEST, meaning_of
 from rulesight.scenes.scenes import Scenes, column
 from rulesight.scenes.schema import KANDINSKY
@@ -68,14 +67,13 @@ def cross_validate(
     with progress("Cross-validating", count, logged=True) as advance:
         for fold in range(count):
             splits = column(np.where(folds == fold, TEST, scenes.splits).tolist())
+            in_fold = folds[folds != NO_FOLD] == fold
             try:
                 # What there is to say of the data was said when all of it was learned from.
                 with warnings.catch_warnings(action="ignore", category=RulesightWarning):
                     model = fit(replace(scenes, splits=splits))
                     judged = model.predict(dealt)
-                    metrics = judged.metrics(
-                        (folds[folds != NO_FOLD] == fold)[judged.subjects.scene]
-                    )
+                    metrics = judged.metrics(in_fold[judged.subjects.scene])
             except RulesightError as error:
                 warn(f"There is no cross-validation. Without fold {fold + 1}: {error}")
                 return None
@@ -105,8 +103,8 @@ def cross_validate(
 
 def _verdicts(judged: Judged) -> list[object]:
     """By name, since a fold may lack one of several labels."""
-    if not isinstance(judged, LabelPredictions):
-        return judged.parts[0].labels.tolist()
+    if isinstance(judged, Predictions):
+        return judged.labels.tolist()
     return [tuple(np.compress(row, [*judged.by_label])) for row in judged.holds]
 
 
@@ -121,5 +119,4 @@ def _form(model: Model) -> str:
 
 
 def _lines(model: Model) -> list[str]:
-    thresholds = (Threshold(*pair) for pair in model.run.thresholds.items())
-    return [*map(str, (*model.run.files.clauses, *thresholds))]
+    return [*map(str, (*model.run.files.clauses, *model.run.directives))]

@@ -1,11 +1,13 @@
-"""What written rules say of the keys of their data, for when there is no data to ask."""
+"""What rules say of the keys and values of their data, where no data shows them."""
 
 import difflib
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from rulesight.logic.language import IN, OBJECT
+from rulesight.logic.language_files import LanguageFiles
 from rulesight.logic.syntax import Atom, Clause, Constant, Term, Variable, atoms, quantities
 from rulesight.runs.run_folder import Run
 from rulesight.scenes.schema import STANDARD_VALUES, Attribute, Schema
@@ -50,12 +52,10 @@ def with_implied_keys(schema: Schema, run: Run, plugins: Collection[str]) -> Sch
         if level := _LEVEL.fullmatch(name):
             schema = add(Attribute(level[1], "number"))
 
-    for one in (one for one in used if one.predicate in STANDARD_VALUES.keys() - defined):
-        named = (term.name for term in one.terms if isinstance(term, Constant))
-        new = [name for name in named if is_new(name, STANDARD_VALUES[one.predicate])]
-        schema = schema.including(
-            {} if one.predicate in run.files.constants else {one.predicate: new}
-        )
+    named = _constants_by_predicate(run.files)
+    for key in STANDARD_VALUES.keys() - defined - run.files.constants.keys():
+        new = [name for name in named[key] if is_new(name, STANDARD_VALUES[key])]
+        schema = schema.including({key: new})
 
     built_in = {*predicates_of(schema), *defined}
     unknown = [one for one in used if is_new(one.predicate, built_in)]
@@ -96,3 +96,30 @@ def _relating_objects(
         yield from (
             one.predicate for one in facts if len(one.terms) == 2 and one.terms[1] in objects
         )
+
+
+def with_mentioned_numbers(schema: Schema, run: Run) -> Schema:
+    """``legs(O,3)`` is false, and no mistake, where nothing has three legs."""
+    named = _constants_by_predicate(run.files)
+
+    def widened(attribute: Attribute) -> Attribute:
+        whole = (name for name in named[attribute.name] if name.lstrip("-").isdecimal())
+        return attribute.including(whole) if attribute.kind == "number" else attribute
+
+    own = tuple(map(widened, schema.scene_attributes))
+    return replace(schema, attributes=tuple(map(widened, schema.attributes)), scene_attributes=own)
+
+
+def mentioned_values(
+    files: LanguageFiles, among: Mapping[str, Collection[str]]
+) -> dict[str, set[str]]:
+    """Which of these values of attributes the rules name."""
+    named = _constants_by_predicate(files)
+    return {name: named[name] & {*values} for name, values in among.items()}
+
+
+def _constants_by_predicate(files: LanguageFiles) -> dict[str, set[str]]:
+    named: dict[str, set[str]] = defaultdict(set)
+    for one in (one for clause in files.all_clauses for one in atoms(clause.body)):
+        named[one.predicate] |= {term.name for term in one.terms if isinstance(term, Constant)}
+    return named

@@ -63,7 +63,7 @@ def calibrate(model: Model, seen: Judged, held_out: np.ndarray | None = None) ->
 def _with_each_part(seen: Judged, change: Callable[[Predictions], Predictions]) -> Judged:
     if isinstance(seen, LabelPredictions):
         return replace(seen, by_label={name: change(one) for name, one in seen.by_label.items()})
-    return change(*seen.parts)
+    return change(seen)
 
 
 def measure(model: Model, seen: Judged, tests: Sequence[Scenes]) -> None:

@@ -8,7 +8,8 @@ from urllib.parse import unquote
 import safetensors
 
 from rulesight.learning.summary import Summary
-from rulesight.runs.record import FALSE, FORMAT_VERSION, TRUE, Record
+from rulesight.runs.record import FORMAT_VERSION, Record
+from rulesight.scenes.labels import FALSE, TRUE, is_binary
 from rulesight.scenes.schema import Schema
 from rulesight.valuation.descriptions import Cut, predicates_of
 
@@ -29,7 +30,7 @@ def from_format_1(record: Record, parameters: bytes, named: Collection[str]) -> 
             if name in summary.parameters or (name in named and one.start is not None)
         }
         record.thresholds = _stored_thresholds(cuts, parameters)
-    if [*record.targets] == [TRUE] and not summary.program and "train" in summary.accuracy:
+    if is_binary(record.targets) and not summary.program and "train" in summary.accuracy:
         _take_majority(record, summary)
     return record
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,20 +16,34 @@ from rulesight.data.records import Hints
 from rulesight.data.scene_keys import with_scene_keys_of
 from rulesight.devices import own_randomness, reasoning_device
 from rulesight.errors import RulesightError, abridge
-from rulesight.learning.examples import TRUE, Examples, with_only_label
+from rulesight.learning.examples import Examples, with_only_label
 from rulesight.logic.checks import check_defined, infer_signatures
-from rulesight.logic.syntax import Clause, Constant, Threshold, atoms
+from rulesight.logic.syntax import Threshold
 from rulesight.reasoning.reasoner import Reasoner
+from rulesight.runs.implied_keys import mentioned_values, with_mentioned_numbers
 from rulesight.runs.new_data import check_keys, check_kinds, check_values, clashing, shared_part
 from rulesight.runs.parameters import add_concepts, load_parameters, use_thresholds
 from rulesight.runs.predictions import Judged, LabelPredictions, Predictions
 from rulesight.runs.run_folder import Run
 from rulesight.runs.weighing import stored_weights
 from rulesight.runs.without_data import no_target
-from rulesight.scenes.contents import TRUE_ABOVE, shown_schema
-from rulesight.scenes.labels import has_label_sets, is_plain_truth
+from rulesight.scenes.contents import shown_schema
+from rulesight.scenes.labels import (
+    TRUE,
+    has_label_sets,
+    is_binary,
+    is_plain_truth,
+    targets_by_class,
+)
 from rulesight.scenes.scenes import Scenes, column
-from rulesight.scenes.schema import DRAWN_VALUES, KANDINSKY, STANDARD_VALUES, Attribute, Schema
+from rulesight.scenes.schema import (
+    DRAWN_VALUES,
+    KANDINSKY,
+    STANDARD_VALUES,
+    TRUE_ABOVE,
+    Attribute,
+    Schema,
+)
 from rulesight.scenes.subjects import given_truths, without_key
 from rulesight.valuation.custom import mark_of
 from rulesight.valuation.grounding import Grounding
@@ -62,7 +76,7 @@ class Model:
             # What a run names is never run as code.
             if detector is None and stored.path and not names_function(stored.path):
                 self.loader.detector_path = Path(stored.path)
-        named = mentioned_values(run.files.all_clauses, DRAWN_VALUES)
+        named = mentioned_values(run.files, DRAWN_VALUES)
         self.loader.spoken_of = self.default_schema.including(named)
         target = record.settings.get("target") or record.targets.get(TRUE)
         self.loader.hints = Hints(target, self.schema or Schema(()), (*record.per_label,))
@@ -75,7 +89,7 @@ class Model:
         A true-or-false task has one, ``true`` or ``false``, only while its target has no clause.
         """
         record = self.run.record
-        return None if [*record.targets] == [TRUE] and self.run.has_rule else record.fallback
+        return None if is_binary(record.targets) and self.run.has_rule else record.fallback
 
     @property
     def default_schema(self) -> Schema:
@@ -110,10 +124,8 @@ class Model:
         return self._reasoners[schema, device]
 
     def targets(self, reasoner: Reasoner) -> Mapping[str, str]:
-        """Each class's predicate. Written rules with several targets name their own classes."""
-        names = reasoner.targets
-        written = {TRUE: names[0]} if len(names) == 1 else dict(zip(names, names, strict=True))
-        return self.run.record.targets or written
+        """Each class's predicate."""
+        return self.run.record.targets or targets_by_class(reasoner.targets)
 
     def predict(self, scenes: Scenes) -> Judged:
         if self.schema:
@@ -133,12 +145,9 @@ class Model:
         for name in clashing(scenes.schema, schema):
             scenes = scenes.conform(without_key(scenes.schema, name))
         scenes, record = scenes.conform(schema), self.run.record
-        if TRUE in targets and len(targets) == 1:
-            scenes = (
-                scenes
-                if arity
-                else with_only_label(scenes, self.loader.hints.target or targets[TRUE])
-            )
+        if is_binary(targets):
+            if not arity:
+                scenes = with_only_label(scenes, self.loader.hints.target or targets[TRUE])
         elif record.per_label or (not record.targets and has_label_sets(scenes.labels)):
             return self._judge_labels(scenes, reasoner)
         truths, weights = reasoner.truths_by_clause(scenes), stored_weights(self.run, reasoner)
@@ -153,21 +162,17 @@ class Model:
         said = column([None if is_plain_truth(label) else label for label in scenes.labels])
         given = Examples.of(replace(scenes, labels=said), targets, exclusive=False).truths
         truths, by_clause = reasoner.truths_by_clause(scenes)
-        heads = np.array(
-            [clause.head.predicate for clause in reasoner.target_clauses], dtype=object
-        )
+        heads = np.array([clause.head.predicate for clause in reasoner.target_clauses], object)
         parts = {}
         for i, (label, target) in enumerate(targets.items()):
             alone = copy.copy(reasoner)
             alone.targets = (target,)
             parts[label] = Predictions(
-                *(
-                    scenes,
-                    alone,
-                    {TRUE: target},
-                    truths[:, [i]],
-                    by_clause[:, heads == target],
-                ),
+                scenes,
+                alone,
+                {TRUE: target},
+                truths[:, [i]],
+                by_clause[:, heads == target],
                 self.fallback_of(label),
                 self.run.record.of_label(label).fallback_chances,
                 given[:, i],
@@ -185,14 +190,13 @@ class Model:
     def _schema_for(self, scenes: Scenes) -> Schema:
         """The model's schema, with room for the values that only the data has."""
         files, data = self.run.files, scenes.schema
-        clauses = files.all_clauses
         if self.schema:
             known = {name: one.values for name, one in data.every_attribute.items()}
-            shown = shown_schema(scenes, TRUE_ABOVE).including(mentioned_values(clauses, known))
+            shown = shown_schema(scenes, TRUE_ABOVE).including(mentioned_values(files, known))
             return self.schema.union(shared_part(shown, self.schema))
         implied = self.default_schema.attributes
         declared = [one for one in implied if one.name in files.constants or not data.attributes]
-        named = mentioned_values(clauses, DRAWN_VALUES)
+        named = mentioned_values(files, DRAWN_VALUES)
         added = [Attribute(name, values=(*values,)) for name, values in named.items() if values]
         schema = data.union(Schema((*declared, *added), boxes=not data.attributes))
         for target in self.run.record.targets.values():
@@ -202,17 +206,15 @@ class Model:
     def _arity(self, grounding: Grounding) -> int:
         """A run records it. Of written rules with a named target, the clauses imply it."""
         record, language = self.run.record, grounding.language
-        if record.summary or record.arity or [*record.targets] != [TRUE] or not self.run.has_rule:
+        if record.summary or record.arity or not is_binary(record.targets) or not self.run.has_rule:
             return record.arity
         clauses = (*language.defaults, *language.background, *self.run.files.clauses)
         check_defined(clauses, language)
         return min(infer_signatures(clauses, language)[record.targets[TRUE]].objects, 2)
 
     def _check_targets(self, reasoner: Reasoner) -> None:
-        run = self.run
-        by_hand = run.edited or not (
-            run.record.summary or run.record.fallback or run.record.per_label
-        )
+        run, record = self.run, self.run.record
+        by_hand = run.edited or not (record.summary or record.fallback or record.per_label)
         if not reasoner.targets or (by_hand and run.files.clauses and not run.has_rule):
             raise no_target(run)
 
@@ -232,32 +234,3 @@ class Model:
 def _mentions(run: Run, predicate: str) -> bool:
     through_pairs = (rule.head.predicate for rule in pair_rules(predicate))
     return not run.named.isdisjoint((predicate, *through_pairs))
-
-
-def with_mentioned_numbers(schema: Schema, run: Run) -> Schema:
-    """``legs(O,3)`` is false, and no mistake, where nothing has three legs."""
-    clauses = run.files.all_clauses
-    used = [one for clause in clauses for one in atoms(clause.body)]
-
-    def widened(attribute: Attribute) -> Attribute:
-        terms = (term for one in used if one.predicate == attribute.name for term in one.terms)
-        whole = (
-            t.name for t in terms if isinstance(t, Constant) and t.name.lstrip("-").isdecimal()
-        )
-        return attribute.including(whole) if attribute.kind == "number" else attribute
-
-    attributes, own = (
-        tuple(map(widened, listed)) for listed in (schema.attributes, schema.scene_attributes)
-    )
-    return replace(schema, attributes=attributes, scene_attributes=own)
-
-
-def mentioned_values(
-    clauses: Iterable[Clause], among: Mapping[str, Collection[str]]
-) -> dict[str, set[str]]:
-    """Which of these values of attributes the clauses name."""
-    used = [one for clause in clauses for one in atoms(clause.body)]
-    return {
-        name: {term.name for one in used if one.predicate == name for term in one.terms} & {*values}
-        for name, values in among.items()
-    }

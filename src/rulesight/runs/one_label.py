@@ -4,18 +4,19 @@ from dataclasses import asdict, replace
 
 from rulesight.errors import RulesightError, suggest
 from rulesight.learning.summary import Summary
+from rulesight.logic.dependencies import needed_by
 from rulesight.logic.language_files import LanguageFiles
-from rulesight.logic.syntax import Clause, atoms
-from rulesight.runs.record import TRUE, Record
+from rulesight.logic.syntax import Clause
+from rulesight.runs.record import Record
+from rulesight.scenes.labels import TRUE
 
 
 def one_label(record: Record, files: LanguageFiles, label: str) -> tuple[Record, list[Clause]]:
     """Its record, and the clauses that it needs."""
     if label not in record.per_label:
         raise RulesightError(f"The model has no label '{label}'. {suggest(label, record.targets)}")
-    target, needed = record.targets[label], {record.targets[label]}
-    while more := _used_by(needed, files.all_clauses) - needed:
-        needed |= more
+    target = record.targets[label]
+    needed = needed_by([target], files.all_clauses)
     clauses = [clause for clause in files.clauses if clause.head.predicate in needed]
     others = {str(clause) for clause in files.clauses} - {*map(str, clauses)}
     own = replace(
@@ -27,11 +28,6 @@ def one_label(record: Record, files: LanguageFiles, label: str) -> tuple[Record,
         summary=record.summary and _summary_of(record.summary, label, target, others),
     )
     return own, clauses
-
-
-def _used_by(predicates: set[str], clauses: tuple[Clause, ...]) -> set[str]:
-    bodies = (clause.body for clause in clauses if clause.head.predicate in predicates)
-    return {one.predicate for body in bodies for one in atoms(body)}
 
 
 def _summary_of(summary: Summary, label: str, target: str, other_clauses: set[str]) -> Summary:

@@ -9,17 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from rulesight.learning.examples import TRUE, Examples
+from rulesight.learning.examples import Examples
 from rulesight.learning.weights import Weights
 from rulesight.reasoning.reasoner import Reasoner
-from rulesight.runs.record import class_names
-from rulesight.scenes.labels import TEST
+from rulesight.scenes.labels import TEST, TRUE, class_names, is_binary
 from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.subjects import Subjects, example_names, subjects_of
 
 
 @dataclass(frozen=True)
-class Judged(ABC):
+class _OfScenes(ABC):
     """Scenes that a model has labelled, in the layout of its ``reasoner``."""
 
     scenes: Scenes
@@ -27,22 +26,8 @@ class Judged(ABC):
 
     @property
     @abstractmethod
-    def parts(self) -> Sequence[Predictions]:
-        """One for each decision that is made of an example."""
-
-    @property
-    @abstractmethod
     def labelled(self) -> np.ndarray:
         """Where the data says what is right."""
-
-    @property
-    @abstractmethod
-    def wrong(self) -> np.ndarray:
-        """Where the model contradicts the data."""
-
-    @abstractmethod
-    def metrics(self, members: np.ndarray | None = None) -> dict[str, Any]:
-        """The accuracy and what lies behind it, by default on all labelled examples."""
 
     @property
     def subjects(self) -> Subjects:
@@ -62,7 +47,7 @@ class Judged(ABC):
 
 
 @dataclass(frozen=True)
-class Predictions(Judged):
+class Predictions(_OfScenes):
     """One decision of each example: true or false, or a class. ``truths`` is (examples, targets).
 
     An example is a scene, unless the target is about objects; then ``given`` has the data's own
@@ -83,7 +68,7 @@ class Predictions(Judged):
 
     @property
     def binary(self) -> bool:
-        return [*self.targets] == [TRUE]
+        return is_binary(self.targets)
 
     @property
     def classes(self) -> np.ndarray:
@@ -157,6 +142,7 @@ class Predictions(Judged):
 
     @property
     def parts(self) -> Sequence[Predictions]:
+        """One for each decision that is made of an example."""
         return [self]
 
     @property
@@ -168,7 +154,7 @@ class Predictions(Judged):
         return self.labelled & (self.indexes != self.expected)
 
     def metrics(self, members: np.ndarray | None = None) -> dict[str, Any]:
-        """The rows of the confusion counts are the given classes."""
+        """By default on all labelled examples. The rows of the confusion are the given classes."""
         expected, names = self.expected, self.class_names
         labelled = self.labelled if members is None else self.labelled & members
         counts = np.zeros((len(names),) * 2, dtype=int)
@@ -191,7 +177,7 @@ class Predictions(Judged):
 
 
 @dataclass(frozen=True)
-class LabelPredictions(Judged):
+class LabelPredictions(_OfScenes):
     """Several labels on each scene, each of them true or false whatever the others are."""
 
     by_label: Mapping[str, Predictions]
@@ -199,6 +185,10 @@ class LabelPredictions(Judged):
     @property
     def parts(self) -> Sequence[Predictions]:
         return [*self.by_label.values()]
+
+    @property
+    def classes(self) -> np.ndarray:
+        return np.array([*self.by_label])
 
     @property
     def holds(self) -> np.ndarray:
@@ -236,3 +226,6 @@ class LabelPredictions(Judged):
             / max(len(each), 1),
             "labels": each,
         }
+
+
+Judged = Predictions | LabelPredictions

@@ -2,15 +2,14 @@
 
 import json
 import re
-from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from rulesight.errors import Location, RulesightError
 from rulesight.learning.summary import Summary
+from rulesight.scenes.labels import FALSE, TRUE, class_names
 
 FORMAT_VERSION = 2
-TRUE, FALSE = "true", "false"
 SHARPEST = 100
 
 _TASK_LINE = re.compile(r"^% task: (\{.*\})[ \t]*$", re.MULTILINE)
@@ -119,10 +118,6 @@ def with_task_of(program: str, source: str, record: Record) -> Record:
         where = Location(source, program.count("\n", 0, line.start()) + 1)
         raise RulesightError("this task line is damaged. Restore it, or remove it.", where)
     return replace(record, **{name: getattr(said, name) for name in _TASK_FIELDS})
-
-
-def class_names(targets: Collection[str]) -> list[str]:
-    return [FALSE, TRUE] if [*targets] == [TRUE] else [*targets]
 
 
 def is_consistent(record: Record) -> bool:

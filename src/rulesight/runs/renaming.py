@@ -9,7 +9,7 @@ from typing import TypeVar
 import safetensors.torch
 
 from rulesight.errors import RulesightError, suggest
-from rulesight.learning.summary import Summary
+from rulesight.learning.summary import RivalSummary, SizeRow, Summary
 from rulesight.logic.language import DEFAULT_TARGET, IMAGE, OBJECT
 from rulesight.logic.syntax import quote
 from rulesight.runs.portraits import figure_name
@@ -78,7 +78,7 @@ def _check(run: Run, old: str, new: str) -> None:
 
 def _taken(run: Run) -> set[str]:
     record, files, schema = run.record, run.files, run.schema or KANDINSKY
-    clauses = [*files.clauses, *files.background]
+    clauses = [*files.all_clauses]
     clauses += [rule for one in schema.attributes for rule in pair_rules(one.name)]
     return {
         *_RESERVED,
@@ -109,11 +109,9 @@ def _rename_in_summary(summary: Summary, names: Mapping[str, str]) -> None:
         one.clause = _in_text(one.clause, names)
     for axiom in summary.axioms:
         axiom.formula = _in_text(axiom.formula, names)
-    for clauses in (
-        *(row.clauses for row in summary.sizes + summary.candidates),
-        *(rival.clauses for rival in summary.rivals),
-    ):
-        clauses[:] = [_in_text(clause, names) for clause in clauses]
+    others: list[SizeRow | RivalSummary] = [*summary.sizes, *summary.candidates, *summary.rivals]
+    for other in others:
+        other.clauses = [_in_text(clause, names) for clause in other.clauses]
 
 
 def _with_keys(entries: Mapping[str, Value], names: Mapping[str, str]) -> dict[str, Value]:

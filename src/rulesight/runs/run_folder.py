@@ -24,21 +24,17 @@ from rulesight.runs.migration import from_format_1
 from rulesight.runs.one_label import one_label
 from rulesight.runs.record import (
     FORMAT_VERSION,
-    TRUE,
     Record,
     check_weights,
     is_consistent,
     task_line,
     with_task_of,
 )
+from rulesight.scenes.labels import TRUE
 from rulesight.scenes.schema import Schema
 
-RECORD, PROGRAM, PARAMETERS, SETTINGS = (
-    "run.json",
-    "program.pl",
-    "parameters.safetensors",
-    "settings.yaml",
-)
+RECORD, PROGRAM = "run.json", "program.pl"
+PARAMETERS, SETTINGS = "parameters.safetensors", "settings.yaml"
 MAX_RECORD_BYTES, MAX_PARAMETER_BYTES = 2**26, 2**31
 READ_ATTEMPTS = 5
 _COMPLETE, _PARTIAL, _LOCK = ".saved", ".saving-", ".lock"
@@ -71,11 +67,14 @@ class Run:
         """Those in force. Where the text says nothing, the learned one holds."""
         return self.record.thresholds | {one.predicate: one.value for one in self.files.thresholds}
 
+    @property
+    def directives(self) -> tuple[Threshold, ...]:
+        return tuple(Threshold(*pair) for pair in self.thresholds.items())
+
     @cached_property
     def named(self) -> set[str]:
         """The predicates that the bodies of the program and the background mention."""
-        clauses = self.files.all_clauses
-        return {one.predicate for clause in clauses for one in atoms(clause.body)}
+        return {one.predicate for clause in self.files.all_clauses for one in atoms(clause.body)}
 
     @property
     def has_rule(self) -> bool:
@@ -106,8 +105,8 @@ class Run:
 
     def _about_label(self, label: str) -> Run:
         record, clauses = one_label(self.record, self.files, label)
-        lines = [*clauses, *(Threshold(*pair) for pair in self.thresholds.items())]
-        program = "".join(f"{line}\n" for line in (*lines, task_line(record)) if line)
+        lines = (*clauses, *self.directives, task_line(record))
+        program = "".join(f"{line}\n" for line in lines if line)
         return replace(self, record=record, program=program)
 
     @classmethod
@@ -176,7 +175,7 @@ class Run:
         """Replaces an earlier run there. Files that the user added or edited are kept."""
         check_destination(folder)
         folder.mkdir(parents=True, exist_ok=True)
-        with _turn(folder):
+        with _lock(folder):
             if self.would_lose_rules(folder):
                 raise RulesightError(
                     f"No rule was found, so the program in {folder} is kept. Save elsewhere."
@@ -218,7 +217,7 @@ def is_run(folder: Path) -> bool:
 
 def check_destination(folder: Path) -> None:
     """A run goes into a new folder, an empty one, or that of an earlier run."""
-    with _turn(folder) if (folder / _LOCK).exists() else nullcontext():
+    with _lock(folder) if (folder / _LOCK).exists() else nullcontext():
         if is_run(folder):
             _read_record(folder)
         elif folder.exists() and (
@@ -227,7 +226,7 @@ def check_destination(folder: Path) -> None:
             raise RulesightError(f"{folder} exists and is not a run. Choose a new or empty folder.")
 
 
-def _turn(folder: Path) -> AbstractContextManager[object]:
+def _lock(folder: Path) -> AbstractContextManager[object]:
     from filelock import FileLock
 
     return FileLock(folder / _LOCK)

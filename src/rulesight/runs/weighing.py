@@ -7,8 +7,9 @@ import numpy as np
 from rulesight.learning.weights import Weights, learn_weights
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.runs.predictions import Predictions
-from rulesight.runs.record import TRUE, Record, class_names
+from rulesight.runs.record import Record
 from rulesight.runs.run_folder import Run
+from rulesight.scenes.labels import TRUE, class_names
 
 SUREST = 0.9999  # A weight has four decimals, and rounding must not make it certain.
 

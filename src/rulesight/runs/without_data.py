@@ -6,11 +6,12 @@ from typing import Any
 
 from rulesight.errors import RulesightError, suggest, warn
 from rulesight.logic.checks import infer_signatures
+from rulesight.logic.dependencies import possible_targets
 from rulesight.logic.language import DEFAULT_TARGET, IMAGE, OBJECT, Language, Signature
 from rulesight.logic.syntax import Atom, Constant, atoms, quantities
 from rulesight.runs.implied_keys import image_terms, meant_by
-from rulesight.runs.record import TRUE
 from rulesight.runs.run_folder import Run
+from rulesight.scenes.labels import TRUE, targets_by_class
 from rulesight.scenes.schema import KANDINSKY, STANDARD_VALUES
 from rulesight.valuation.descriptions import TWO, predicates_of, quantities_of
 
@@ -44,20 +45,12 @@ def _with_targets(run: Run) -> Run:
             raise no_target(run)
         target = signatures.get(record.targets.get(TRUE, ""))
         return replace(run, record=replace(record, arity=min(target.objects, 2))) if target else run
-    heads = [*dict.fromkeys(clause.head.predicate for clause in run.files.clauses)]
-    if DEFAULT_TARGET in heads or not signatures:
+    possible = possible_targets(run.files.clauses, run.files.background)
+    if possible == [DEFAULT_TARGET] or not signatures:
         return run
-    used = {
-        atom.predicate
-        for clause in run.files.clauses
-        for atom in atoms(clause.body)
-        if atom.predicate != clause.head.predicate
-    }
-    names = [head for head in heads if signatures[head].types == (IMAGE,) and head not in used]
-    if not names:
+    if not (names := [name for name in possible if signatures[name].types == (IMAGE,)]):
         raise no_target(run)
-    targets = {TRUE: names[0]} if len(names) == 1 else {name: name for name in names}
-    return replace(run, record=replace(record, targets=targets))
+    return replace(run, record=replace(record, targets=targets_by_class(names)))
 
 
 def _signatures(run: Run) -> dict[str, Signature]:

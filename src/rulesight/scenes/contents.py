@@ -9,7 +9,6 @@ from rulesight.scenes.scenes import Scenes
 from rulesight.scenes.schema import BOX, Attribute, Columns, Schema
 
 MAX_NUMBER_CONSTANTS = 16
-TRUE_ABOVE = 0.5  # a value that is never likelier than this changes no verdict
 
 
 def number_constants(numbers: np.ndarray) -> tuple[str, ...]:
@@ -19,7 +18,7 @@ def number_constants(numbers: np.ndarray) -> tuple[str, ...]:
     return tuple(str(int(number)) for number in distinct) if few else ()
 
 
-def shown_schema(scenes: Scenes, above: float = 0) -> Schema:
+def shown_schema(scenes: Scenes, above: float) -> Schema:
     """With only the keys that are given, and the names that have a chance ``above`` this."""
     schema = scenes.schema
     return Schema.of(
@@ -76,5 +75,4 @@ def scenes_lacking(scenes: Scenes, key: str) -> np.ndarray:
         given = scenes.vectors[:, BOX].any(1)
     else:
         given = _given(schema.by_name[key], scenes.vectors, schema.columns)
-    owners = np.repeat(np.arange(len(scenes)), scenes.counts)
-    return np.bincount(owners[~given], minlength=len(scenes)) > 0
+    return np.bincount(scenes.owners[~given], minlength=len(scenes)) > 0

@@ -1,8 +1,8 @@
-"""The spellings of labels and splits."""
+"""The spellings of labels and splits, and the classes that labels make."""
 
 import difflib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -11,11 +11,13 @@ from unicodedata import normalize
 from rulesight.errors import RulesightError, abridge, warn
 
 TRAIN, VAL, TEST = SPLITS = ("train", "val", "test")
+TRUE, FALSE = "true", "false"
 UNLABELLED = ("unlabelled", "unlabeled")
 
 _TRUTHS = dict.fromkeys(("true", "positive", "positives", "pos", "yes", "1"), True) | dict.fromkeys(
     ("false", "negative", "negatives", "neg", "no", "0", "counterfactual", "counterfactuals"), False
 )
+_OFTEN_MISSPELT = ("true", "false", "positive", "negative")
 SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), TRAIN),
     **dict.fromkeys(("val", "valid", "validation", "dev"), VAL),
@@ -87,9 +89,8 @@ def read_label(label: Any) -> Label | None:
 
 
 def _label_name(name: Any) -> str:
-    text = (
-        read_label(name) if isinstance(name, str | int | float) or hasattr(name, "item") else None
-    )
+    is_scalar = isinstance(name, str | int | float) or hasattr(name, "item")
+    text = read_label(name) if is_scalar else None
     if not isinstance(text, str) or is_plain_truth(text):
         raise RulesightError(f"each of several labels needs a name, and {str(name)[:80]} is none.")
     return text
@@ -104,7 +105,7 @@ def _label_truth(value: Any) -> bool | None:
 
 
 def is_plain_truth(label: Label | None) -> bool:
-    return isinstance(label, str) and label.lower() in ("true", "false")
+    return isinstance(label, str) and label.lower() in (TRUE, FALSE)
 
 
 def has_label_sets(labels: Iterable[Label | None]) -> bool:
@@ -162,6 +163,20 @@ def classes_of(labels: Iterable[Label | None]) -> tuple[str, ...]:
     return () if all(truth_of(name) is not None for name in names) else tuple(sorted(names))
 
 
+def is_binary(targets: Collection[str]) -> bool:
+    """``targets`` go by their classes, and a true-or-false task has only that of ``true``."""
+    return [*targets] == [TRUE]
+
+
+def class_names(targets: Collection[str]) -> list[str]:
+    return [FALSE, TRUE] if is_binary(targets) else [*targets]
+
+
+def targets_by_class(predicates: Sequence[str]) -> dict[str, str]:
+    """For written rules. One target is true or false, and several name their own classes."""
+    return {TRUE: predicates[0]} if len(predicates) == 1 else {name: name for name in predicates}
+
+
 def check_classes(labels: Iterable[Label | None], source: object) -> None:
     """A stray or misspelt label would quietly become a class of its own."""
     distinct = {*labels}
@@ -172,11 +187,8 @@ def check_classes(labels: Iterable[Label | None], source: object) -> None:
         message = f"{source} has {others} beside true and false labels, so each label is a class."
         warn(f"{message} For true or false only, mend that.")
     elif any(truth_of(name) is not None for name in words):
-        for name in words:
-            meant = difflib.get_close_matches(
-                name.lower(), ("true", "false", "positive", "negative"), 1, 0.75
-            )
-            if meant and truth_of(name) is None:
+        for name in (name for name in words if truth_of(name) is None):
+            if meant := difflib.get_close_matches(name.lower(), _OFTEN_MISSPELT, n=1, cutoff=0.75):
                 message = f"{source} has the label '{name}', which is taken as a class."
                 warn(f"{message} Did you mean '{meant[0]}'?")
     spellings: dict[str, str] = {}

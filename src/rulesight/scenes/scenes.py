@@ -51,8 +51,8 @@ def check_counts(counts: np.ndarray, names: Sequence[str] | np.ndarray) -> None:
 class Scenes:
     """``vectors`` is (objects, schema.width), scene after scene, with ``counts`` in each.
 
-    A relation is an (n, 2) array of rows of ``vectors``. A label or a split is a string or None,
-    and an image is a path, an array or None. ``scene_vectors`` is (scenes, schema.scene_width).
+    A relation is an (n, 2) array of rows of ``vectors``. A label is a ``Label``, a split a string
+    and an image a path or an array; each may be None. ``scene_vectors`` has the scenes' own keys.
     ``cutouts`` lead to the objects' crops, and are shared by all slices and joins.
     """
 
@@ -129,6 +129,11 @@ class Scenes:
         return np.cumsum(self.counts) - self.counts
 
     @cached_property
+    def owners(self) -> np.ndarray:
+        """The scene of each row."""
+        return np.repeat(np.arange(len(self)), self.counts)
+
+    @cached_property
     def labelled(self) -> np.ndarray:
         return np.array([label is not None for label in self.labels], dtype=bool)
 
@@ -175,10 +180,8 @@ class Scenes:
 
     def with_objects(self, keep: np.ndarray) -> Scenes:
         """The same scenes with only the objects where ``keep`` is true."""
-        owners = np.repeat(np.arange(len(self)), self.counts)[keep]
-        return self._with_rows(
-            np.flatnonzero(keep), counts=np.bincount(owners, minlength=len(self))
-        )
+        counts = np.bincount(self.owners[keep], minlength=len(self))
+        return self._with_rows(np.flatnonzero(keep), counts=counts)
 
     def _with_rows(self, rows: np.ndarray, **changes: Any) -> Scenes:
         relations = {}

@@ -25,6 +25,8 @@ DRAWN_VALUES = {
 STANDARD_VALUES = {"color": ("red", "yellow", "blue"), "shape": ("square", "circle", "triangle")}
 BOX = slice(0, 4)
 OBJECTNESS = -1
+TRUE_ABOVE = 0.5  # of a fact, and of an object's being there
+LARGEST_FRACTION = 1.5  # a box may reach out of its image, but a coordinate past this is in pixels
 _SLACK = 1e-3
 
 Kind = Literal["name", "truth value", "number", "list of numbers"]
@@ -35,6 +37,11 @@ def spelling_of(attribute: str, value: str) -> str:
     """A value as it is stored: trimmed, composed, and in small letters if it is a standard one."""
     value = normalize("NFC", value.strip())
     return value.lower() if value.lower() in STANDARD_VALUES.get(attribute, ()) else value
+
+
+def likeliest(value: Any) -> Any:
+    """An attribute's value, where a scenes file may give probabilities by name."""
+    return max(value, key=value.__getitem__) if isinstance(value, dict) and value else value
 
 
 @dataclass(frozen=True)

@@ -41,12 +41,9 @@ def example_rows(counts: np.ndarray, arity: int, which: np.ndarray) -> np.ndarra
 
 def target_arity(schema: Schema, target: str | None) -> int:
     """1 for a truth-valued attribute of objects, 2 for a relationship, and else 0."""
-    attribute = schema.by_name.get(target or "")
-    return (
-        2
-        if target in schema.relations
-        else int(bool(attribute and attribute.kind == "truth value"))
-    )
+    if target in schema.relations:
+        return 2
+    return int(target in schema.by_name and schema.by_name[target].kind == "truth value")
 
 
 def without_key(schema: Schema, key: str) -> Schema:

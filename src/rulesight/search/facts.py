@@ -13,9 +13,9 @@ import torch
 from torch import Tensor
 
 from rulesight.reasoning.chaining import Chaining
-from rulesight.reasoning.conjunctions import TRUE_ABOVE, WEAKEST_LINK
+from rulesight.reasoning.conjunctions import WEAKEST_LINK
 from rulesight.scenes.scenes import Scenes, spans
-from rulesight.scenes.schema import OBJECTNESS
+from rulesight.scenes.schema import OBJECTNESS, TRUE_ABOVE
 from rulesight.search import tuning
 from rulesight.search.bits import plain
 from rulesight.search.columns import Cutoff, Fact, Measured

@@ -1,18 +1,19 @@
 """Clauses as English sentences. Nothing here needs torch.
 
-The `lexicon` gives words to single literals. `meaning` puts them together as `statements`, with
+The `phrasebook` gives words to single literals. `meaning` puts them together as `statements`, with
 helpers unfolded and `idioms` such as "the largest" recognised by their structure. `sentences`,
-`shapes`, `mutual` and `descriptions` say a statement as a person would or, where that would have
+`phrasings`, `mutual` and `descriptions` say a statement as a person would or, where that would have
 two readings, with its objects named A, B, C.
 """
 
 from collections.abc import Collection, Sequence
 
-from rulesight.logic.language import DEFAULT_TARGET, OBJECT
-from rulesight.logic.syntax import Clause, Variable, atoms
+from rulesight.logic.dependencies import possible_targets
+from rulesight.logic.language import OBJECT
+from rulesight.logic.syntax import Clause, Variable
 from rulesight.report.english.grammar import listed
-from rulesight.report.english.lexicon import Lexicon, call
 from rulesight.report.english.meaning import Meaning
+from rulesight.report.english.phrasebook import Phrasebook, call
 from rulesight.report.english.sentences import Speaker
 from rulesight.report.english.statements import Statement
 from rulesight.runs.run_folder import Run
@@ -23,11 +24,9 @@ _SUBJECTS = ((), ("the object",), ("the first object", "the second object"))
 def target_names(run: Run) -> Collection[str]:
     """The recorded targets; for written rules ``kp``, or the unused predicates of one argument."""
     clauses = run.files.clauses
-    heads = [one.head.predicate for one in clauses if len(one.head.terms) == 1]
-    if run.record.targets or DEFAULT_TARGET in heads:
-        return [*run.record.targets.values()] or [DEFAULT_TARGET]
-    used = {one.predicate for clause in clauses for one in atoms(clause.body)}
-    return [head for head in dict.fromkeys(heads) if head not in used]
+    unary = {one.head.predicate for one in clauses if len(one.head.terms) == 1}
+    implied = [one for one in possible_targets(clauses, run.files.background) if one in unary]
+    return [*run.record.targets.values()] or implied
 
 
 class English:
@@ -35,7 +34,7 @@ class English:
 
     def __init__(self, run: Run, clauses: Sequence[Clause]) -> None:
         self.targets = target_names(run)
-        self._meaning = Meaning(Lexicon(run, clauses), clauses, self.targets)
+        self._meaning = Meaning(Phrasebook(run, clauses), clauses, self.targets)
         self.cited = self._meaning.cited
 
     def sentence(self, clause: Clause) -> str:

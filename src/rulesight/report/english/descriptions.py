@@ -1,7 +1,7 @@
 """Noun and verb phrases about one object: "red square", "is close to a circle"."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from rulesight.logic.language import OBJECT
@@ -14,8 +14,8 @@ from rulesight.report.english.grammar import (
     number,
     plural_of,
 )
-from rulesight.report.english.lexicon import ADJECTIVES, NOUNS
 from rulesight.report.english.measures import other_side
+from rulesight.report.english.phrasebook import ADJECTIVES, NOUNS
 from rulesight.report.english.statements import (
     Amount,
     Either,
@@ -23,6 +23,7 @@ from rulesight.report.english.statements import (
     Limit,
     Link,
     No,
+    Parts,
     Quality,
     Some,
     Statement,
@@ -32,10 +33,10 @@ from rulesight.report.english.statements import (
     negate,
     nesting,
     parts_of,
+    without_no,
 )
 
 Names = Mapping[Variable, str]
-Parts = Sequence[Statement]
 MOST_NESTED = 3  # relative clauses within one another; past that, names are easier to follow
 _BOUNDS = {">=": "at least", "=<": "at most", "=:=": "exactly", "=\\=": "other than"}
 
@@ -180,7 +181,7 @@ class Describer:
         if found := _by_role(parts, place.subject, partner):
             role, other = found
             denied = isinstance(other, No)
-            if isinstance(link := other.statement if isinstance(other, No) else other, Link):
+            if isinstance(link := without_no(other), Link):
                 return self._linking(link, _its(role, place), place, negated != denied)
         if not negated and not _links(parts, place.subject, partner):
             return self._not_with_some(partner, parts, place)
@@ -263,7 +264,7 @@ class Describer:
         for part in rest:
             if subject in free(part) and subject not in place.names:
                 # "It" has one meaning only right beside its noun.
-                if not isinstance(part.statement if isinstance(part, No) else part, Link):
+                if not isinstance(without_no(part), Link):
                     raise AwkwardError
                 own = own._replace(names={**own.names, subject: "them" if place.plural else "it"})
         noun, earlier = self.noun(rest, own), self._called.get(subject, "")

@@ -21,13 +21,17 @@ def number(count: float) -> str:
     return _NUMBERS[int(count)] if whole else f"{count:.15g}"
 
 
+def several(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def ordinal(before: int) -> str | None:
     """The word for the one that comes after so many others; the first needs none."""
     return _ORDINALS[before] if before < len(_ORDINALS) else None
 
 
-def listed(items: Sequence[str], last: str = "and") -> str:
-    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+def listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def indefinite(noun: str) -> str:

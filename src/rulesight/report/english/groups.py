@@ -4,14 +4,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from rulesight.logic.syntax import Variable
-from rulesight.report.english.descriptions import AwkwardError, Describer, Parts, Place, how_many
+from rulesight.report.english.descriptions import AwkwardError, Describer, Place, how_many
 from rulesight.report.english.grammar import contracted, indefinite, inflect, plural_of
 from rulesight.report.english.statements import (
     Amount,
-    Found,
+    Idiom,
     Link,
     No,
     OfGroup,
+    Parts,
     Quality,
     Some,
     Statement,
@@ -22,6 +23,7 @@ from rulesight.report.english.statements import (
     parts_of,
     pattern,
     some,
+    without_no,
 )
 
 Kinds = Mapping[Variable, str]
@@ -42,7 +44,7 @@ def holding(options: Parts, kinds: Kinds) -> Quality | None:
     return None
 
 
-def idioms(parts: Parts, kinds: Kinds) -> Iterator[Found]:
+def idioms(parts: Parts, kinds: Kinds) -> Iterator[Idiom]:
     """Those of a conjunction."""
     for part in parts:
         match part, free(part):
@@ -63,7 +65,7 @@ def idioms(parts: Parts, kinds: Kinds) -> Iterator[Found]:
 
 def about_groups(statement: Some, absent: bool) -> str:
     """A sentence whose subject is a group, if nothing else is said of the one object."""
-    said = [(part.statement if isinstance(part, No) else part) for part in statement.parts]
+    said = [without_no(part) for part in statement.parts]
     facts = [one.group for one in said if isinstance(one, Quality) and one.group]
     if len(statement.own) > 1 or len(facts) < len(said) or len({one.noun for one in facts}) != 1:
         raise AwkwardError
@@ -116,7 +118,7 @@ def _patterns(parts: Sequence[Statement], subject: Variable) -> set[object]:
 
 def _holding_only(
     part: Statement, subject: Variable, other: Variable, inner: Parts, around: Parts, kinds: Kinds
-) -> Iterator[Found]:
+) -> Iterator[Idiom]:
     """An object is of some kind, and no other of its group fails to be."""
     known = {pattern(one, subject): one for one in around if free(one) == [subject]}
     for group, rest in _sharing(inner, subject, other, by_likeness=True):
@@ -127,7 +129,7 @@ def _holding_only(
             yield [part, *own], _of_group(subject, group, f"holds only {noun}")
 
 
-def _agreeing(part: Statement, subject: Variable, other: Variable, inner: Parts) -> Iterator[Found]:
+def _agreeing(part: Statement, subject: Variable, other: Variable, inner: Parts) -> Iterator[Idiom]:
     """No other of its group differs from the object."""
     for group, rest in _sharing(inner, subject, other):
         if len(rest) == 1 and is_negative(rest[0]) and isinstance(same := negate(rest[0]), Link):
@@ -137,7 +139,7 @@ def _agreeing(part: Statement, subject: Variable, other: Variable, inner: Parts)
                 yield [part], _of_group(subject, group, f"lies in one {same.group}")
 
 
-def _largest(part: Statement, subject: Variable, other: Variable, inner: Parts) -> Iterator[Found]:
+def _largest(part: Statement, subject: Variable, other: Variable, inner: Parts) -> Iterator[Idiom]:
     match inner:
         case [Tally(">", Amount((theirs,), goal), Amount((ours,), own))]:
             for group, rest in _sharing(goal.parts, other, theirs):
@@ -145,7 +147,7 @@ def _largest(part: Statement, subject: Variable, other: Variable, inner: Parts) 
                     yield [part], _of_group(subject, group, "has as many members as the largest")
 
 
-def _in_every(part: Statement, subject: Variable, other: Variable, inner: Parts) -> Iterator[Found]:
+def _in_every(part: Statement, subject: Variable, other: Variable, inner: Parts) -> Iterator[Idiom]:
     """No object is outside its group, unlike it, and without a fellow member that is like it."""
     match inner:
         case [No(Link(group=str(group)) as apart), Link() as unlike, No(Some((third,), fellow))]:

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import permutations
 
-from rulesight.logic.syntax import Atom, Variable
+from rulesight.logic.syntax import OPPOSITES, Atom, Variable
 from rulesight.report.english import groups, measures
 from rulesight.report.english.grammar import ordinal, plural_of
-from rulesight.report.english.lexicon import NOUNS, Lexicon
+from rulesight.report.english.phrasebook import NOUNS, Phrasebook
 from rulesight.report.english.statements import (
-    OPPOSITES,
     Amount,
     Extreme,
-    Found,
+    Idiom,
     Limit,
     Link,
     No,
+    Parts,
     Plain,
     Quality,
     Some,
@@ -28,32 +28,32 @@ from rulesight.report.english.statements import (
 from rulesight.valuation import geometry
 from rulesight.valuation.descriptions import Quantity
 
-Parts = Sequence[Statement]
-
 COUNTERPART = "counterpart from the other end of the row"
 _RANKINGS: dict[object, str] = {geometry.x: "row", geometry.y: "column"}
 _NEIGHBOURS: dict[object, str] = {geometry.x: "right-hand neighbour", geometry.y: "neighbour below"}
 
 
-def recognised(parts: Parts, lexicon: Lexicon, kinds: groups.Kinds) -> Parts:
+def recognised(parts: Parts, phrasebook: Phrasebook, kinds: groups.Kinds) -> Parts:
     """A conjunction, with each idiom in the place of the parts that spell it out."""
-    while found := next(groups.idioms(parts, kinds), None) or next(_idioms(parts, lexicon), None):
+    while found := next(groups.idioms(parts, kinds), None) or next(
+        _idioms(parts, phrasebook), None
+    ):
         spelled, idiom = found
         first = min(map(parts.index, spelled))
         parts = [*parts[:first], idiom, *(one for one in parts[first:] if one not in spelled)]
     return parts
 
 
-def _idioms(parts: Parts, lexicon: Lexicon) -> Iterator[Found]:
+def _idioms(parts: Parts, phrasebook: Phrasebook) -> Iterator[Idiom]:
     for part in parts:
         match part:
             case No(Some(own=(other,), parts=inner)):
                 yield from _extreme(part, other, inner, 0, parts)
-                yield from _nearest(part, other, inner, parts, lexicon)
+                yield from _nearest(part, other, inner, parts, phrasebook)
                 yield from _most(part, other, inner)
                 yield from _next(part, other, inner, parts)
             case No(Some(own=(_, _)) as pair):
-                yield from _closest_pair(part, pair, parts, lexicon)
+                yield from _closest_pair(part, pair, parts, phrasebook)
             case Tally("=:=", Amount((other,), goal), float(ahead)) if ahead > 0 and not ahead % 1:
                 yield from _extreme(part, other, goal.parts, int(ahead), parts)
             case Tally("=:=", left, Amount() as right):
@@ -75,7 +75,7 @@ def _limit(part: Statement) -> tuple[Variable, Limit] | None:
 
 def _extreme(
     part: Statement, other: Variable, inner: Parts, ahead: int, around: Parts
-) -> Iterator[Found]:
+) -> Iterator[Idiom]:
     """Just so many others of its kind are ``ahead`` of an object."""
     orders = [one for one in inner if isinstance(one, Link) and one.order]
     if len(orders) != 1 or len(free(part)) != 1 or (place := ordinal(ahead)) is None:
@@ -96,23 +96,23 @@ def _extreme(
     yield [part, *among], Extreme(subject, before, after, tuple(among), (part, *among))
 
 
-def _ranked(part: Statement, lexicon: Lexicon) -> tuple[Quantity, Atom, Atom] | None:
+def _ranked(part: Statement, phrasebook: Phrasebook) -> tuple[Quantity, Atom, Atom] | None:
     """For a comparison of one quantity of two pairs: the quantity, its lesser side, the other."""
     comparison = part.comparison if isinstance(part, Plain) else None
     if not comparison or comparison.sign not in ("<", ">") or len(comparison.quantities) != 2:
         return None
     less, more = comparison.quantities[:: 1 if comparison.sign == "<" else -1]
-    quantity = lexicon.quantity(less.predicate)
+    quantity = phrasebook.quantity(less.predicate)
     fits = less.predicate == more.predicate and len(less.terms) == 2 and quantity.extremes
     return (quantity, less, more) if fits else None
 
 
 def _nearest(
-    part: Statement, other: Variable, inner: Parts, around: Parts, lexicon: Lexicon
-) -> Iterator[Found]:
+    part: Statement, other: Variable, inner: Parts, around: Parts, phrasebook: Phrasebook
+) -> Iterator[Idiom]:
     """No other object, or none of the second's kind, is nearer to the first, or farther."""
-    ranked = [found for one in inner if (found := _ranked(one, lexicon))]
-    kind = [one for one in inner if not _ranked(one, lexicon)]
+    ranked = [found for one in inner if (found := _ranked(one, phrasebook))]
+    kind = [one for one in inner if not _ranked(one, phrasebook)]
     if len(ranked) != 1 or len(free(part)) != 2 or not (noun := _simple_noun(kind, other)):
         return
     quantity, less, more = ranked[0]
@@ -126,7 +126,7 @@ def _nearest(
                 yield [part, *own_kind], Link(a, b, *phrases, role=role, may_lack=bool(kind))
 
 
-def _most(part: Statement, other: Variable, inner: Parts) -> Iterator[Found]:
+def _most(part: Statement, other: Variable, inner: Parts) -> Iterator[Idiom]:
     """No other object stands in some relation to more objects."""
     match inner, free(part):
         case [Tally(">", theirs, Amount((partner,), goal))], [subject]:
@@ -154,10 +154,12 @@ def _simple_noun(parts: Parts, subject: Variable) -> str | None:
     return None
 
 
-def _closest_pair(part: Statement, pair: Some, around: Parts, lexicon: Lexicon) -> Iterator[Found]:
+def _closest_pair(
+    part: Statement, pair: Some, around: Parts, phrasebook: Phrasebook
+) -> Iterator[Idiom]:
     """Two objects are each other's nearest, and no two others are nearer."""
-    ranked = [found for one in pair.parts if (found := _ranked(one, lexicon))]
-    rest = [one for one in pair.parts if not _ranked(one, lexicon)]
+    ranked = [found for one in pair.parts if (found := _ranked(one, phrasebook))]
+    rest = [one for one in pair.parts if not _ranked(one, phrasebook)]
     if len(ranked) != 1 or len(ends := free(part)) != 2:
         return
     quantity, less, more = ranked[0]
@@ -179,7 +181,7 @@ def _closest_pair(part: Statement, pair: Some, around: Parts, lexicon: Lexicon) 
         )
 
 
-def _next(part: Statement, other: Variable, inner: Parts, around: Parts) -> Iterator[Found]:
+def _next(part: Statement, other: Variable, inner: Parts, around: Parts) -> Iterator[Idiom]:
     """One object comes before another, and none comes between them."""
     for link in around:
         if not (isinstance(link, Link) and link.order):
@@ -199,7 +201,7 @@ def _next(part: Statement, other: Variable, inner: Parts, around: Parts) -> Iter
             )
 
 
-def _counterpart(part: Statement, left: Amount, right: Amount) -> Iterator[Found]:
+def _counterpart(part: Statement, left: Amount, right: Amount) -> Iterator[Idiom]:
     """As many objects are left of one as are right of the other."""
     match left.goal.parts, right.goal.parts:
         case (Link(order=Quantity() as order) as one,), (Link() as other,):

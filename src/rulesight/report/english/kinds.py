@@ -4,25 +4,25 @@ from collections.abc import Collection, Sequence
 
 from rulesight.logic.language import IMAGE, OBJECT
 from rulesight.logic.syntax import Clause, Constant, Variable, atoms, quantities, variables
-from rulesight.report.english.lexicon import Lexicon
+from rulesight.report.english.phrasebook import Phrasebook
 
 VALUE = "value"
 
 
-class Kinds:
+class KindFinder:
     def __init__(
-        self, lexicon: Lexicon, clauses: Sequence[Clause], targets: Collection[str]
+        self, phrasebook: Phrasebook, clauses: Sequence[Clause], targets: Collection[str]
     ) -> None:
-        self._lexicon = lexicon
-        typed = {name: one.types for name, one in lexicon.described.items()}
-        typed |= {name: one.types for name, one in lexicon.files.signatures.items()}
-        typed |= dict.fromkeys(targets if lexicon.arity else (), (OBJECT,) * lexicon.arity)
+        self._phrasebook = phrasebook
+        typed = {name: one.types for name, one in phrasebook.described.items()}
+        typed |= {name: one.types for name, one in phrasebook.files.signatures.items()}
+        typed |= dict.fromkeys(targets if phrasebook.arity else (), (OBJECT,) * phrasebook.arity)
         self._slots = {
             (name, i): type_ if type_ in (OBJECT, IMAGE) else VALUE
             for name, types in typed.items()
             for i, type_ in enumerate(types)
         }
-        every = (*lexicon.files.background, *clauses)
+        every = (*phrasebook.files.background, *clauses)
         self._spread(every)
         # A lone argument that nothing types is the image, as it is for the reasoner.
         heads = [one.head for one in clauses if len(one.head.terms) == 1]
@@ -37,8 +37,9 @@ class Kinds:
         return dict.fromkeys(variables((clause.head, *clause.body)), OBJECT) | self._known(clause)
 
     def _spread(self, clauses: Sequence[Clause]) -> None:
-        known = -1
-        while known < (known := len(self._slots)):
+        before = None
+        while before != len(self._slots):
+            before = len(self._slots)
             for clause in clauses:
                 self._known(clause)
 
@@ -55,8 +56,8 @@ class Kinds:
             elif slot in self._slots:
                 found.setdefault(term, self._slots[slot])
         for quantity in quantities(clause.body):
-            if self._lexicon.is_known(quantity.predicate):
-                kind = self._lexicon.quantity(quantity.predicate).types[0]
+            if self._phrasebook.is_known(quantity.predicate):
+                kind = self._phrasebook.quantity(quantity.predicate).types[0]
                 found = dict.fromkeys(variables([quantity]), kind) | found
         for term, slot in places:
             if isinstance(term, Variable) and term in found:

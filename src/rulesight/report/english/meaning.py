@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from rulesight.logic.language import IMAGE, IN, OBJECT
+from rulesight.logic.language import IMAGE, IN, OBJECT, is_presence
 from rulesight.logic.syntax import (
     Atom,
     Clause,
@@ -24,8 +24,8 @@ from rulesight.logic.syntax import (
     variables,
 )
 from rulesight.report.english import groups, idioms
-from rulesight.report.english.kinds import VALUE, Kinds
-from rulesight.report.english.lexicon import Lexicon
+from rulesight.report.english.kinds import VALUE, KindFinder
+from rulesight.report.english.phrasebook import Phrasebook
 from rulesight.report.english.statements import (
     Amount,
     Plain,
@@ -40,7 +40,7 @@ from rulesight.report.english.statements import (
 
 # Past these, a helper is cited by name and gets sentences of its own.
 MOST_ALTERNATIVES = 3
-MOST_NESTED = 10  # helpers, negations and counts
+MOST_DEPTH = 10  # helpers, negations and counts
 MOST_UNFOLDED = 40
 
 
@@ -48,12 +48,12 @@ class Meaning:
     """``kinds`` says of each variable in a statement whether it is an object."""
 
     def __init__(
-        self, lexicon: Lexicon, clauses: Sequence[Clause], targets: Collection[str]
+        self, phrasebook: Phrasebook, clauses: Sequence[Clause], targets: Collection[str]
     ) -> None:
-        self.lexicon, self._targets = lexicon, targets
+        self.phrasebook, self._targets = phrasebook, targets
         self.kinds: dict[Variable, str] = {}
         self.cited: set[str] = set()
-        self._kinds_in = Kinds(lexicon, clauses, targets).of
+        self._kinds_in = KindFinder(phrasebook, clauses, targets).of
         self._clauses: dict[str, list[Clause]] = defaultdict(list)
         for clause in clauses:
             self._clauses[clause.head.predicate].append(clause)
@@ -97,7 +97,7 @@ class Meaning:
         self._depth -= 1
         bound = [one for one in own.values() if self.kinds[one] != IMAGE]
         apart = self._objects([*given.values()]) if self._objects(bound) else []
-        return some(bound, idioms.recognised(parts, self.lexicon, self.kinds), apart)
+        return some(bound, idioms.recognised(parts, self.phrasebook, self.kinds), apart)
 
     def _literal(
         self, literal: Literal, scope: Mapping[Term, Term], kinds: Mapping[Variable, str]
@@ -110,7 +110,7 @@ class Meaning:
             case Comparison():
                 sides = [_renamed(s, scope) if isinstance(s, Atom) else s for s in literal.sides]
                 renamed = replace(literal, sides=tuple(sides))
-                return self.lexicon.comparison(renamed, self._objects(renamed.terms))
+                return self.phrasebook.comparison(renamed, self._objects(renamed.terms))
             case Not():
                 return negate(self._goal(literal.body, _shared(literal.body, scope), kinds))
         comparison = CountComparison.of(literal) if isinstance(literal, Count) else literal
@@ -145,7 +145,7 @@ class Meaning:
             return unfolded
         self.cited.add(atom.predicate)
         kinds = [self.kinds[one] if isinstance(one, Variable) else VALUE for one in atom.terms]
-        return self.lexicon.atom(atom, kinds)
+        return self.phrasebook.atom(atom, kinds)
 
     def _unfold(self, call: Atom) -> Statement | None:
         name, objects = call.predicate, self._objects(call.terms)
@@ -153,7 +153,7 @@ class Meaning:
         if (
             not 0 < len(clauses) <= MOST_ALTERNATIVES
             or name in self._open
-            or self._depth > MOST_NESTED
+            or self._depth > MOST_DEPTH
             or self._unfolded >= MOST_UNFOLDED
             or len({*objects}) < len(objects)
             or not all(_is_general(clause, call) for clause in clauses)
@@ -212,4 +212,4 @@ def _body_about(clause: Clause, terms: Sequence[Term]) -> list[Literal]:
 
 
 def _without_presence(body: Iterable[Literal]) -> set[Literal]:
-    return {one for one in body if not (isinstance(one, Atom) and one.predicate == IN)}
+    return {one for one in body if not is_presence(one)}

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rulesight.logic.syntax import Atom, Comparison, Sign, Variable, number_text
+from rulesight.logic.syntax import OPPOSITES, Atom, Comparison, Sign, Variable, number_text
 from rulesight.report.english.grammar import indefinite, is_plural, word
 from rulesight.report.english.statements import (
-    OPPOSITES,
     Limit,
     Link,
     Pieces,

@@ -9,17 +9,17 @@ from rulesight.report.english.statements import (
     Likeness,
     Link,
     No,
+    Parts,
     Statement,
     free,
     is_negative,
     negate,
+    without_no,
 )
-
-Parts = Sequence[Statement]
 
 
 def is_mutual(part: Statement) -> bool:
-    link = part.statement if isinstance(part, No) else part
+    link = without_no(part)
     return isinstance(link, Link) and link.symmetric
 
 
@@ -27,7 +27,7 @@ def to_each_other(parts: Parts) -> str:
     """The verb phrase for two objects of which all these mutual statements hold."""
     phrases, shared = [], []
     for part in parts:
-        link = part.statement if isinstance(part, No) else part
+        link = without_no(part)
         assert isinstance(link, Link)
         if link.likeness:
             same, attribute = link.likeness

@@ -11,7 +11,6 @@ from rulesight.logic.syntax import Variable
 from rulesight.report.english.descriptions import (
     AwkwardError,
     Names,
-    Parts,
     Place,
     how_many,
     shortened,
@@ -20,13 +19,14 @@ from rulesight.report.english.grammar import all_of, enclosed, listed, number, p
 from rulesight.report.english.groups import groups_or_strays
 from rulesight.report.english.idioms import steps_of
 from rulesight.report.english.mutual import to_each_other
-from rulesight.report.english.shapes import Shapes
+from rulesight.report.english.phrasings import Phrasings
 from rulesight.report.english.statements import (
     Amount,
     Either,
     Extreme,
     Link,
     No,
+    Parts,
     Plain,
     Quality,
     Some,
@@ -39,6 +39,7 @@ from rulesight.report.english.statements import (
     parts_of,
     pattern,
     some,
+    without_no,
 )
 
 _LETTERS = ascii_uppercase[: ascii_uppercase.index("V")]
@@ -56,7 +57,7 @@ _SMALL_SHARES = {
 }
 
 
-class Speaker(Shapes):
+class Speaker(Phrasings):
     def say(self, statement: Statement, names: Names) -> str:
         """``names`` has each variable that the statement mentions and does not bind."""
         names = self.named(names, free(statement))  # the image is bound nowhere
@@ -66,7 +67,7 @@ class Speaker(Shapes):
             return f"{statement.joining} {names[statement.first]} to {names[statement.second]}"
         if both := _of_both(statement, names):
             return both
-        inner = statement.statement if isinstance(statement, No) else statement
+        inner = without_no(statement)
         subjects = free(statement)
         if not isinstance(inner, Link):
             subjects.sort(key=[*names].index)

@@ -7,11 +7,9 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
-from rulesight.logic.syntax import Comparison, Sign, Variable
+from rulesight.logic.syntax import OPPOSITES, Comparison, Sign, Variable
 from rulesight.valuation.descriptions import Quantity
 
-OPPOSITES: dict[Sign, Sign] = {"<": ">=", ">": "=<", "=:=": "=\\=", "even": "odd"}
-OPPOSITES |= {opposite: sign for sign, opposite in OPPOSITES.items()}
 Pieces = tuple[str | Variable, ...]
 
 
@@ -140,7 +138,8 @@ class Tally:
 
 
 Statement = Quality | Link | Plain | Extreme | Some | No | Either | Tally
-Found = tuple[Sequence[Statement], Statement]  # parts of a conjunction, and what they say together
+Parts = Sequence[Statement]  # of a conjunction
+Idiom = tuple[Parts, Statement]  # some parts, and what they say together
 
 
 def parts_of(statement: Statement) -> tuple[Statement, ...]:
@@ -197,6 +196,10 @@ def negate(statement: Statement) -> Statement:
         case Link(likeness=Likeness(same, attribute)):
             return likeness(statement.first, statement.second, not same, attribute)
     return No(statement)
+
+
+def without_no(statement: Statement) -> Statement:
+    return statement.statement if isinstance(statement, No) else statement
 
 
 def is_negative(statement: Statement) -> bool:

@@ -53,7 +53,7 @@ function mark(example, index, colour) {
     drawn("text", tag, String(index))];
 }
 
-function ties(example, pairs, group) {
+function groupLines(example, pairs, group) {
   const centre = ([, x1, y1, x2, y2]) => [(x1 + x2) / 2, (y1 + y2) / 2];
   const d = pairs.map((pair) => `M${pair.map((one) => centre(example.objects[one])).join("L")}`).join("");
   const shade = data.group_shades[group % data.group_shades.length];
@@ -68,7 +68,7 @@ function picture(example) {
     ? [drawn("image", { ...whole, href: example.thumbnail, preserveAspectRatio: "xMinYMin" })]
     : [drawn("rect", { ...whole, fill: "#e2e4e8" }), ...placed.map(outline)];
   const svg = drawn("svg", { viewBox: `0 0 ${GRID} ${GRID}` }, ...backdrop,
-    ...example.groups.flatMap((pairs, group) => ties(example, pairs, group)),
+    ...example.groups.flatMap((pairs, group) => groupLines(example, pairs, group)),
     ...example.clear.flatMap((index) => mark(example, index, HOLDS)),
     ...example.blamed.flatMap((index) => mark(example, index, FAILS)));
   const button = Object.assign(element("button", "enlarge", svg), { title: "Enlarge" });

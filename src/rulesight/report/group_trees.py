@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 
-from rulesight.reasoning.conjunctions import TRUE_ABOVE
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.scenes.scenes import Scenes
+from rulesight.scenes.schema import TRUE_ABOVE
 from rulesight.valuation.batch import Batch
 from rulesight.valuation.custom import OwnGrouping
 from rulesight.valuation.groups.catalogue import ENTRIES
@@ -13,7 +13,7 @@ from rulesight.valuation.groups.figure import distances, figure_of, spanning_tre
 from rulesight.valuation.tensor import Valuation
 
 # A group, as the pairs of objects that the shortest lines through all its members join.
-Ties = list[tuple[int, int]]
+Tree = list[tuple[int, int]]
 
 
 def drawn_predicates(reasoner: Reasoner) -> list[str]:
@@ -25,18 +25,18 @@ def drawn_predicates(reasoner: Reasoner) -> list[str]:
 
 
 @torch.no_grad()
-def ties_of(reasoner: Reasoner, scene: Scenes) -> list[Ties]:
+def group_trees(reasoner: Reasoner, scene: Scenes) -> list[Tree]:
     """For each group of two or more objects in one scene."""
     if not (names := drawn_predicates(reasoner)):
         return []
     valuation = reasoner.grounding(Batch.of(scene, reasoner.grounding.device))
     figure, rows = figure_of(scene.vectors)
-    groups: dict[frozenset[tuple[int, int]], Ties] = {}
+    groups: dict[frozenset[tuple[int, int]], Tree] = {}
     for name in names:
         joined = _joined(valuation, name)[np.ix_(rows, rows)]
         for tree in _trees(np.where(joined | joined.T, distances(figure.points), np.inf)):
-            ties = [(int(rows[a]), int(rows[b])) for a, b in tree]
-            groups.setdefault(frozenset(ties), ties)
+            pairs = [(int(rows[a]), int(rows[b])) for a, b in tree]
+            groups.setdefault(frozenset(pairs), pairs)
     return [*groups.values()]
 
 
@@ -54,9 +54,9 @@ def _joined(valuation: Valuation, predicate: str) -> np.ndarray:
     return joined & holds
 
 
-def _trees(lengths: np.ndarray) -> list[Ties]:
+def _trees(lengths: np.ndarray) -> list[Tree]:
     """The shortest spanning tree of each set that finite lengths join."""
-    trees: list[Ties] = []
+    trees: list[Tree] = []
     for new, via, length in spanning_tree(lengths):
         if np.isfinite(length):
             trees[-1].append((via, new))

@@ -105,7 +105,7 @@ def _piece(term: Term) -> str | Variable:
     return term if isinstance(term, Variable) else str(term)
 
 
-class Lexicon:
+class Phrasebook:
     """Knows a run's predicates from its record alone."""
 
     def __init__(self, run: Run, clauses: Sequence[Clause]) -> None:

@@ -9,7 +9,6 @@ from rulesight.report.english.descriptions import (
     AwkwardError,
     Describer,
     Names,
-    Parts,
     Place,
     in_front,
     shortened,
@@ -23,6 +22,7 @@ from rulesight.report.english.statements import (
     Extreme,
     Link,
     No,
+    Parts,
     Plain,
     Quality,
     Some,
@@ -33,6 +33,7 @@ from rulesight.report.english.statements import (
     negate,
     parts_of,
     pattern,
+    without_no,
 )
 from rulesight.valuation import geometry
 
@@ -43,23 +44,17 @@ _DIRECTIONS: dict[object, str] = {
 _IN_TURN = ("one", "another", "a third", "a fourth")
 
 
-class Shapes(Describer):
+class Phrasings(Describer):
     def naturally(self, some: Some, names: Names, absent: bool) -> str | None:
         """That there are such objects, or with ``absent`` that there are none."""
         if not {*some.given} <= {*free(some.parts)}:
             return None
         with suppress(AwkwardError):
             return about_groups(some, absent)
-        for shape in (
-            self._alike,
-            self._sorted,
-            self._cycle,
-            self._arranged,
-            self._star,
-            self._unrelated,
-        ):
+        special = (self._alike, self._sorted, self._cycle, self._arranged, self._star)
+        for phrasing in (*special, self._unrelated):
             with suppress(AwkwardError):
-                return shape(some, names, absent)
+                return phrasing(some, names, absent)
         for subject, parts in _subjects(some):
             with suppress(AwkwardError):
                 return (self._none if absent else self._one)(parts, Place(subject, names))
@@ -106,7 +101,7 @@ class Shapes(Describer):
     def _sorted(self, some: Some, names: Names, absent: bool) -> str:
         """No two objects are in one order by position and in another by some quantity."""
         for along, other in permutations(some.parts) if absent and len(some.parts) == 2 else ():
-            link = other.statement if isinstance(other, No) else other
+            link = without_no(other)
             if not (
                 isinstance(along, Link) and along.order and isinstance(link, Link) and link.order
             ):
@@ -128,9 +123,8 @@ class Shapes(Describer):
         for hub in (*some.given, *some.own):
             partners = [one for one in some.own if one != hub]
             pairs = [*combinations(partners, 2)]
-            if all(_exclusive(some.parts, *pair) for pair in pairs) or len(partners) > len(
-                _IN_TURN
-            ):
+            told_apart = all(_exclusive(some.parts, *pair) for pair in pairs)
+            if told_apart or len(partners) > len(_IN_TURN):
                 continue
             if any({*pair} <= {*free(part)} for pair in pairs for part in some.parts):
                 continue
@@ -199,7 +193,7 @@ class Shapes(Describer):
             case Plain(pieces, arrangement=True):
                 order = free(joining)
                 first, *rest = (nouns[one] for one in order)
-                plural = self._nouns(some, joining, names, True)[some.own.index(order[-1])]
+                plural = self._nouns(some, joining, names, plural=True)[some.own.index(order[-1])]
                 if pieces[-1] == " are on one line" and {*rest} == {first}:
                     return f"{'no ' * absent}{number(len(nouns))} {plural} are on one line"
                 if pieces[1] == " is" and not (absent and first.startswith("the ")):
@@ -237,14 +231,12 @@ class Shapes(Describer):
         rest = [one for one in some.parts if one not in joining]
         if any(len({*free(one)} & {*some.own}) != 1 for one in rest):
             raise AwkwardError
-        nouns = []
-        for subject in some.own:
-            parts, place = (
-                [p for p in rest if subject in free(p)],
-                Place(subject, names, plural, False),
+        return [
+            self.the_or_noun(
+                [p for p in rest if one in free(p)], Place(one, names, plural, last=False)
             )
-            nouns.append(self.the_or_noun(parts, place))
-        return nouns
+            for one in some.own
+        ]
 
 
 def _with_article(noun: str) -> str:
@@ -271,12 +263,10 @@ def _subjects(some: Some) -> Iterator[tuple[Variable, Parts]]:
     extremes = [one.subject for one in some.parts if isinstance(one, Extreme)]
     owners = [one.first for one in some.parts if isinstance(one, Link) and one.role]
     for subject in dict.fromkeys([*extremes, *owners, *some.own]):
-        with suppress(AwkwardError):
-            if subject in some.own:
-                yield (
-                    subject,
-                    _nested(subject, [one for one in some.own if one != subject], some.parts),
-                )
+        if subject in some.own:
+            others = [one for one in some.own if one != subject]
+            with suppress(AwkwardError):
+                yield subject, _nested(subject, others, some.parts)
 
 
 def _nested(subject: Variable, others: Sequence[Variable], parts: Parts) -> Parts:

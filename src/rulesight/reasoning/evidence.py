@@ -7,9 +7,9 @@ import torch
 
 from rulesight.logic.language import OBJECT
 from rulesight.logic.syntax import Atom
-from rulesight.reasoning.conjunctions import TRUE_ABOVE
 from rulesight.reasoning.counting import chained
 from rulesight.reasoning.witnesses import Goal, Value, Witnesses
+from rulesight.scenes.schema import TRUE_ABOVE
 from rulesight.valuation import numbers
 
 Member = tuple[Value, ...]  # one object, one value, or the objects of a group

@@ -82,9 +82,8 @@ class FactFinder:
             )
         tuples: Iterator[tuple[int, ...]]
         if name not in self._repeating:
-            tuples = (itertools.combinations if unordered else itertools.permutations)(
-                objects, arity
-            )
+            distinct = itertools.combinations if unordered else itertools.permutations
+            tuples = distinct(objects, arity)
         elif unordered:
             tuples = itertools.combinations_with_replacement(objects, arity)
         else:
