@@ -107,7 +107,7 @@ class Task:
             label = str(truths.any()).lower() if self.arity else self.train.scenes.labels[0]
             raise RulesightError(
                 f"All {len(truths)} training examples are labelled '{label}'. Learning a rule "
-                f"needs some with another label. {how_to_label(scenes)}"
+                f"needs positive and negative examples. {how_to_label(scenes)}"
             )
         if not len(self.train.scenes.vectors):
             raise RulesightError(
