@@ -9,8 +9,8 @@ from PIL import Image
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
-from rulesight import RuleLearner, RulesightError, RulesightWarning
-from tests.support import RED_TRIANGLE, scenes_of
+from rulesight import RuleLearner, RulesightError, RulesightWarning, neural_predicate
+from tests.support import RED_TRIANGLE, coloured, scenes_of
 
 SAMPLE = Path(__file__).parents[1] / "data" / "sample"
 
@@ -138,3 +138,10 @@ def test_photographs_are_not_learned_from():
 def test_the_truths_of_written_classes_about_the_datas_own_keys():
     model = RuleLearner.from_rules(r"warm(X) :- in(O,X), hot(O). cool(X) :- in(O,X), \+ hot(O).")
     assert model.predict_truth({"objects": [{"hot": True}]}).tolist() == [[0, 1]]
+
+
+def test_a_pretrained_predicate_without_its_plugin_is_named():
+    warm = neural_predicate("warm", "object")(lambda z: z[:, 4])
+    first = RuleLearner([warm], rules="kp(X) :- in(O,X), warm(O).").fit(coloured(30))
+    with pytest.warns(RulesightWarning, match="plug-in: warm"):
+        RuleLearner(pretrained=first).fit(coloured(30))

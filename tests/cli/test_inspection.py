@@ -10,16 +10,8 @@ from PIL import Image
 
 from rulesight import RuleLearner
 from rulesight.generation import generate
-from rulesight.report.pictures import (
-    HOLDS,
-    LONGEST_LINE,
-    MARGIN,
-    SIDE,
-    MarkedScene,
-    marked_figure,
-    proof_rows,
-    shade_of,
-)
+from rulesight.report.pictures import HOLDS, shade_of
+from rulesight.report.proof_picture import LONGEST_LINE, proof_rows
 
 
 @pytest.fixture
@@ -65,8 +57,10 @@ def test_explain_an_image_marks_it_and_writes_only_to_the_cache(cli, rules, tmp_
     assert [*image.parent.iterdir()] == [image]
 
     (marked,) = explained["marked"]
-    x1, y1, _, y2 = np.array(explained["objects"][marked]["box"]) * SIDE + MARGIN
-    beside = Image.open(explained["picture"]).getpixel((int(x1) - 4, int((y1 + y2) / 2)))
+    pixels = np.array(Image.open(explained["picture"]).convert("RGB"))
+    top, left = np.argwhere((pixels < 255).any(2)[:, :100]).min(0)  # of the scene, 440 px wide
+    x1, y1, _, y2 = np.array(explained["objects"][marked]["box"]) * 440
+    beside = pixels[top + int((y1 + y2) / 2), left + int(x1) - 4]
     assert bytes(beside).hex() == HOLDS[1:]
 
 
@@ -104,10 +98,12 @@ def test_a_long_note_is_pictured_whole():
     model = RuleLearner.from_rules("kp(X) :- at_least(2, O, (in(O,X), color(O,red))).")
     why = model.explain({"objects": [{"color": "red"}] * 40})
     rows = proof_rows(why.lines[:2], {})
-    assert why.lines[1].note in " ".join(row.text.strip() for row in rows)
+    assert why.tree.children[0].note in " ".join(row.text.strip() for row in rows)
     assert max(len(row.text) for row in rows) <= LONGEST_LINE
 
 
-def test_a_mere_point_is_drawn_large_enough_to_see():
-    figure = marked_figure(MarkedScene(None, [{"box": [0.5] * 4, "color": "red"}], {}, []))
-    assert (np.array(figure) == shade_of("red")).all(2).sum() > 200
+def test_a_mere_point_is_drawn_large_enough_to_see(tmp_path):
+    model = RuleLearner.from_rules("kp(X) :- in(O,X), color(O,red).")
+    why = model.explain({"objects": [{"box": [0.5] * 4, "color": "red"}]})
+    pixels = np.array(Image.open(why.save(tmp_path / "why.png")).convert("RGB"))
+    assert (pixels == shade_of("red")).all(2).sum() > 200

@@ -85,7 +85,7 @@ def test_explain_and_report_show_the_pictures(run, data, tmp_path):
     model = RuleLearner.load(run)
     explanation, sheet = model.explain(data, 1), Image.open(run / "looks-concept_1.png")
     assert [one.name for one in explanation.concepts] == ["concept_1"]
-    whole = np.asarray(Image.open(explanation.save(tmp_path / "why.png")))
+    whole = np.asarray(Image.open(explanation.save(tmp_path / "why.png")).convert("RGB"))
     assert np.asarray(sheet)[40:90].tobytes()[: 3 * 600] in whole.tobytes()
     page = unescape(model.report(data, tmp_path / "page.html").read_text())
     assert page.count('class="portrait"') == 2

@@ -50,8 +50,8 @@ def learn(
     max_variables: Annotated[int | None, Option(help="Objects in a clause. [default: 6]")] = None,
     time_limit: Annotated[float | None, Option(help="Seconds for search and training.")] = None,
     allow_unfamiliar: Annotated[
-        bool, Option("--allow-unfamiliar", help="Learn even if the detector is out of its depth.")
-    ] = False,
+        bool | None, Option("--allow-unfamiliar", help="Learn even from foreign images.")
+    ] = None,
     target: Target = None,
     detector: Detector = None,
     plugin: Plugins = None,
@@ -59,31 +59,13 @@ def learn(
     as_json: Json = False,
 ) -> None:
     """Learn a program, print it, and save it."""
+    arguments = dict(locals())  # most are settings, under the same names
     from rulesight.learning.settings import Settings
     from rulesight.runs.run_folder import check_destination, is_run
     from rulesight.search.budget import INTERRUPTED
 
-    options = given(
-        lang=lang,
-        objective=objective,
-        kb=kb,
-        seed=seed,
-        folds=folds,
-        forbid=forbid,
-        require=require,
-        rules=rules,
-        search=search,
-        concept=concept,
-        pretrained=pretrained,
-        frozen=frozen,
-        thresholds=parse_thresholds(threshold),
-        max_variables=max_variables,
-        time_limit=time_limit,
-        allow_unfamiliar=allow_unfamiliar or None,
-        target=target,
-        detector=detector,
-        device=device,
-    )
+    settings = {name: arguments[name] for name in arguments.keys() & Settings.model_fields.keys()}
+    options = given(**settings, thresholds=parse_thresholds(threshold))
     with output(as_json) as emit:
         Settings.of(options, config)
         check_destination(out)

@@ -20,7 +20,7 @@ from rulesight.logic.syntax import (
 MAX_ARGUMENTS = 16
 
 # A predicate and an argument's position, or a clause's number and one of its variables.
-_Place = tuple[str, int] | tuple[int, Variable]
+Position = tuple[str, int] | tuple[int, Variable]
 
 
 def check_defined(clauses: Sequence[Clause], language: Language) -> None:
@@ -81,12 +81,11 @@ def _check_arity(atom: Atom, arity: int) -> None:
 
 def _infer_types(
     clauses: Sequence[Clause], heads: Mapping[str, Atom], language: Language
-) -> dict[_Place, str]:
-    """Types spread between places that share a variable: first the declared ones, then those of
-    constants, and last ``image`` for a lone variable that nothing else types."""
-    linked: dict[_Place, list[_Place]] = defaultdict(list)
-    declared: dict[_Place, str] = {}
-    by_constant: dict[_Place, str] = {}
+) -> dict[Position, str]:
+    """First the declared types, then those of constants, and last ``image`` for a lone variable
+    that nothing else types."""
+    declared: dict[Position, str] = {}
+    by_constant: dict[Position, str] = {}
     holders: dict[str, list[str]] = defaultdict(list)
     for type_, names in language.domains.items():
         for name in names:
@@ -95,29 +94,40 @@ def _infer_types(
         for quantity in quantities(clause.body):
             typed = zip(quantity.terms, language.quantities[quantity.predicate].types, strict=True)
             declared |= {(number, t): type_ for t, type_ in typed if isinstance(t, Variable)}
-        for atom in atoms((clause.head, *clause.body)):
-            for i, term in enumerate(atom.terms):
-                argument = (atom.predicate, i)
-                if atom.predicate not in heads:
-                    declared[argument] = language.signatures[atom.predicate].types[i]
-                if isinstance(term, Variable):
-                    linked[argument].append((number, term))
-                    linked[number, term].append(argument)
-                elif len(holders[term.name]) == 1:
-                    by_constant.setdefault(argument, holders[term.name][0])
-    lone: dict[_Place, str] = {
+        for (name, i), term in arguments_of(clause):
+            if name not in heads:
+                declared[name, i] = language.signatures[name].types[i]
+            if isinstance(term, Constant) and len(holders[term.name]) == 1:
+                by_constant.setdefault((name, i), holders[term.name][0])
+    lone: dict[Position, str] = {
         (name, 0): IMAGE
         for name, head in heads.items()
         if len(head.terms) == 1 and isinstance(head.terms[0], Variable)
     }
-    types: dict[_Place, str] = {}
-    for seeds in (declared, by_constant, lone):
+    return spread_types(clauses, declared, by_constant, lone)
+
+
+def arguments_of(clause: Clause) -> list[tuple[tuple[str, int], Term]]:
+    every = atoms((clause.head, *clause.body))
+    return [((one.predicate, i), term) for one in every for i, term in enumerate(one.terms)]
+
+
+def spread_types(clauses: Sequence[Clause], *known: Mapping[Position, str]) -> dict[Position, str]:
+    """Types spread between positions that share a variable. Earlier ``known`` ones go first."""
+    linked: dict[Position, list[Position]] = defaultdict(list)
+    for number, clause in enumerate(clauses):
+        for argument, term in arguments_of(clause):
+            if isinstance(term, Variable):
+                linked[argument].append((number, term))
+                linked[number, term].append(argument)
+    types: dict[Position, str] = {}
+    for seeds in known:
         pending = deque(seeds.items())
         while pending:
-            place, type_ = pending.popleft()
-            if place not in types:
-                types[place] = type_
-                pending.extend((other, type_) for other in linked[place])
+            position, type_ = pending.popleft()
+            if position not in types:
+                types[position] = type_
+                pending.extend((other, type_) for other in linked[position])
     return types
 
 

@@ -10,9 +10,9 @@ from matplotlib.patches import Patch
 
 from rulesight.learning.summary import Summary
 from rulesight.report.charts import GREY, PALETTE, Chart, chart_axes, training_charts
+from rulesight.report.figure_files import VECTOR_FORMATS, file_content, paper_style, printable
 from rulesight.report.pictures import FAINT, INK
 from rulesight.report.scores import Scores
-from rulesight.report.vector import FORMATS, file_content, paper_style, printable
 from rulesight.report.writing import check_destination, write
 
 LONGEST_NAME = 60
@@ -26,11 +26,11 @@ def write_charts(curves: list[Chart], scores: Scores, summary: Summary, folder: 
         charts = [*_confusions(scores), *curves, *training_charts(summary), *_results(summary)]
         for chart in charts:
             name = re.sub(r"\W+", "-", chart.title.lower()).strip("-")[:LONGEST_NAME] or "chart"
-            while folder / f"{name}.{FORMATS[0]}" in contents:
+            while folder / f"{name}.{VECTOR_FORMATS[0]}" in contents:
                 name += "-"
             _add_legend(chart)
             contents |= {
-                folder / f"{name}.{one}": file_content(chart.figure, one) for one in FORMATS
+                folder / f"{name}.{one}": file_content(chart.figure, one) for one in VECTOR_FORMATS
             }
     for path in contents:
         check_destination(path)

@@ -14,19 +14,12 @@ from rulesight.errors import RulesightError, abridge, suggest
 from rulesight.logic.syntax import quote
 from rulesight.reasoning.proofs import Proof, prove
 from rulesight.report.english.grammar import several
+from rulesight.report.figure_files import file_content
 from rulesight.report.group_trees import Tree, group_trees
 from rulesight.report.markup import render
-from rulesight.report.pictures import (
-    Line,
-    MarkedScene,
-    data_url,
-    explanation_picture,
-    marked_figure,
-    png,
-    proof_rows,
-    with_sheets,
-)
+from rulesight.report.pictures import data_url
 from rulesight.report.portraits import Pictured
+from rulesight.report.proof_picture import MarkedScene, explanation_figure, proof_rows
 from rulesight.report.scene_words import object_in_words
 from rulesight.report.writing import write
 from rulesight.runs.predictions import Judged, LabelPredictions
@@ -85,23 +78,20 @@ class Explanation:
         return f"no rule applies, so {said}" if self.no_rule_applies else said
 
     @property
-    def lines(self) -> list[Line]:
-        return [
-            Line(depth, node.literal, node.truth, node.note)
-            for proof in self.proofs
-            for depth, node in proof.walk()
-        ]
+    def lines(self) -> list[tuple[int, Proof]]:
+        """Each node of the proofs, with its depth."""
+        return [line for proof in self.proofs for line in proof.walk()]
 
     @property
     def legend(self) -> dict[int, str]:
         """The objects that the proofs mention."""
-        used = {one for proof in self.proofs for _, node in proof.walk() for one in node.objects}
+        used = {one for _, node in self.lines for one in node.objects}
         return {i: object_in_words(self.scene["objects"][i]) for i in sorted(used)}
 
     @property
     def concepts(self) -> list[Pictured]:
         """The pictures of those that the proofs mention."""
-        text = " ".join(line.text for line in self.lines)
+        text = " ".join(node.literal for _, node in self.lines)
         return [
             one
             for one in self.portraits
@@ -114,10 +104,10 @@ class Explanation:
 
     def __str__(self) -> str:
         text = [f"{self.input}: {self.headline}", ""]
-        for line in self.lines:
-            note = f"   % {line.note}" if line.note else ""
-            status = "     " if line.holds else "fails"
-            text.append(f"{status} {line.truth:.3f}  {'  ' * line.depth}{line.text}{note}")
+        for depth, node in self.lines:
+            note = f"   % {node.note}" if node.note else ""
+            status = "     " if node.holds else "fails"
+            text.append(f"{status} {node.truth:.3f}  {'  ' * depth}{node.literal}{note}")
         if self.legend:
             text += ["", *(f"obj{i}: {words}" for i, words in self.legend.items())]
         if self.group_trees:
@@ -154,26 +144,21 @@ class Explanation:
         With no name, a PNG goes into the cache folder.
         """
         format_ = "png" if path is None else Path(path).suffix.lower().removeprefix(".")
+        if format_ not in ("png", "svg", "pdf"):
+            raise RulesightError(f"The picture's name must end in .png, .svg or .pdf: {path}.")
         rows = proof_rows(self.lines, self.legend)
         sheets = {one.name: sheet for one in self.concepts if (sheet := one.sheet)}
-        if format_ == "png":
-            picture = explanation_picture(marked_figure(self._shown), self.headline, rows)
-            content = png(with_sheets(picture, sheets))
-        elif format_ in ("svg", "pdf"):
-            from rulesight.report.vector import explanation_figure, file_content
-
-            figure = explanation_figure(self._shown, self.headline, rows, sheets)
-            content = file_content(figure, format_)
-        else:
-            raise RulesightError(f"The picture's name must end in .png, .svg or .pdf: {path}.")
+        content = file_content(
+            explanation_figure(self._shown, self.headline, rows, sheets), format_
+        )
         if path is None:
             name = f"{hashlib.sha256(content).hexdigest()[:12]}.png"
             path = platformdirs.user_cache_path("rulesight") / "explanations" / name
         return write(Path(path), content)
 
     def _repr_html_(self) -> str:
-        figure = marked_figure(self._shown)
-        picture = data_url(png(figure)) if figure else None
+        figure = explanation_figure(self._shown, headline="", rows=(), sheets={})
+        picture = data_url(file_content(figure, "png")) if figure.axes else None
         return render("explanation.html", explanation=self, picture=picture)
 
 

@@ -127,7 +127,7 @@ class Findings:
     def in_one_sentence(self) -> list[str]:
         """For each target of several clauses, all of them together."""
         english = English(self.run, self.run.files.clauses)
-        targets = [*english.targets]
+        targets = english.targets
         said = ((self._label(target, targets), english.whole(target)) for target in targets)
         return [f"In all: {label} if {after_if(whole)}." for label, whole in said if whole]
 
@@ -179,7 +179,7 @@ class Findings:
 
     def _say(self, clauses: Sequence[Clause]) -> list[SaidClause]:
         english = English(self.run, clauses)
-        targets = [*english.targets]
+        targets = english.targets
         said: dict[Clause, str] = {}
         while pending := [
             clause

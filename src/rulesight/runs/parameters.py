@@ -8,7 +8,7 @@ import safetensors.torch
 from safetensors import SafetensorError
 from torch import nn
 
-from rulesight.errors import RulesightError
+from rulesight.errors import RulesightError, abridge, warn
 from rulesight.reasoning.reasoner import Reasoner
 from rulesight.runs.record import ConceptRecord
 from rulesight.runs.run_folder import Run
@@ -77,6 +77,8 @@ def use_thresholds(grounding: Grounding, run: Run) -> None:
 
 def start_from(grounding: Grounding, run: Run) -> set[str]:
     """Takes over what another model has learned, and returns the names of those predicates."""
+    if missing := sorted({*run.record.plugins} - grounding.functions.keys()):
+        warn(f"Not taken from the pretrained run, for lack of its plug-in: {abridge(missing)}.")
     described = run.record.summary.parameters if run.record.summary else {}
     learned = {*described, *run.record.concepts, *run.thresholds}
     add_concepts(grounding, run)

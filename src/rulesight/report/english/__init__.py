@@ -6,7 +6,7 @@ helpers unfolded and `idioms` such as "the largest" recognised by their structur
 two readings, with its objects named A, B, C.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from rulesight.logic.dependencies import possible_targets
 from rulesight.logic.language import OBJECT
@@ -21,7 +21,7 @@ from rulesight.runs.run_folder import Run
 _SUBJECTS = ((), ("the object",), ("the first object", "the second object"))
 
 
-def target_names(run: Run) -> Collection[str]:
+def target_names(run: Run) -> list[str]:
     """The recorded targets; for written rules ``kp``, or the unused predicates of one argument."""
     clauses = run.files.clauses
     unary = {one.head.predicate for one in clauses if len(one.head.terms) == 1}

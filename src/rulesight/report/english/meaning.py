@@ -24,7 +24,7 @@ from rulesight.logic.syntax import (
     variables,
 )
 from rulesight.report.english import groups, idioms
-from rulesight.report.english.kinds import VALUE, KindFinder
+from rulesight.report.english.kinds import VALUE, kinds_by_clause
 from rulesight.report.english.phrasebook import Phrasebook
 from rulesight.report.english.statements import (
     Amount,
@@ -53,7 +53,7 @@ class Meaning:
         self.phrasebook, self._targets = phrasebook, targets
         self.kinds: dict[Variable, str] = {}
         self.cited: set[str] = set()
-        self._kinds_in = KindFinder(phrasebook, clauses, targets).of
+        self._kinds_in = kinds_by_clause(phrasebook, clauses, targets)
         self._clauses: dict[str, list[Clause]] = defaultdict(list)
         for clause in clauses:
             self._clauses[clause.head.predicate].append(clause)
@@ -63,7 +63,7 @@ class Meaning:
     def of_clause(self, clause: Clause) -> tuple[Atom, Statement]:
         """Its head, over the statement's variables, and when the head holds."""
         self._open, self._unfolded = [clause.head.predicate], 0
-        kinds = self._kinds_in(clause)
+        kinds = self._kinds_in[clause]
         given: dict[Term, Term] = {one: self._fresh(kinds[one]) for one in variables([clause.head])}
         return _renamed(clause.head, given), self._goal(clause.body, given, kinds)
 
@@ -72,7 +72,7 @@ class Meaning:
         if len(clauses := self._clauses[name]) < 2:
             return None
         self._open, self._unfolded = [], 0
-        kinds = self._kinds_in(clauses[0])
+        kinds = self._kinds_in[clauses[0]]
         terms = [self._fresh(kinds[one]) for one in variables([clauses[0].head])]
         statement = self._unfold(Atom(name, tuple(terms)))
         return (terms, statement) if statement else None
@@ -165,7 +165,7 @@ class Meaning:
         self._open.append(name)
         self._unfolded += 1
         options = [
-            self._goal(c.body, dict(zip(c.head.terms, call.terms, strict=True)), self._kinds_in(c))
+            self._goal(c.body, dict(zip(c.head.terms, call.terms, strict=True)), self._kinds_in[c])
             for c in ([step] if step else clauses)
         ]
         self._open.pop()

@@ -1,11 +1,11 @@
-"""Figures for a paper: SVG and PDF, in which text stays text."""
+"""Marks objects in their scene, and sets a proof beside it."""
 
-import io
+import itertools
+import textwrap
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -13,52 +13,66 @@ from matplotlib.patches import Polygon, Rectangle
 from PIL import Image
 
 from rulesight.kandinsky.drawing import POLYGONS
+from rulesight.reasoning.proofs import Proof
+from rulesight.report.figure_files import PNG_DPI, paper_style, printable
+from rulesight.report.group_trees import Tree
 from rulesight.report.pictures import (
     BACKGROUND,
     FAILS,
+    FAINT,
+    GROUP_SHADES,
     HOLDS,
     INK,
-    MarkedScene,
-    TextRow,
+    Objects,
     drawn_boxes,
-    group_lines,
     look_of,
     pixels_of,
 )
-from rulesight.report.writing import SIGNATURE
 
-FORMATS = ("svg", "pdf")
 PICTURE_PIXELS = 1200
+MOST_LINES, LONGEST_LINE, MOST_WRAPS = 80, 110, 20
 SIDE, GAP, LEADING, TYPE_SIZE, INDENT = 220, 14, 13, 8, 40  # in points
 _POINTS_PER_INCH = 72
-_STYLE: Any = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "rulesight",  # the same figure gives the same file
-    "pdf.fonttype": 42,  # publishers refuse the default, Type 3
-    "text.parse_math": False,  # a $ in a user's name is no formula
-    "text.usetex": False,
-}
 
 
-def paper_style() -> AbstractContextManager[None]:
-    """Texts must be made, and not only saved, within it."""
-    return matplotlib.rc_context(_STYLE)
+class MarkedScene(NamedTuple):
+    """``marked`` says of some objects whether they are clear of every literal that fails."""
+
+    image: Path | np.ndarray | None
+    objects: Objects
+    marked: Mapping[int, bool]
+    groups: Sequence[Tree]
 
 
-def printable(text: str) -> str:
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+class TextRow(NamedTuple):
+    """A line as it is set beside a picture."""
+
+    start: str
+    start_colour: str
+    text: str
+    colour: str
 
 
-def file_content(figure: Figure, format_: str) -> bytes:
-    """With our signature in a comment, so that a later figure may replace it."""
-    content, no_date = io.BytesIO(), {"Date" if format_ == "svg" else "CreationDate": None}
-    with paper_style():
-        figure.savefig(content, format=format_, bbox_inches="tight", metadata=no_date)
-    if format_ == "svg":
-        return content.getvalue().replace(b"?>\n", f"?>\n<!-- {SIGNATURE} -->\n".encode(), 1)
-    # Only at its end can a PDF take a comment without moving what its index points to.
-    body, last_word, ending = content.getvalue().rpartition(b"startxref")
-    return body + f"% {SIGNATURE}\n".encode() + last_word + ending
+def proof_rows(lines: Sequence[tuple[int, Proof]], legend: Mapping[int, str]) -> list[TextRow]:
+    rows = []
+    for depth, node in lines[:MOST_LINES]:
+        text = "  " * depth + node.literal + f"  % {node.note}" * bool(node.note)
+        mark, colour = ("✓", HOLDS) if node.holds else ("✗", FAILS)
+        rows.append(TextRow(f"{mark} {node.truth:.2f}", colour, text, INK if node.holds else FAILS))
+    if more := len(lines[MOST_LINES:]):
+        rows.append(TextRow("", FAINT, f"and {more} more lines", FAINT))
+    rows.append(TextRow("", FAINT, "", FAINT))
+    rows += [TextRow(f"obj{i}", FAINT, text, FAINT) for i, text in [*legend.items()][:MOST_LINES]]
+    return [part for row in rows for part in _wrapped(row)]
+
+
+def _wrapped(row: TextRow) -> list[TextRow]:
+    """A long text goes on in further rows, which are indented a little more."""
+    indent = min(len(row.text) - len(row.text.lstrip()) + 4, LONGEST_LINE // 2)
+    first, *rest = textwrap.wrap(
+        row.text, LONGEST_LINE, subsequent_indent=" " * indent, max_lines=MOST_WRAPS
+    ) or [""]
+    return [row._replace(text=first), *(row._replace(start="", text=text) for text in rest)]
 
 
 def explanation_figure(
@@ -73,9 +87,8 @@ def explanation_figure(
 
     with paper_style():
         pixels = pixels_of(scene.image, PICTURE_PIXELS)
-        boxes = drawn_boxes(scene.objects)
         width = SIDE if pixels is None else SIDE * pixels.shape[1] / max(pixels.shape[:2])
-        left = width + GAP if pixels is not None or boxes else 0
+        left = width + GAP if pixels is not None or drawn_boxes(scene.objects) else 0
         if left:
             _draw_scene(figure.add_axes((0, 0, 1, 1)), scene, pixels)
         write(left, 0, headline, INK, size=TYPE_SIZE + 2, weight="bold")
@@ -88,9 +101,9 @@ def explanation_figure(
         top = max(SIDE if left else 0, LEADING * (len(rows) + 1.6)) + GAP
         for name, sheet in sheets.items():
             write(0, top, f"{name}, on the training data", INK, size=TYPE_SIZE, weight="bold")
-            height = 2 * SIDE * sheet.height / sheet.width
+            width, height = np.array(sheet.size) * _POINTS_PER_INCH / PNG_DPI
             top += LEADING + height
-            axes = figure.add_axes((0, 1 - top / SIDE, 2, height / SIDE))
+            axes = figure.add_axes((0, 1 - top / SIDE, width / SIDE, height / SIDE))
             axes.imshow(sheet, interpolation="none")
             axes.set_axis_off()
     return figure
@@ -107,8 +120,10 @@ def _draw_scene(axes: Axes, scene: MarkedScene, pixels: np.ndarray | None) -> No
     else:
         height, width = np.array(pixels.shape[:2]) / max(pixels.shape[:2])
         axes.imshow(pixels, extent=(0, width, height, 0), interpolation="none")
-    for ends, colour in group_lines(scene.groups, boxes):
-        axes.plot(*ends.T, color=colour, linewidth=1)
+    for tree, colour in zip(scene.groups, itertools.cycle(GROUP_SHADES)):
+        for pair in tree:
+            ends = np.array([boxes[i].reshape(2, 2).mean(0) for i in pair])
+            axes.plot(*ends.T, color=colour, linewidth=1)
     frames = {i: boxes[i] + [-0.01, -0.01, 0.01, 0.01] for i in marked if i in boxes}
     middle = np.mean([frame[1] for frame in frames.values()] or [0])
     for i, (x1, y1, x2, y2) in frames.items():
