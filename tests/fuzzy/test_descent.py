@@ -35,6 +35,13 @@ def test_follows_torch_adam(decay):
     torch.testing.assert_close(ours, theirs)
 
 
+def test_a_parameter_with_gaps_in_its_memory():
+    table = torch.arange(1.0, 7.0).reshape(3, 2)
+    column = table[:, 0].detach().requires_grad_()
+    descend(lambda _: column.sum(), [([column], 0.5)], 1)
+    torch.testing.assert_close(table, torch.tensor([[0.5, 2], [2.5, 4], [4.5, 6]]))
+
+
 def test_stops_when_asked():
     first, _ = start()
     losses = descend(lambda _: first.sum(), [([first], 0.1)], 50, after_step=lambda n, _: n == 3)

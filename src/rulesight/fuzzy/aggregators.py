@@ -25,16 +25,21 @@ def mean(values: Tensor, dim: Axes = None, mask: Tensor | None = None) -> Tensor
     return values.where(mask, 0).sum(axes) / mask.sum(axes).clamp(min=1)
 
 
+def is_one_of(p: float | Tensor, *numbers: float) -> bool:
+    """An exponent that is a tensor may be learned, so it takes no shortcut."""
+    return not isinstance(p, Tensor) and p in numbers
+
+
 def power(values: Tensor, p: float) -> Tensor:
     """torch is quick at squares and cubes, and twenty times slower at other powers."""
-    if p in (4, 6, 8, 12):
+    if is_one_of(p, 4, 6, 8, 12):
         return power(values.square(), p // 2)
-    return values if p == 1 else values.pow(p)
+    return values if is_one_of(p, 1) else values.pow(p)
 
 
 def root(values: Tensor, p: float) -> Tensor:
     """The p-th root, with a gradient of 0 in place of infinity at 0."""
-    if p == 1:
+    if is_one_of(p, 1):
         return values
     zero = values == 0
     return values.masked_fill(zero, 1).pow(1 / p).masked_fill(zero, 0)
@@ -42,7 +47,7 @@ def root(values: Tensor, p: float) -> Tensor:
 
 def p_mean(values: Tensor, p: float, dim: Axes = None, mask: Tensor | None = None) -> Tensor:
     """Existential: from the mean at p = 1 towards the maximum as p grows."""
-    if mask is None and p == 2 and 0 < values.numel() <= _FEW:
+    if mask is None and is_one_of(p, 2) and 0 < values.numel() <= _FEW:
         # One operation in place of six, but slower for each value and less exact on long sums.
         norm: Tensor = torch.linalg.vector_norm(values, p, as_axes(dim))
         return norm / math.sqrt(values.numel() / norm.numel())

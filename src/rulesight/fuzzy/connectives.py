@@ -12,7 +12,7 @@ from torch import Tensor
 eps = 1e-4
 
 # A Python number would be made a tensor anew in each operation. These go with any device.
-_ONE, _MINUS_ONE, _EPS = (torch.tensor(number, device="cpu") for number in (1.0, -1.0, eps))
+_ONE, _MINUS_ONE, _EPS, _SCALED_EPS = torch.tensor([1, -1, eps, (1 - eps) * eps], device="cpu")
 
 
 def pi_0(x: Tensor) -> Tensor:
@@ -144,7 +144,17 @@ class Equiv(BinaryConnectiveOperator):
         self.implies_op = implies_op
 
     def __call__(self, x: Tensor, y: Tensor) -> Tensor:
-        return self.and_op(self.implies_op(x, y), self.implies_op(y, x))
+        both, implies = self.and_op, self.implies_op
+        stable_product = type(both) is AndProd and both.stable
+        if stable_product and type(implies) is ImpliesReichenbach and implies.stable:
+            return _pi_0_of_implication(x, y) * _pi_0_of_implication(y, x)
+        return both(implies(x, y), implies(y, x))
+
+
+def _pi_0_of_implication(x: Tensor, y: Tensor) -> Tensor:
+    """Of Reichenbach's stable one. That only scales ``pi_0(x)``, which is the smaller tensor."""
+    premise = torch.add(_SCALED_EPS, x, alpha=(1 - eps) ** 2)
+    return _unless_false(premise, y, stable=True)
 
 
 def is_built_in(operator: ConnectiveOperator) -> bool:

@@ -21,6 +21,8 @@ class _AdamGroup:
             parameter: (torch.zeros_like(parameter), torch.zeros_like(parameter), torch.zeros(()))
             for parameter in parameters
         }
+        # The fused step takes a third of the time, but reads memory as one block of real numbers.
+        self.fused = all(p.is_cpu and p.is_contiguous() and not p.is_complex() for p in self.states)
 
     def clear_gradients(self) -> None:
         for parameter in self.states:
@@ -39,7 +41,8 @@ class _AdamGroup:
             squares,
             [],
             counts,
-            foreach=True,
+            foreach=not self.fused,
+            fused=self.fused,
             amsgrad=False,
             beta1=0.9,
             beta2=0.999,
