@@ -12,7 +12,7 @@ from torch.nn import functional
 from rulesight import ltn
 from rulesight.data.scenes_file import no_garbage_collection
 from rulesight.errors import RulesightWarning
-from rulesight.ltn import deferred, pieces, recording, short_sums
+from rulesight.ltn import axes, deferred, pieces, recording, short_sums
 from rulesight.ltn import fuzzy_ops as ops
 
 Forall = ltn.Quantifier(ops.AggregPMeanError(), "f")
@@ -24,7 +24,8 @@ def everything_is_large(monkeypatch):
     monkeypatch.setattr(recording, "MIN_RECORDED_ROWS", 2)
     monkeypatch.setattr(deferred, "MIN_DEFERRED_SIZE", 2)
     monkeypatch.setattr(pieces, "PIECE_SIZE", 10)
-    monkeypatch.setattr(short_sums, "_MANY_ROWS", 2)
+    monkeypatch.setattr(short_sums, "MANY_ROWS", 2)
+    monkeypatch.setattr(axes, "MANY_ROWS", 2)
     torch.manual_seed(0)
 
 
@@ -56,6 +57,26 @@ def written_into(m, u, v):
     return (u + before).sum(1)
 
 
+def partly_without_gradients(m, u, v):
+    hidden = m.linear(u)
+    with torch.no_grad():
+        scale = hidden.abs()
+    return (hidden * scale * v).sum(1)
+
+
+def by_frequency(m, u, v):
+    return functional.embedding((u > v).long(), m.linear.weight, scale_grad_by_freq=True).sum(
+        (1, 2)
+    )
+
+
+def sliced_by_a_tensor(m, u, v):
+    width = torch.tensor(1)
+    part = (u * v)[:, :width]
+    width += 1
+    return part.sum(1)
+
+
 ROWWISE = [
     lambda m, u, v: m.linear(u - v).square().sum(dim=1),
     lambda m, u, v: torch.cat([u, m.linear(v)], 1).mean(-1, keepdim=True),
@@ -83,6 +104,9 @@ ACROSS_ROWS = [
     lambda m, u, v: u[0, 0] * v[:, 0].flip(0),
     lambda m, u, v: u[:, 0] if v.sum() > 0 else v[:, 0],
     written_into,
+    partly_without_gradients,
+    by_frequency,
+    sliced_by_a_tensor,
 ]
 
 
@@ -116,7 +140,7 @@ def both_ways(model, learned, finish):
 @pytest.mark.parametrize("learned", [False, True])
 def test_against_plain_rows(body, learned):
     for finish in (
-        lambda x, y, atom: atom,
+        whole,
         lambda x, y, atom: Forall([x, y], Not(atom), [x, y], close),
         lambda x, y, atom: Forall(y, Not(atom), [y, x], close),
         lambda x, y, atom: Forall([x, y], atom, x, lambda x: x.value[:, 0] > x.value[:, 0].mean()),
@@ -126,15 +150,36 @@ def test_against_plain_rows(body, learned):
         assert model.calls == 1
 
 
+def whole(x, y, atom):
+    return atom
+
+
 @pytest.mark.filterwarnings("ignore:.*torch.jit")
-def test_code_that_needs_real_tensors_is_run_again_and_named_if_it_has_a_state():
+def test_code_that_needs_real_tensors_runs_once():
+    traced = torch.jit.trace(lambda u: u * 2, torch.ones(1))
+    compiled = torch.compile(lambda u: u * 2, backend="eager")
+    for body in (
+        lambda m, u, v: Reversed.apply(m.linear(u * v)).sum(1),
+        lambda m, u, v: traced(u * v).sum(1),
+        lambda m, u, v: compiled(u * v).sum(1),
+    ):
+        model = Pairs(body)
+        assert not both_ways(model, True, whole) and model.calls == 1
+    model = Pairs(ROWWISE[0])
+    model.linear.register_full_backward_hook(lambda _, inputs, outputs: (-inputs[0],))
+    assert not both_ways(model, True, whole) and model.calls == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_such_code_that_is_out_of_sight_runs_again_and_is_named_if_it_has_a_state(monkeypatch):
+    monkeypatch.setattr(recording, "needs_real_tensors", lambda _: False)
     traced = torch.jit.trace(lambda u: u * 2, torch.ones(1))
     for body in (
         lambda m, u, v: Reversed.apply(m.linear(u * v)).sum(1),
         lambda m, u, v: traced(u * v).sum(1),
     ):
         with pytest.warns(RulesightWarning, match="twice"):
-            both_ways(Pairs(body), True, lambda x, y, atom: atom)
+            both_ways(Pairs(body), True, whole)
     x, y = (ltn.Variable(name, torch.rand(3, 1, requires_grad=True)) for name in "xy")
     with warnings.catch_warnings(action="error"):
         ltn.Predicate(func=lambda u, v: Reversed.apply(u * v))(x, y).value.sum().backward()
@@ -146,14 +191,27 @@ def test_code_that_needs_real_tensors_is_run_again_and_named_if_it_has_a_state()
 def test_what_changes_after_the_call_does_not_reach_it():
     model, points = Pairs(ROWWISE[0]), torch.randn(4, 3)
     x, y = ltn.Variable("x", points), ltn.Variable("y", points)
-    seen = []
-    model.linear.register_forward_hook(lambda *call: seen.append(call[-1]))
-    expected = ltn.Predicate(model)(x, y).value
-    activations, later = seen[0].clone(), ltn.Predicate(model)(x, y)
+    expected, later = ltn.Predicate(model)(x, y).value, ltn.Predicate(model)(x, y)
+    negated = Not(later)
     with torch.no_grad(), torch.autocast("cpu"):
         model.linear.weight.data.zero_(), points.zero_()
         assert torch.equal(later.value, expected) and later.value.requires_grad
-        assert torch.equal(seen[1], activations)
+        later.value.zero_()
+        assert torch.equal(negated.value, 1 - expected)
+
+
+def test_an_activation_that_a_hook_keeps_is_part_of_the_result():
+    model, points = Pairs(ROWWISE[0]), torch.randn(4, 3)
+    x, y = ltn.Variable("x", points), ltn.Variable("y", points)
+    seen = []
+    model.linear.register_forward_hook(lambda *call: seen.append(call[-1]))
+    truth = Forall([x, y], ltn.Predicate(model)(x, y)).value
+    seen[0].register_hook(torch.zeros_like)
+    truth.backward()
+    assert not model.linear.weight.grad.any()
+    with pytest.raises(RuntimeError, match="give it x"):  # which would lose its gradient
+        Reversed.apply(seen[0])
+    assert Reversed.apply(seen[0][:]).requires_grad
 
 
 def test_a_guard_spares_the_rows_that_it_excludes():

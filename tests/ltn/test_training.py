@@ -1,3 +1,5 @@
+import types
+
 import pytest
 import torch
 from torch import nn
@@ -46,6 +48,9 @@ def test_minibatches_keep_rows_together_and_cover_each_epoch():
         ltn.minibatches(4, a=torch.arange(10), b=torch.arange(9))
 
 
+config = types.ModuleType("config")
+
+
 class Net(nn.Module):
     shared_calls = 0
 
@@ -54,6 +59,9 @@ class Net(nn.Module):
         self.quirk, self.calls = quirk, 0
         self.first, self.norm, self.last = nn.Linear(2, 3), nn.BatchNorm1d(3), nn.Linear(3, 1)
         self.alias = self.last.weight.detach()
+        self.count = torch.zeros(())
+        if quirk == "backward hook":
+            self.last.register_full_backward_hook(lambda _, inputs, outputs: (-inputs[0],))
         if quirk == "gradient hook":
             self.last.weight.register_hook(torch.zeros_like)
 
@@ -72,6 +80,14 @@ class Net(nn.Module):
             case "class counter":
                 Net.shared_calls += 1
                 hidden = hidden / Net.shared_calls
+            case "module counter":
+                config.calls += 1
+                hidden = hidden / (2 if 3 < config.calls < 12 else 1)
+            case "data counter":
+                self.count.data += 1
+                hidden = hidden / (2 if 3 < self.count < 12 else 1)
+            case "hook if needed" if hidden.requires_grad:
+                hidden.register_hook(torch.neg)
             case "branch":
                 hidden = hidden if hidden.sum() > 0 else -hidden
             case "alias":
@@ -80,12 +96,14 @@ class Net(nn.Module):
 
 
 STATELESS = ["plain", "batch mean"]
-QUIRKS = [*STATELESS, "dropout", "batch norm", "counter", "class counter", "branch", "alias"]
+COUNTERS = ["counter", "class counter", "module counter", "data counter"]
+HOOKS = ["gradient hook", "backward hook", "hook if needed"]
+QUIRKS = [*STATELESS, *COUNTERS, *HOOKS, "dropout", "batch norm", "branch", "alias"]
 
 
 def knowledge_with(quirk):
     torch.manual_seed(0)
-    Net.shared_calls = 0
+    Net.shared_calls = config.calls = 0
     return ltn.KnowledgeBase(
         "p(a). not p(b). forall X, Y in d where X \\= Y: p(X) -> p(Y) or p(b).",
         p=Net(quirk),
@@ -95,19 +113,29 @@ def knowledge_with(quirk):
     )
 
 
-@pytest.mark.parametrize("quirk", [*QUIRKS, "gradient hook"])
+@pytest.mark.parametrize("quirk", QUIRKS)
 def test_starts_side_by_side_end_as_they_would_in_turn(quirk, monkeypatch):
     def run():
         base = knowledge_with(quirk)
         result = ltn.fit(base.satisfaction, base._learners(), 6, rate=0.1, restarts=3, decay=True)
+        assert [type(weight) for weight in base.parameters()[-2:]] == [nn.Parameter, torch.Tensor]
         return result.restarts, result.history, base.parameters(), torch.rand(())
 
     descents = []
     monkeypatch.setattr(training, "descend", lambda *a, **k: descents.append(1) or descend(*a, **k))
     found = run()
     assert (len(descents) == 1) == (quirk in STATELESS)
-    monkeypatch.setattr(training, "side_by_side", lambda *_: None)
+    monkeypatch.setattr(training, "needs_real_tensors", lambda _: True)
     torch.testing.assert_close(found, run(), atol=1e-4, rtol=1e-4)
+
+
+def test_starts_on_a_diagonal_go_side_by_side(monkeypatch):
+    x, y = (ltn.Variable(name, torch.rand(4, 2)) for name in "xy")
+    p = ltn.Predicate.from_logits(nn.Linear(2, 1), "sigmoid")
+    forall, label = ltn.Quantifier(ltn.fuzzy_ops.AggregMean(), "f"), ltn.Constant(torch.tensor(0))
+    monkeypatch.delattr(training._Training, "_in_turn")
+    result = ltn.fit(lambda: forall(ltn.diag(x, y), p(y, label)).value, [p], 3, restarts=2)
+    assert result.history[0] < result.satisfaction
 
 
 def test_a_schedule_in_the_formula_is_called_once_a_step():

@@ -10,6 +10,7 @@ from torch import Tensor
 from rulesight.ltn.objects import LTNObject, require_objects
 
 Sizes = Mapping[str, int]
+MANY_ROWS = 4096  # from which a pass over them costs more than a few of torch's calls
 
 
 def joint_sizes(objects: Iterable[LTNObject]) -> dict[str, int]:
@@ -50,24 +51,16 @@ def longest_last(sizes: Sizes) -> list[str]:
 
 def as_rows(item: LTNObject, sizes: Sizes) -> Tensor:
     """One row for each combination of the variables: (combinations, *individual's shape)."""
-    value, count = item.value, math.prod(sizes.values())
-    individual = value.shape[len(item.free_vars) :]
+    value = item.value
     if not sizes:
-        rows = value.unsqueeze(0)
-    elif len(sizes) == len(item.free_vars) == 1:
-        rows = value
-    else:
-        value = align(value, item.free_vars, sizes)
-        if count > _MANY_ROWS and _packs_into_a_word(value, individual):
-            words = value.view(torch.int64).expand(*sizes.values(), 1)
-            value = words.contiguous().view(value.dtype)
-        else:
-            value = value.expand(*sizes.values(), *individual)
-        rows = value.reshape(count, *individual)
-    return rows.contiguous()
-
-
-_MANY_ROWS = 4096
+        return value.unsqueeze(0).contiguous()
+    if len(sizes) == len(item.free_vars) == 1:
+        return value.contiguous()
+    count, individual = math.prod(sizes.values()), value.shape[len(item.free_vars) :]
+    value = align(value, item.free_vars, sizes)
+    if count >= MANY_ROWS and _packs_into_a_word(value, individual):
+        value = value.view(torch.int64).expand(*sizes.values(), 1).contiguous().view(value.dtype)
+    return value.expand(*sizes.values(), *individual).contiguous().view(count, *individual)
 
 
 def _packs_into_a_word(value: Tensor, individual: torch.Size) -> bool:

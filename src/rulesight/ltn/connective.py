@@ -67,6 +67,5 @@ def truths_of(formula: LTNObject) -> Tensor:
 def as_deferred(formula: LTNObject) -> Deferred:
     if formula._deferred is not None:
         return formula._deferred
-    truths = truths_of(formula)
-    # A user's own tensor may change in place, by an optimiser's step, before it is read.
-    return Deferred.of(truths if formula._holds_truths else truths.clone(), joint_sizes([formula]))
+    # The tensor may change in place before it is read, as by an optimiser's step.
+    return Deferred.of(truths_of(formula).clone(), joint_sizes([formula]))

@@ -6,6 +6,7 @@ then, so its random numbers and side effects come when a program expects them.
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -46,6 +47,7 @@ class Deferred:
     def connecting(
         operator: Callable[..., Tensor], operands: Sequence[Deferred], sizes: Sizes
     ) -> Deferred:
+        operator = copy.deepcopy(operator)  # its settings may change before it is used
         leaves = tuple(leaf for operand in operands for leaf in operand.leaves)
         if not torch.is_grad_enabled():
             leaves = tuple(
@@ -62,8 +64,9 @@ class Deferred:
     def compute_whole(self) -> Tensor:
         order = longest_last(self.sizes) if self.operations else list(self.sizes)
         with torch.enable_grad():  # the leaves remember whether gradients were wanted
-            truths = self.compute(iter(self._aligned(order)))
-            return align(truths, order, self.sizes).contiguous()
+            truths = align(self.compute(iter(self._aligned(order))), order, self.sizes)
+            # A copy, since the reader may write into it, and other formulas share the leaves.
+            return truths.clone(memory_format=torch.contiguous_format)
 
     def where(self, positions: Mapping[str, Tensor]) -> Deferred:
         """Only the listed combinations of these variables, along one new and last axis."""

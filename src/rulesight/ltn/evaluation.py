@@ -21,7 +21,6 @@ from rulesight.ltn.pieces import Share, piece_size, sum_pieces
 from rulesight.ltn.scope import Individuals, Range, Scope
 
 MAX_BINDINGS = 2**25
-_MOST_JOINED = 32  # pieces, which bounds the size of their mask
 
 Argument = Individuals | Constant
 
@@ -118,23 +117,24 @@ class Evaluator:
             width = self.width(formula)
             if width > piece_size(self.world.device):
                 return self._quantify_in_pieces(formula, ranges, width, mean)
-        mask = self._passing(formula, ranges, scope)
-        values, mask, axes = self._instances(formula, ranges, scope, mask)
+        values, mask, axes = self._instances(formula, ranges, scope)
         return quantify(operator, formula.universal, values, axes, mask)
 
     def _quantify_in_pieces(
         self, formula: Quantified, ranges: list[Range], width: int, mean: PowerMean
     ) -> Tensor:
-        length = len(ranges[-1][1])
+        *others, (group, whole) = ranges
         # Twice the usual size, since each piece also pays for walking through the formula.
-        step = max(1, 2 * piece_size(self.world.device) * length // width)
+        step = max(1, 2 * piece_size(self.world.device) * len(whole) // width)
+        axis = sum(len(span) <= step for _, span in others)  # which keeps the longest last
         count = 0
 
         def pieces(share: Share) -> Iterator[Tensor]:
             nonlocal count
-            count, scope = 0, Scope(pieces=math.ceil(length / step), share=share)
-            for own, passing in self._cut(formula, ranges, step, scope):
-                values, mask, _ = self._instances(formula, own, scope, passing)
+            count, scope = 0, Scope(pieces=len(whole[::step]), share=share)
+            for start in whole[::step]:
+                own = [*others[:axis], (group, whole[start : start + step]), *others[axis:]]
+                values, mask, _ = self._instances(formula, own, scope)
                 if mask is None:
                     count += values.numel()
                 else:
@@ -144,34 +144,10 @@ class Evaluator:
         total = sum_pieces(pieces)
         return mean.from_total(total, count) if count else total + float(formula.universal)
 
-    def _cut(
-        self, formula: Quantified, ranges: list[Range], step: int, scope: Scope
-    ) -> Iterator[tuple[list[Range], Tensor | None]]:
-        """Each piece's ranges and guard. Pieces in which few pass are joined into one."""
-        *others, (group, whole) = ranges
-        axis = sum(len(span) <= step for _, span in others)
-
-        def over(span: range) -> list[Range]:
-            return [*others[:axis], (group, span), *others[axis:]]
-
-        masks: list[Tensor] = []
-        first, filled = 0, 0.0
-        for start in whole[::step]:
-            part = whole[start : start + step]
-            mask = self._passing(formula, over(part), scope)
-            if mask is None:
-                yield over(part), None
-                continue
-            shape = [1] * (len(ranges) - mask.dim()) + list(mask.shape)
-            shape[axis] = len(part)
-            masks.append(mask.expand(shape))
-            filled += max(int(mask.count_nonzero()) / mask.numel(), 0.5 / _MOST_JOINED)
-            if filled >= 0.5 or part.stop == whole.stop:
-                yield over(whole[first : part.stop]), torch.cat(masks, axis)
-                masks, first, filled = [], part.stop, 0.0
-
-    def _passing(self, formula: Quantified, ranges: list[Range], outer: Scope) -> Tensor | None:
-        """Where the guard holds, if there is one."""
+    def _instances(
+        self, formula: Quantified, ranges: list[Range], outer: Scope
+    ) -> tuple[Tensor, Tensor | None, tuple[int, ...]]:
+        """The body's truths, the mask of those that count, and the axes to aggregate."""
         bindings = math.prod(outer.shape) * math.prod(len(span) for _, span in ranges)
         if bindings > MAX_BINDINGS:
             raise RulesightError(
@@ -179,18 +155,9 @@ class Evaluator:
                 "Use fewer variables or smaller domains.",
                 formula.where,
             )
-        if formula.guard is None:
-            return None
-        return self.holds(formula.guard, outer.extended(ranges, self.world.device))
-
-    def _instances(
-        self, formula: Quantified, ranges: list[Range], outer: Scope, mask: Tensor | None
-    ) -> tuple[Tensor, Tensor | None, tuple[int, ...]]:
-        """The body's truths, the mask of those that count, and the axes to aggregate."""
-        if mask is None:
-            scope = outer.extended(ranges, self.world.device)
-        else:
-            scope, mask = outer.narrowed(ranges, mask)
+        scope, mask = outer.extended(ranges, self.world.device), None
+        if formula.guard is not None:
+            scope, mask = outer.narrowed(ranges, self.holds(formula.guard, scope))
         values = self.truth(formula.body, scope)
         count = len(scope.shape) - len(outer.shape)
         # Along outer axes that the body does not depend on, the result need not be repeated.

@@ -30,7 +30,8 @@ class LTNObject:
     _diagonals: tuple[Diagonal, ...] = ()
 
     def __init__(self, value: Tensor, var_labels: list[str]) -> None:
-        _require_tensor(value)
+        if not isinstance(value, Tensor):
+            raise TypeError(f"Expected a torch.Tensor, not {type(value).__name__}.")
         if not isinstance(var_labels, list) or not all(isinstance(v, str) for v in var_labels):
             raise TypeError(f"var_labels must be a list of strings, not {var_labels!r}.")
         self.value = value
@@ -77,6 +78,7 @@ class Variable(LTNObject):
             raise ValueError(f"Labels that start with '{DIAGONAL_PREFIX}' are kept for ltn.diag.")
         self.value = as_individuals(individuals, add_batch_dim)
         self.latent_var = var_label
+        self._diagonals = ()  # as undiag leaves it, so that using diag changes no state
 
 
 def as_individuals(rows: Tensor, add_batch_dim: bool = True) -> Tensor:
@@ -146,6 +148,6 @@ def check_formula(formula: LTNObject, role: str) -> None:
         check_values(formula.value, role=role)
 
 
-def _require_tensor(value: object) -> None:
-    if not isinstance(value, Tensor):
-        raise TypeError(f"Expected a torch.Tensor, not {type(value).__name__}.")
+def is_plain(tensor: Tensor) -> bool:
+    """Whether it is of no subclass with a behaviour of its own."""
+    return type(tensor) in (Tensor, torch.nn.Parameter)

@@ -6,6 +6,7 @@ of one piece, which fits the processor's cache, and nothing is computed twice.
 
 import functools
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import torch
@@ -39,14 +40,14 @@ def sum_pieces(pieces: Pieces) -> Tensor:
     beforehand, so that the gradient passes through that computation only once.
     """
     keep_freed_memory()
-    stand_ins: dict[Tensor, Tensor] = {}
+    detached: dict[Tensor, Tensor] = {}
 
     def share(tensor: Tensor) -> Tensor:
         if not tensor.requires_grad:
             return tensor
-        if tensor not in stand_ins:
-            stand_ins[tensor] = tensor.detach().requires_grad_()
-        return stand_ins[tensor]
+        if tensor not in detached:
+            detached[tensor] = tensor.detach().requires_grad_()
+        return detached[tensor]
 
     # Sums grow in place: small tensors that outlive their piece would fragment the heap.
     total = None
@@ -55,14 +56,17 @@ def sum_pieces(pieces: Pieces) -> Tensor:
         total = piece.detach().clone() if total is None else total.add_(piece.detach())
         if leaves := _leaves(piece):
             # The graph is kept for the parts that a predicate's closure shares with other pieces.
-            found = torch.autograd.grad(piece, leaves, retain_graph=True, materialize_grads=True)
+            with _without_hooks(leaves):
+                found = torch.autograd.grad(
+                    piece, leaves, retain_graph=True, materialize_grads=True
+                )
             for leaf, gradient in zip(leaves, found, strict=True):
                 if leaf in gradients:
                     gradients[leaf] += gradient
                 else:
                     gradients[leaf] = gradient.clone()
         del piece
-    origins = {stand_in: tensor for tensor, stand_in in stand_ins.items()}
+    origins = {copy: tensor for tensor, copy in detached.items()}
     inputs = [origins.get(leaf, leaf) for leaf in gradients]
     again = pieces if all(leaf in origins for leaf in gradients) else None
     result: Tensor = _KnownGradient.apply(total, list(gradients.values()), again, *inputs)
@@ -81,6 +85,19 @@ def _leaves(output: Tensor) -> list[Tensor]:
             if hasattr(node, "variable"):
                 leaves.append(node.variable)
     return leaves
+
+
+@contextmanager
+def _without_hooks(leaves: list[Tensor]) -> Iterator[None]:
+    """A weight's hooks are for its whole gradient, which they get in the final backward pass."""
+    saved = [(hooks, hooks.copy()) for leaf in leaves if (hooks := leaf._backward_hooks)]
+    for hooks, _ in saved:
+        hooks.clear()
+    try:
+        yield
+    finally:
+        for hooks, before in saved:
+            hooks.update(before)
 
 
 class _KnownGradient(torch.autograd.Function):

@@ -16,15 +16,11 @@ from torch import Tensor
 
 from rulesight.errors import RulesightWarning
 from rulesight.ltn.axes import Sizes, as_rows
-from rulesight.ltn.objects import LTNObject
+from rulesight.ltn.objects import LTNObject, is_plain
 from rulesight.ltn.pieces import keep_freed_memory, piece_size
+from rulesight.ltn.reach import State, needs_real_tensors
 from rulesight.ltn.short_sums import quick_short_sums
-from rulesight.ltn.state import State
-from rulesight.ltn.steps import (
-    Slot,
-    autocasts,
-)
-from rulesight.ltn.tape import StandIn, Tape, real_rows, run_on_stand_ins
+from rulesight.ltn.tape import Slot, Tape
 
 MIN_RECORDED_ROWS = 2**15
 _RAN_TWICE = (
@@ -91,14 +87,15 @@ def record(
     finish: Callable[[Tensor], Tensor],
 ) -> Any:
     """A ``Recording`` where that can save work; or else what the function gives for all rows."""
-    if not _is_worth_recording(arguments, sizes) or _is_compiled(function):
+    if not _is_worth_recording(arguments, sizes) or needs_real_tensors(function):
         return _on_all_rows(function, arguments, sizes)
-    # Compiled code and autograd.Functions need real tensors. Any other error comes again.
+    # Code that needs real tensors may have been out of sight. Any other error comes again.
     with suppress(Exception):
-        tape, output = run_on_stand_ins(function, arguments, sizes)
-        if tape is not None and output.numel() == len(output):
-            return Recording(tape, output.slot, finish, tape.arguments, sizes)
-        return real_rows(output) if isinstance(output, StandIn) else output
+        tape = Tape(arguments, sizes)
+        output = tape.run(function)
+        if isinstance(output, Slot):
+            return Recording(tape, output, finish, tape.arguments, sizes)
+        return output
     before = State(function)
     output = _on_all_rows(function, arguments, sizes)
     if before.has_changed():
@@ -127,19 +124,11 @@ def _is_worth_recording(arguments: Sequence[LTNObject], sizes: Sizes) -> bool:
     rows = math.prod(sizes.values())
     if rows < MIN_RECORDED_ROWS or _at_once.get():
         return False
-    device = arguments[0].value.device
+    device = arguments[0].value.device.type
     repeated = all(
         argument.shape()[: len(argument.free_vars)].numel() < rows for argument in arguments
     )
-    plain = all(type(argument.value) in (Tensor, torch.nn.Parameter) for argument in arguments)
-    return repeated and plain and device.type in ("cpu", "cuda") and not autocasts()
-
-
-def _is_compiled(function: Callable[..., Any]) -> bool:
-    """``torch.compile`` would take the stand-ins for part of the model."""
-    modules = function.modules() if isinstance(function, torch.nn.Module) else ()
-    return any(
-        hasattr(code, "_torchdynamo_orig_callable")
-        for module in modules
-        for code in (module.forward, module._compiled_call_impl, getattr(module, "func", None))
+    plain = all(is_plain(argument.value) for argument in arguments)
+    return (
+        repeated and plain and device in ("cpu", "cuda") and not torch.is_autocast_enabled(device)
     )

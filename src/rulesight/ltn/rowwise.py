@@ -3,9 +3,10 @@
 The lists need not be complete: an operation that is missing only loses a shortcut.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import torch
 from torch import Tensor
 
 _ELEMENTWISE = """
@@ -58,6 +59,18 @@ def is_rowwise(
     return _is_rowwise_layer(name, arguments, options, others)
 
 
+def reshaped_row(
+    reshape: Callable[..., Tensor], arguments: Sequence[Any], options: Mapping[str, Any]
+) -> torch.Size | None:
+    """The new shape of one row, if the first argument's rows stay rows in a new tensor."""
+    if not arguments or reshape.__name__.endswith("_"):
+        return None
+    blank = torch.empty(arguments[0].shape, dtype=arguments[0].dtype, device="meta")
+    result = reshape(blank, *arguments[1:], **options)
+    kept = result.shape[:1] == blank.shape[:1] and result.dtype == blank.dtype and result.numel()
+    return result.shape[1:] if kept else None
+
+
 def _spares_rows(dim: object, rank: int) -> bool:
     axes = dim if isinstance(dim, tuple | list) else [dim]
     return bool(axes) and all(type(axis) is int and axis % rank != 0 for axis in axes)
@@ -76,12 +89,17 @@ def _is_rowwise_layer(
         case "dropout" | "batch_norm", _:
             return options.get("training") is False
         case "embedding", _:
-            return options.get("max_norm", True) is None
+            return options.get("max_norm", True) is None and not options["scale_grad_by_freq"]
         case "getitem", (tuple([first, *rest]),):
-            plain = all(index is None or type(index) in (int, slice) for index in rest)
             every_row = len(rest) < rank if first is ... else _is_everything(first)
-            return plain and every_row and not weights
+            return every_row and all(map(_is_plain, rest))
     return False
+
+
+def _is_plain(index: object) -> bool:
+    """Not a list or a tensor, which may also change before it is used."""
+    parts = (index.start, index.stop, index.step) if isinstance(index, slice) else [index]
+    return all(part is None or type(part) is int for part in parts)
 
 
 def _is_everything(index: object) -> bool:

@@ -13,7 +13,8 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-_MANY_ROWS = 4096
+from rulesight.ltn.axes import MANY_ROWS
+
 _WIDTHS = (2, 3, 4)
 _SUMS = (torch.sum, Tensor.sum)
 _NORMS = (torch.norm, Tensor.norm, torch.linalg.norm, torch.linalg.vector_norm)
@@ -33,7 +34,7 @@ def quick_short_sums(rows: Sequence[Tensor]) -> AbstractContextManager[Any]:
 
 
 def _is_short(rows: Tensor) -> bool:
-    many = rows.dim() == 2 and rows.shape[0] >= _MANY_ROWS and rows.shape[1] in _WIDTHS
+    many = rows.dim() == 2 and rows.shape[0] >= MANY_ROWS and rows.shape[1] in _WIDTHS
     return many and rows.is_cpu and rows.dtype == torch.float32 and not rows.requires_grad
 
 

@@ -1,109 +1,85 @@
 """Several starts of a small problem in one pass, where torch's cost is that of each call.
 
-The operations that lead from the weights to the satisfaction are written down once, and then
-played under ``vmap``. What does not depend on the weights is not computed again.
+The user's code runs under ``vmap``, while each weight stands for its stack of starts.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from rulesight.ltn.objects import check_values, unchecked_truths
+from rulesight.ltn.calls import mapped, name_of, tensors_in
+from rulesight.ltn.objects import check_values, is_plain, unchecked_truths
 from rulesight.ltn.recording import at_once
-from rulesight.ltn.steps import (
-    ABOUT_SHAPE,
-    Slot,
-    Step,
-    autocasts,
-    mapped,
-    name_of,
-    play,
-    tensors_in,
-)
 
 # The numbers in the largest tensor, over all the starts, beyond which one pass gains nothing.
 _MOST_NUMBERS = 2**19
-_ABOUT_KIND = ABOUT_SHAPE | {"requires_grad", "is_cpu", "is_meta", "is_floating_point"}
+# Under vmap no tensor seems to need a gradient, so code that asks would skip its hooks.
+_ABOUT_GRADIENTS = frozenset({"requires_grad", "grad_fn", "grad", "register_hook", "retain_grad"})
 
 
-class _Unrepeatable(BaseException):
-    """Not an Exception, so that the code being traced does not catch it."""
+class Trial(TorchFunctionMode):
+    """Watches an ordinary evaluation, to tell whether the starts can share one."""
 
-
-def side_by_side(
-    satisfaction: Callable[[], Tensor], weights: Sequence[Tensor], starts: int
-) -> Callable[[Sequence[Tensor]], Tensor] | None:
-    """A function from each weight's stack of starts to their satisfactions, if there can be one.
-
-    ``satisfaction`` must keep no state and draw no random numbers.
-    """
-    if any(weight._backward_hooks or weight._post_accumulate_grad_hooks for weight in weights):
-        return None
-    trace = _Trace(weights, _MOST_NUMBERS // starts)
-    try:
-        with torch.enable_grad(), at_once(), unchecked_truths() as truths, trace:
-            value = satisfaction().reshape(())
-    except _Unrepeatable:
-        return None
-    if id(value) not in trace.slots:
-        return None
-    steps = trace.steps
-    wanted = [trace.slots[id(one)].number for one in (value, *truths) if id(one) in trace.slots]
-
-    def one_start(*own: Tensor) -> list[Tensor]:
-        slots = play(steps, own)
-        return [slots[number] for number in wanted]
-
-    def every_start(stacks: Sequence[Tensor]) -> Tensor:
-        values: Tensor
-        values, *truths = torch.vmap(one_start)(*stacks)
-        check_values(*truths)
-        return values
-
-    return every_start
-
-
-class _Trace(TorchFunctionMode):
-    def __init__(self, weights: Sequence[Tensor], most_numbers: int) -> None:
+    def __init__(self, weights: Sequence[Tensor], starts: int) -> None:
         super().__init__()
-        self.steps: list[Step] = []
-        self.slots: dict[int, Slot] = {}
-        self._tensors: list[Tensor] = []  # held, so that no id is used again
-        self._most_numbers = most_numbers
-        self._add(weights)
+        self._most_numbers = _MOST_NUMBERS // starts
+        self.passed = all(
+            is_plain(weight) and not (weight._backward_hooks or weight._post_accumulate_grad_hooks)
+            for weight in weights
+        )
 
     def __torch_function__(
         self, operation: Any, types: Any, positional: Any = (), named: Any = None
     ) -> Any:
-        named = named or {}
-        given = tensors_in((positional, named))
-        follows = any(id(tensor) in self.slots for tensor in given)
-        if not follows or name_of(operation) in _ABOUT_KIND:
-            return operation(*positional, **named)
-        step = Step(operation, *mapped((positional, named), Tensor, self._kept))
-        result = operation(*positional, **named)
-        made = tensors_in(result)
-        # Without a tensor, Python has read a value or set a hook. Without gradients, this may
-        # be the inside of an autograd.Function.
-        if not made or not torch.is_grad_enabled() or autocasts():
-            raise _Unrepeatable
-        if any(tensor.numel() > self._most_numbers for tensor in (*given, *made)):
-            raise _Unrepeatable
-        self.steps.append(step)
-        self._add(made)
+        result = operation(*positional, **(named or {}))
+        large = any(one.numel() > self._most_numbers for one in tensors_in((positional, result)))
+        if large or (name_of(operation) in _ABOUT_GRADIENTS and result is not False):
+            self.passed = False
         return result
 
-    def _add(self, tensors: Sequence[Tensor]) -> None:
-        for tensor in tensors:
-            self.slots[id(tensor)] = Slot(len(self._tensors))
-            self._tensors.append(tensor)
 
-    def _kept(self, tensor: Tensor) -> Slot | Tensor:
-        if id(tensor) in self.slots:
-            return self.slots[id(tensor)]
-        if tensor.requires_grad:  # it may come from the weights, by a way that was not seen
-            raise _Unrepeatable
-        return tensor.clone()
+def side_by_side(
+    satisfaction: Callable[[], Tensor], weights: Sequence[Tensor], stacks: Sequence[Tensor]
+) -> Tensor:
+    """Each start's satisfaction. ``stacks`` has a row for each start, for each of the weights."""
+
+    def one_start(*own: Tensor) -> list[Tensor]:
+        with _replacing(weights, own), at_once(), unchecked_truths() as truths:
+            return [satisfaction(), *truths]
+
+    values: Tensor
+    values, *truths = torch.vmap(one_start)(*stacks)
+    check_values(*truths)
+    return values.flatten()
+
+
+@contextmanager
+def _replacing(weights: Sequence[Any], replacements: Sequence[Tensor]) -> Iterator[None]:
+    """Unlike ``functional_call``, this reaches tensors that belong to no module."""
+    kinds = [type(weight) for weight in weights]
+    for weight, replacement in zip(weights, replacements, strict=True):
+        weight.__class__, weight.replacement = _Replaced, replacement
+    try:
+        yield
+    finally:
+        for weight, kind in zip(weights, kinds, strict=True):
+            weight.__class__ = kind
+            del weight.replacement
+
+
+class _Replaced(Tensor):
+    replacement: Tensor
+
+    @classmethod
+    def __torch_function__(
+        cls, operation: Any, types: Any, positional: Any = (), named: Any = None
+    ) -> Any:
+        positional, named = mapped((positional, named or {}), cls, lambda one: one.replacement)
+        match positional:
+            case (rows, weight, Tensor() as bias) if operation is torch.nn.functional.linear:
+                return rows @ weight.t() + bias  # vmap's own form takes two more operations
+        return operation(*positional, **named)

@@ -56,7 +56,7 @@ class Function(_Symbol):
     def forward(self, *inputs: LTNObject, **kwargs: Any) -> LTNObject:
         require_objects(inputs, "The arguments of a Function")
         sizes = joint_sizes(inputs)
-        output = self._as_floats(self.model(*_rows(inputs), **kwargs))
+        output = self._as_floats(self.model(*(as_rows(one, sizes) for one in inputs), **kwargs))
         output = output.reshape((*sizes.values(), *output.shape[1:]))
         return derive(output, list(sizes), inputs, holds_truths=False)
 
@@ -78,29 +78,24 @@ class Predicate(_Symbol):
     @undiag_on_error
     def forward(self, *inputs: LTNObject, **kwargs: Any) -> LTNObject:
         require_objects(inputs, "The arguments of a Predicate")
-        sizes, subjects = joint_sizes(inputs), self._subjects(inputs)
-        model = functools.partial(self.model, **kwargs) if kwargs else self.model
-        if subjects is inputs:  # only then is the model's output the truths
-            output = record(model, inputs, sizes, self._checked)
-        else:
-            output = model(*_rows(subjects))
-        if isinstance(output, Recording):
-            return derive(Deferred.of(output, sizes), list(sizes), inputs, holds_truths=True)
-        truths = self._checked(self._truths(self._as_floats(output), inputs, sizes))
+        sizes = joint_sizes(inputs)
+        truths = self._truths(inputs, sizes, kwargs)
         return derive(truths, list(sizes), inputs, holds_truths=True)
 
-    def _subjects(self, inputs: Sequence[LTNObject]) -> Sequence[LTNObject]:
-        """The arguments that the model takes."""
-        return inputs
-
-    def _truths(self, output: Tensor, inputs: Sequence[LTNObject], sizes: Sizes) -> Tensor:
-        if output.numel() != (rows := math.prod(sizes.values())):
+    def _truths(
+        self, inputs: Sequence[LTNObject], sizes: Sizes, options: dict[str, Any]
+    ) -> Tensor | Deferred:
+        model = functools.partial(self.model, **options) if options else self.model
+        output = record(model, inputs, sizes, self._checked)
+        if isinstance(output, Recording):
+            return Deferred.of(output, sizes)
+        truths, shape = self._as_floats(output), tuple(sizes.values())
+        if truths.numel() != math.prod(shape):
             raise RuntimeError(
-                f"A predicate must give one truth for each of its {rows} rows, but gave shape "
-                f"{tuple(output.shape)}. For class scores, use ltn.Predicate.from_logits."
+                f"A predicate must give one truth for each of its {math.prod(shape)} rows, but "
+                f"gave shape {tuple(truths.shape)}. For class scores, use Predicate.from_logits."
             )
-        shape = tuple(sizes.values())
-        return output if output.shape == shape else output.reshape(shape)
+        return self._checked(truths if truths.shape == shape else truths.reshape(shape))
 
     def _checked(self, output: Tensor) -> Tensor:
         truths = self._as_floats(output)
@@ -115,23 +110,19 @@ class _Classifier(Predicate):
             raise ValueError(f"The activation is 'softmax' or 'sigmoid', not {activation!r}.")
         self.activation = activation
 
-    def _subjects(self, inputs: Sequence[LTNObject]) -> Sequence[LTNObject]:
+    def _truths(self, inputs: Sequence[LTNObject], sizes: Sizes, options: dict[str, Any]) -> Tensor:
         if len(inputs) < 2:
             raise TypeError("A predicate made from logits takes the model's inputs, then a label.")
-        return inputs[:-1]
-
-    def _truths(self, output: Tensor, inputs: Sequence[LTNObject], sizes: Sizes) -> Tensor:
-        if output.dim() != 2:
+        *subjects, label = inputs
+        own = joint_sizes(subjects)
+        logits = self._as_floats(self.model(*(as_rows(one, own) for one in subjects), **options))
+        if logits.dim() != 2:
             raise RuntimeError("The classifier must give logits of shape (rows, classes).")
-        own, label, classes = joint_sizes(inputs[:-1]), inputs[-1], output.shape[1]
-        chances = output.softmax(1) if self.activation == "softmax" else output.sigmoid()
+        classes = logits.shape[1]
+        chances = logits.softmax(1) if self.activation == "softmax" else logits.sigmoid()
         chances = align(chances.reshape(*own.values(), classes), list(own), sizes)
-        return (chances * align(_one_hot(label, classes), label.free_vars, sizes)).sum(-1)
-
-
-def _rows(inputs: Sequence[LTNObject]) -> list[Tensor]:
-    sizes = joint_sizes(inputs)
-    return [as_rows(item, sizes) for item in inputs]
+        chosen = align(_one_hot(label, classes), label.free_vars, sizes)
+        return self._checked((chances * chosen).sum(-1))
 
 
 def _one_hot(label: LTNObject, classes: int) -> Tensor:

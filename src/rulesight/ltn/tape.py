@@ -1,115 +1,126 @@
 """Runs a function of rows on stand-ins, and writes its row-wise operations down.
 
 The function's Python code runs once. The tape keeps copies of the weights that it reads. At
-any other operation, such as dropout or a batch's mean, the tape is played on all the rows and
-the function carries on with real tensors, as if nothing had been recorded.
+any other operation, such as dropout or a batch's mean, the tape stops: it is played on all the
+rows, and the function carries on with real tensors, as if nothing had been recorded.
 """
 
 from __future__ import annotations
 
 import math
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from rulesight.ltn.axes import Sizes, as_rows
+from rulesight.ltn.calls import mapped, name_of, tensors_in
 from rulesight.ltn.objects import LTNObject
-from rulesight.ltn.rowwise import RESHAPING, is_rowwise
+from rulesight.ltn.rowwise import RESHAPING, is_rowwise, reshaped_row
 from rulesight.ltn.short_sums import quick_short_sums
-from rulesight.ltn.steps import (
-    ABOUT_SHAPE,
-    Slot,
-    Step,
-    autocasts,
-    mapped,
-    name_of,
-    play,
-    tensors_in,
-)
 
 _SAMPLE_ROWS = 2
+_ABOUT_SHAPE = frozenset({"shape", "size", "dim", "ndim", "len", "numel", "dtype", "device"})
+_UNREADABLE = "An autograd.Function or compiled code cannot take a stand-in x; give it x[:]."
 
 
-def run_on_stand_ins(
-    function: Callable[..., Any], arguments: Sequence[LTNObject], sizes: Sizes
-) -> tuple[Tape | None, Any]:
-    """The function's output; and the tape, if that can still give the output for any rows."""
-    tape = Tape([LTNObject(a.value.clone(), list(a.free_vars)) for a in arguments], sizes)
-    firsts = [argument.value[(0,) * len(argument.free_vars)] for argument in tape.arguments]
-    try:
-        output = function(*(tape.stand_in(torch.stack([row] * _SAMPLE_ROWS)) for row in firsts))
-    finally:
-        tape.running = False
-    whole = isinstance(output, StandIn) and output.tape is tape and tape.real is None
-    return (tape if whole else None), output
+@dataclass(frozen=True)
+class Slot:
+    """Slots number the arguments, and then the tensors that each step gives."""
+
+    number: int
 
 
-@dataclass
 class Tape:
-    arguments: Sequence[LTNObject]
-    sizes: Sizes
-    with_gradients: bool = field(default_factory=torch.is_grad_enabled)
-    steps: list[Step] = field(default_factory=list)
-    samples: list[Tensor] = field(default_factory=list)  # each slot's first rows
-    real: list[Tensor] | None = None  # each slot's rows, once recording has had to stop
-    running: bool = True
+    def __init__(self, arguments: Sequence[LTNObject], sizes: Sizes) -> None:
+        self.arguments = [LTNObject(one.value.clone(), list(one.free_vars)) for one in arguments]
+        self.device = arguments[0].value.device
+        self.samples: list[Tensor] = []  # each slot's first rows
+        self.real: list[Tensor] = []  # each slot's rows, once the tape has stopped
+        self._sizes = sizes
+        self._with_gradients = torch.is_grad_enabled()
+        self._steps: list[tuple[Callable[..., Any], Any]] = []
+        self._stand_ins: list[weakref.ref[StandIn]] = []
 
-    @property
-    def device(self) -> torch.device:
-        return self.arguments[0].value.device
+    def run(self, function: Callable[..., Any]) -> Any:
+        """The slot of the function's output, if that is a number for each row that can wait.
 
-    def stand_in(self, sample: Tensor) -> StandIn:
-        shape = (math.prod(self.sizes.values()), *sample.shape[1:])
-        made: StandIn = Tensor._make_wrapper_subclass(
-            StandIn, shape, dtype=sample.dtype, device=sample.device
-        )
-        made.tape, made.slot = self, Slot(len(self.samples))
-        self.samples.append(sample)
-        return made
+        Otherwise the output itself.
+        """
+        firsts = [one.value[(0,) * len(one.free_vars)] for one in self.arguments]
+        output = function(*(self._stand_in(torch.stack([row] * _SAMPLE_ROWS)) for row in firsts))
+        if isinstance(output, StandIn) and output.tape is self:
+            output = output.slot
+        if any(stand_in() is not None for stand_in in self._stand_ins):
+            self._stop()  # The function or a hook has kept one, which must be part of the result.
+        if isinstance(output, Slot) and (self.real or self.samples[output.number][0].numel() != 1):
+            return self.real_rows(output)
+        return output
 
     def is_recording(self) -> bool:
-        same_mode = self.with_gradients == torch.is_grad_enabled()
-        return self.running and self.real is None and same_mode and not autocasts()
+        same_mode = self._with_gradients == torch.is_grad_enabled()
+        return not self.real and same_mode and not torch.is_autocast_enabled(self.device.type)
 
-    def record(self, operation: Callable[..., Any], arguments: Any) -> Any:
+    def record(self, operation: Callable[..., Any], positional: Any, named: Any) -> Any:
         def kept(tensor: Tensor) -> Slot | Tensor:
             return tensor.slot if isinstance(tensor, StandIn) else tensor.clone()
 
-        step = Step(operation, *mapped(arguments, Tensor, kept))
-        result = step.perform(self.samples)
-        self.steps.append(step)
-        return mapped(result, Tensor, self.stand_in)
+        operands = mapped((positional, named), Tensor, kept)
+        result = _perform(operation, operands, self.samples)
+        self._steps.append((operation, operands))
+        return mapped(result, Tensor, self._stand_in)
 
     def play(self, arguments: Sequence[LTNObject], sizes: Sizes) -> list[Tensor]:
         """Every slot's rows. The function may write into its own, so they are never views."""
-        inputs = []
+        slots = []
         for argument in arguments:
             rows = as_rows(argument, sizes)
-            inputs.append(rows.clone() if rows.numel() == argument.value.numel() else rows)
-        with quick_short_sums(inputs):
-            return play(self.steps, inputs)
+            slots.append(rows.clone() if rows.numel() == argument.value.numel() else rows)
+        with quick_short_sums(slots):
+            for operation, operands in self._steps:
+                slots += tensors_in(_perform(operation, operands, slots))
+        return slots
 
-    def all_rows(self, slot: Slot) -> Tensor:
-        if self.real is None:
-            with self.as_when_called():
-                self.real = self.play(self.arguments, self.sizes)
+    def real_rows(self, slot: Slot) -> Tensor:
+        self._stop()
         rows = self.real[slot.number]
-        if self.running and rows.requires_grad and not torch.is_grad_enabled():
-            raise RuntimeError("An autograd.Function would pass no gradient to a stand-in.")
+        # Forward-mode gradients are off inside an autograd.Function, and not under no_grad.
+        if rows.requires_grad and not torch._C._is_fwd_grad_enabled():
+            raise RuntimeError(_UNREADABLE)
         return rows
 
     @contextmanager
     def as_when_called(self) -> Iterator[None]:
         with (
             torch.inference_mode(False),
-            torch.set_grad_enabled(self.with_gradients),
+            torch.set_grad_enabled(self._with_gradients),
             torch.autocast(self.device.type, enabled=False),
         ):
             yield
+
+    def _stop(self) -> None:
+        if not self.real:
+            with self.as_when_called():
+                self.real = self.play(self.arguments, self._sizes)
+
+    def _stand_in(self, sample: Tensor) -> StandIn:
+        shape = (math.prod(self._sizes.values()), *sample.shape[1:])
+        made: StandIn = Tensor._make_wrapper_subclass(
+            StandIn, shape, dtype=sample.dtype, device=sample.device
+        )
+        made.tape, made.slot = self, Slot(len(self.samples))
+        self.samples.append(sample)
+        self._stand_ins.append(weakref.ref(made))
+        return made
+
+
+def _perform(operation: Callable[..., Any], operands: Any, slots: Sequence[Tensor]) -> Any:
+    positional, named = mapped(operands, Slot, lambda slot: slots[slot.number])
+    return operation(*positional, **named)
 
 
 class StandIn(Tensor):
@@ -123,37 +134,22 @@ class StandIn(Tensor):
         cls, operation: Any, types: Any, positional: Any = (), named: Any = None
     ) -> Any:
         named, name = named or {}, name_of(operation)
-        if name in ABOUT_SHAPE and positional and positional[0].tape.real is None:
-            with torch._C.DisableTorchFunctionSubclass():
-                return operation(*positional, **named)
+        if name in _ABOUT_SHAPE and positional and not positional[0].tape.real:
+            return super().__torch_function__(operation, types, positional, named)
 
         tensors = tensors_in((positional, named))
         rows = [tensor for tensor in tensors if isinstance(tensor, StandIn)]
         others = [tensor for tensor in tensors if not isinstance(tensor, StandIn)]
         tape = rows[0].tape
         if tape.is_recording() and all(tensor.tape is tape for tensor in rows):
-            if name in RESHAPING and not operation.__name__.endswith("_"):
-                shape = _reshaped(operation, positional, named, rows[0])
-                if shape is not None:
-                    return tape.record(torch.reshape, ((rows[0], (-1, *shape)), {}))
+            if name in RESHAPING:
+                if (shape := reshaped_row(operation, positional, named)) is not None:
+                    return tape.record(torch.reshape, (rows[0], (-1, *shape)), {})
             elif is_rowwise(name, positional, named, rows, others):
-                return tape.record(operation, (positional, named))
-        positional, named = mapped((positional, named), StandIn, real_rows)
+                return tape.record(operation, positional, named)
+        positional, named = mapped((positional, named), cls, lambda x: x.tape.real_rows(x.slot))
         return operation(*positional, **named)
 
     @classmethod
     def __torch_dispatch__(cls, *call: Any, **named: Any) -> Any:
-        raise RuntimeError("Compiled code cannot read a stand-in for rows; give it a clone().")
-
-
-def real_rows(stand_in: StandIn) -> Tensor:
-    return stand_in.tape.all_rows(stand_in.slot)
-
-
-def _reshaped(operation: Any, positional: Any, named: Any, rows: Tensor) -> torch.Size | None:
-    """The new shape of one row, if the rows stay rows."""
-    blank = torch.empty(rows.shape, dtype=rows.dtype, device="meta")
-    positional, named = mapped((positional, named), StandIn, lambda _: blank)
-    result: Tensor = operation(*positional, **named)
-    kept = result.shape[:1] == blank.shape[:1] and result.dtype == blank.dtype and result.numel()
-    return result.shape[1:] if kept else None
+        raise RuntimeError(_UNREADABLE)

@@ -1,18 +1,17 @@
 """Maximising satisfaction, from several starts."""
 
 import itertools
-import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from rulesight.errors import RulesightError
 from rulesight.fuzzy.descent import descend
-from rulesight.ltn.side_by_side import side_by_side
-from rulesight.ltn.state import State
+from rulesight.ltn.reach import State, needs_real_tensors
+from rulesight.ltn.side_by_side import Trial, side_by_side
 from rulesight.progress import progress
 
 Learner = nn.Module | Tensor
@@ -67,11 +66,6 @@ def fit(
     return Fit(max(scores), tuple(scores), tuple(best_history))
 
 
-class _End(NamedTuple):
-    state: list[Tensor]
-    history: list[float]
-
-
 @dataclass(frozen=True)
 class _Training:
     """``state`` is the parameters, and then the buffers."""
@@ -87,17 +81,18 @@ class _Training:
 
     def each(self, starts: Iterable[list[Tensor]], count: int) -> Iterator[list[float]]:
         """Leaves the state as each start ends, and gives its satisfaction at each step."""
-        if count == 1:
+        code = [self.satisfaction, self.learners]
+        if count == 1 or needs_real_tensors(code):
             return self._in_turn(starts)
-        before = State([self.satisfaction, self.learners])
-        with torch.enable_grad():
+        before = State(code)
+        with torch.enable_grad(), Trial(self.state, count) as trial:
             first = self.satisfaction()
-        if before.has_changed():
+        if not trial.passed or before.has_changed():
             return self._in_turn(starts, first)
-        if together := side_by_side(self.satisfaction, self.state, count):
-            starts = list(starts)
-            if ends := self._all_at_once(together, starts):
-                return map(self._take_up, ends)
+        starts = list(starts)
+        # vmap cannot run all code. A real error comes again when the starts take turns.
+        with suppress(Exception):
+            return self._all_at_once(starts)
         return self._in_turn(starts)
 
     def _in_turn(self, starts: Iterable[list[Tensor]], *computed: Tensor) -> Iterator[list[float]]:
@@ -112,38 +107,32 @@ class _Training:
                 _restore(self.state, start)
             yield [1 - value for value in self._descend(loss, self.parameters, 1)]
 
-    def _take_up(self, end: _End) -> list[float]:
-        _restore(self.state, end.state)
-        return end.history
-
-    def _all_at_once(
-        self, together: Callable[[Sequence[Tensor]], Tensor], starts: list[list[Tensor]]
-    ) -> list[_End]:
-        """Each start's end and history; or nothing, if ``vmap`` cannot run the user's code."""
+    def _all_at_once(self, starts: list[list[Tensor]]) -> Iterator[list[float]]:
         stacks = [torch.stack(tensors) for tensors in zip(*starts, strict=True)]
         learned = [stack.requires_grad_() for stack in stacks[: len(self.parameters)]]
-        histories = []
+        by_step = []
 
         def loss() -> Tensor:
-            values = together(stacks)
-            histories.append(values.tolist())
+            values = side_by_side(self.satisfaction, self.state, stacks)
+            by_step.append(values.tolist())
             return -values.sum()
 
-        try:
-            self._descend(loss, learned, len(starts))
-            with torch.no_grad():
-                finals = together(stacks).tolist()
-        except Exception:  # a real error comes again when the starts take turns
-            return []
-        ends = []
-        for number, final in enumerate(finals):
-            state = [stack[number].detach() for stack in stacks]
-            _restore(self.state, state)
-            with torch.no_grad():
-                if not math.isclose(self.satisfaction().item(), final, abs_tol=1e-5):
-                    return []  # the code reads its weights or a state in a way that was not seen
-            ends.append(_End(state, [values[number] for values in histories]))
-        return ends
+        def take_up(number: int) -> list[float]:
+            _restore(self.state, [stack[number] for stack in stacks])
+            return [values[number] for values in by_step]
+
+        @torch.no_grad()
+        def check_against_turns() -> None:
+            """They differ where the code reads a weight by another name, such as a view of it."""
+            for number, value in enumerate(side_by_side(self.satisfaction, self.state, stacks)):
+                take_up(number)
+                if not abs(self.satisfaction() - value) < 1e-5:
+                    raise RuntimeError("A start has another satisfaction when it is alone.")
+
+        check_against_turns()
+        self._descend(loss, learned, len(starts))
+        check_against_turns()
+        return map(take_up, range(len(starts)))
 
     def _descend(
         self, loss: Callable[[], Tensor], learned: list[Tensor], width: int
