@@ -2,13 +2,12 @@
 
 Run as ``python benchmarks/ltn_speed.py [steps] [starts] [guard] [memory]``. Each program has a
 process of its own, so that none inherits another's heap. They take short turns, and each one's
-median counts. ``--cpu`` measures processor time on one thread, for a machine that is busy.
+best time counts. ``--cpu`` measures processor time on one thread, for a machine that is busy.
 """
 
 import argparse
 import importlib
 import resource
-import statistics
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -20,6 +19,8 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+
+from rulesight.ltn.pieces import keep_freed_memory
 
 RADIUS = 0.23  # one pair in a hundred is this close
 TURN_SECONDS = 0.15
@@ -129,6 +130,8 @@ def best_start(satisfaction: Callable[[], Tensor], modules: nn.Module, steps: in
 def prepared(program: Program) -> tuple[Callable[[], Any], float]:
     """The work to time, and the satisfaction that it first gives."""
     ltn = importlib.import_module("ltn" if program.form == "LTNtorch" else "rulesight.ltn")
+    # Left to chance, the state of the heap makes LTNtorch up to twice as slow at 512 points.
+    keep_freed_memory()
     torch.manual_seed(0)
     points, labels = 4 * torch.rand(program.points, 2), torch.eye(2)
     data = {"points": points, "partners": points.roll(1, 0), "labels": labels}
@@ -168,7 +171,7 @@ def take_turn(program: Program, cpu: bool) -> tuple[list[float], float, float]:
 
 
 def race(programs: Sequence[Program], turns: int, cpu: bool) -> list[tuple[float, float, float]]:
-    """For each program its median seconds, its satisfaction and its peak memory."""
+    """For each program its least seconds, its satisfaction and its peak memory."""
     with ExitStack() as stack:
         pools = [
             stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"))) for _ in programs
@@ -179,7 +182,7 @@ def race(programs: Sequence[Program], turns: int, cpu: bool) -> list[tuple[float
             for _ in range(turns)
         ]
     return [
-        (statistics.median(t for times, _, _ in own for t in times), own[0][1], own[-1][2])
+        (min(t for times, _, _ in own for t in times), own[0][1], own[-1][2])
         for own in zip(*rounds, strict=True)
     ]
 
@@ -205,7 +208,7 @@ def against_ltntorch(work: str, program: Program, target: str, turns: int, cpu: 
 def steps(cpu: bool) -> list[Row]:
     return [
         *against_ltntorch("LTN step", Program("", "plain", 19), "2×", 12, cpu),
-        *against_ltntorch("LTN step", Program("", "plain", 512), "3×", 8, cpu),
+        *against_ltntorch("LTN step", Program("", "plain", 512), "3×", 20, cpu),
         *against_ltntorch("LTN step", Program("", "plain", 2048), "10×", 3, cpu),
         *against_ltntorch("LTN step, diagonal", Program("", "diagonal", 10_000), "", 4, cpu),
     ]

@@ -57,7 +57,6 @@ def main(arguments: list[str] | None = None) -> float:
     knowledge = ltn.KnowledgeBase(
         AXIOMS,
         # A low p lets every reading of a sum share the gradient while none stands out yet.
-        # Only one reading is right, so even a perfect reader satisfies the axiom to about 0.2.
         semantics=ltn.Semantics(exists=ltn.fuzzy_ops.AggregPMean(p=1)),
         shows=ltn.Predicate.from_logits(reader),
         add_up=lambda a, b, total: a + b == total,
@@ -72,6 +71,12 @@ def main(arguments: list[str] | None = None) -> float:
     accuracy = (guesses == digits[test]).float().mean().item()
     print(f"Accuracy on {len(test)} unseen images: {accuracy:.3f}")
     print("Satisfaction of each start:", *(f"{value:.4f}" for value in fit.restarts))
+    readings = 10 - (pairs["sums"] - 9).abs()  # the pairs of digits that give each sum
+    perfect = 1 - (1 - 1 / readings).square().mean().sqrt()
+    print(
+        f"A perfect reader would reach {perfect:.4f}, since 'exists' here is the mean over "
+        "all the readings of a sum, and only one is right."
+    )
     options.output.mkdir(parents=True, exist_ok=True)
     path = options.output / "digits.png"
     plot(images[test], digits[test], guesses, fit).savefig(path)
@@ -80,4 +85,5 @@ def main(arguments: list[str] | None = None) -> float:
 
 
 if __name__ == "__main__":
+    torch.set_num_threads(1)  # on tensors this small, more threads only wait for each other
     main()

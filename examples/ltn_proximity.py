@@ -91,4 +91,5 @@ def main(arguments: list[str] | None = None) -> ltn.Fit:
 
 
 if __name__ == "__main__":
+    torch.set_num_threads(1)  # on tensors this small, more threads only wait for each other
     main()
