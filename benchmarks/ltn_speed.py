@@ -1,8 +1,9 @@
 """Training on the proximity knowledge base, side by side with LTNtorch.
 
 Run as ``python benchmarks/ltn_speed.py [steps] [starts] [guard] [memory]``. Each program has a
-process of its own, so that none inherits another's heap. They take short turns, and each one's
-best time counts. ``--cpu`` measures processor time on one thread, for a machine that is busy.
+process of its own, so that none inherits another's heap. They take short turns, and each
+turn's best time counts. A ratio is the median over the rounds, so that a slow spell of the machine
+falls on both sides. ``--cpu`` measures processor time on one thread, for a machine that is busy.
 """
 
 import argparse
@@ -15,6 +16,7 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import cache
 from multiprocessing import get_context
+from statistics import median
 from typing import Any, NamedTuple
 
 import torch
@@ -45,6 +47,12 @@ class Program(NamedTuple):
     points: int
     learns_similarity: bool = False
     steps: int = 0
+
+
+class Result(NamedTuple):
+    seconds: list[float]  # in each round
+    satisfaction: float
+    gigabytes: float
 
 
 class Membership(nn.Module):
@@ -154,8 +162,8 @@ def prepared(program: Program) -> tuple[Callable[[], Any], float]:
     return (searches[program.form] if steps else step), step().item()
 
 
-def take_turn(program: Program, cpu: bool) -> tuple[list[float], float, float]:
-    """The seconds of each repetition, the satisfaction to compare, and the peak memory in GB."""
+def take_turn(program: Program, cpu: bool) -> tuple[float, float, float]:
+    """The best repetition's seconds, the satisfaction to compare, and the peak memory in GB."""
     if cpu:
         torch.set_num_threads(1)
     clock = time.process_time if cpu else time.perf_counter
@@ -167,11 +175,10 @@ def take_turn(program: Program, cpu: bool) -> tuple[list[float], float, float]:
         times.append(clock() - start)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     gigabytes = peak / (1e9 if sys.platform == "darwin" else 1e9 / 1024)
-    return times, result if program.steps else value, gigabytes
+    return min(times), result if program.steps else value, gigabytes
 
 
-def race(programs: Sequence[Program], turns: int, cpu: bool) -> list[tuple[float, float, float]]:
-    """For each program its least seconds, its satisfaction and its peak memory."""
+def race(programs: Sequence[Program], turns: int, cpu: bool) -> list[Result]:
     with ExitStack() as stack:
         pools = [
             stack.enter_context(ProcessPoolExecutor(1, get_context("spawn"))) for _ in programs
@@ -182,13 +189,15 @@ def race(programs: Sequence[Program], turns: int, cpu: bool) -> list[tuple[float
             for _ in range(turns)
         ]
     return [
-        (min(t for times, _, _ in own for t in times), own[0][1], own[-1][2])
+        Result([seconds for seconds, _, _ in own], own[0][1], own[-1][2])
         for own in zip(*rounds, strict=True)
     ]
 
 
-def ratio(seconds: float, baseline: float) -> str:
-    return f"{1000 * seconds:,.2f} ms against {1000 * baseline:,.2f} ms: {baseline / seconds:.1f}×"
+def ratio(ours: Result, baseline: Result) -> str:
+    times = median(slow / fast for slow, fast in zip(baseline.seconds, ours.seconds, strict=True))
+    first, second = (1000 * median(result.seconds) for result in (ours, baseline))
+    return f"{first:,.2f} ms against {second:,.2f} ms: {times:.1f}×"
 
 
 def require_equal(found: float, expected: float, tolerance: float) -> None:
@@ -197,11 +206,11 @@ def require_equal(found: float, expected: float, tolerance: float) -> None:
 
 
 def against_ltntorch(work: str, program: Program, target: str, turns: int, cpu: bool) -> list[Row]:
-    (theirs, expected, _), *ours = race([program._replace(form=f) for f in FORMS], turns, cpu)
+    theirs, *ours = race([program._replace(form=f) for f in FORMS], turns, cpu)
     rows = []
-    for form, (seconds, value, _) in zip(FORMS[1:], ours, strict=True):
-        require_equal(value, expected, 1e-3 if program.steps else 1e-5)
-        rows.append((f"{work}, {program.points:,} points, {form}", ratio(seconds, theirs), target))
+    for form, result in zip(FORMS[1:], ours, strict=True):
+        require_equal(result.satisfaction, theirs.satisfaction, 1e-3 if program.steps else 1e-5)
+        rows.append((f"{work}, {program.points:,} points, {form}", ratio(result, theirs), target))
     return rows
 
 
@@ -225,17 +234,17 @@ def guard(cpu: bool) -> list[Row]:
     programs = [Program(form, kind, 2048, True) for kind in ("plain", "guarded") for form in forms]
     results = race(programs, 3, cpu)
     plain, guarded = results[: len(forms)], results[len(forms) :]
-    require_equal(guarded[0][1], guarded[1][1], 1e-5)
+    require_equal(guarded[0].satisfaction, guarded[1].satisfaction, 1e-5)
     work = "LTN step, a network on pairs, guarded to 1% against unguarded, 2,048 points"
     return [
-        (f"{work}, {form}", ratio(few[0], every[0]), "5×")
+        (f"{work}, {form}", ratio(few, every), "5×")
         for form, every, few in zip(forms, plain, guarded, strict=True)
     ]
 
 
 def memory(cpu: bool) -> list[Row]:
-    ((seconds, _, gigabytes),) = race([Program("text", "plain", 10_000)], 1, cpu)
-    figure = f"{seconds:.1f} s, {gigabytes:.2f} GB at the peak"
+    (result,) = race([Program("text", "plain", 10_000)], 1, cpu)
+    figure = f"{result.seconds[0]:.1f} s, {result.gigabytes:.2f} GB at the peak"
     return [("LTN step, 10,000 points as one batch, text", figure, "under 2 GB")]
 
 

@@ -20,6 +20,7 @@ _MOST_OBJECTS = 20_000
 _NEAR_OBJECTS = 2_000  # for a search that is made at each call of a predicate
 _VALUES = (type(None), type(...), int, float, complex, str, bytes, range, slice, np.generic)
 _CONSTANTS = (*_VALUES, torch.dtype, torch.device, ModuleType, PurePath, logging.Logger)
+_WITHOUT_PARTS = (*_CONSTANTS, Tensor, np.ndarray)
 _CONTAINERS = (dict, list, tuple, set, frozenset, deque)
 _LIBRARIES = sys.stdlib_module_names | {"rulesight", "torch", "numpy"}
 
@@ -82,7 +83,7 @@ def _reached(root: object, limit: int) -> list[Any]:
     """By attributes, closures and globals, the nearest first."""
     items, opened = [root], set()
     for item in items:  # which grows meanwhile
-        if not isinstance(item, (*_CONSTANTS, Tensor, np.ndarray)) and id(item) not in opened:
+        if not isinstance(item, _WITHOUT_PARTS) and id(item) not in opened:
             opened.add(id(item))
             items += itertools.islice(_parts(item) or (), limit - len(items))
     return items
