@@ -5,17 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import torch
 from PIL import Image, ImageDraw, ImageFont
 
 from benchmarks import unseen_figures
 from rulesight.perception import check
 from rulesight.perception.examples import Finish
-from rulesight.perception.overlaps import with_overlaps_reread
 from rulesight.perception.pyramid import Pyramid
 from rulesight.perception.sifting import distinct_by_pixels
 from rulesight.perception.sighting import box_overlaps
-from rulesight.perception.survey import Survey
 from rulesight.perception.things import Thing
 
 WHITE = (255, 255, 255)
@@ -94,6 +91,22 @@ CASES = {
             ("polygon", TRIANGLE, "cyan"),
         ],
         ["cyan triangle", "magenta pentagon", "white circle"],
+    ),
+    "a bar that another cuts in two": (
+        [("rectangle", (100, 180, 300, 240), "red"), ("ellipse", (170, 130, 230, 290), "blue")],
+        ["blue ellipse", "red rectangle"],
+    ),
+    "two bars of one colour, nearly in line": (
+        [("rectangle", (100, 100, 200, 150), "red"), ("rectangle", (180, 110, 280, 160), "red")],
+        ["red rectangle", "red rectangle"],
+    ),
+    "outlines within outlines": (
+        [
+            ("regular_polygon", (200, 200, 150), 4, 10, None, "green"),
+            ("regular_polygon", (200, 200, 80), 5, 17, None, "purple"),
+            ("ellipse", (165, 180, 235, 220), None, "blue", 3),
+        ],
+        ["blue ellipse", "green square", "purple pentagon"],
     ),
     "a thin arrow": (
         [
@@ -240,20 +253,6 @@ def test_a_gap_between_objects_goes_since_it_has_no_edge_of_its_own():
     assert distinct_by_pixels([*walls, gap], Pyramid(image)) == walls
 
 
-def test_a_half_seen_object_is_read_again_from_the_patch_of_its_paint(detector):
-    image = picture(
-        ("ellipse", (100, 100, 200, 200), "red"), ("ellipse", (170, 110, 250, 190), "blue")
-    )
-    survey, network = Survey(image, drawn=True), detector._network
-    with torch.inference_mode():
-        boxes = np.array([(100.0, 100, 200, 200), (170, 110, 250, 190)])
-        red, blue = network._things([survey.pyramid] * 2, boxes, np.ones(2))
-        survey.things = [replace(red, box=np.array([100.0, 130, 190, 200]), certainty=0.5), blue]
-        again, _ = with_overlaps_reread(survey, network._things, detector.vocabulary["shape"])
-    np.testing.assert_allclose(again.box, boxes[0], atol=8)  # Its right side is hidden.
-    assert again.certainty > 0.8
-
-
 def test_the_check_shows_a_nested_object_that_is_nearly_the_backgrounds_colour():
     image = picture(
         ("rectangle", (50, 50, 199, 199), "red"), ("rectangle", (58, 58, 191, 191), "ivory")
@@ -264,3 +263,18 @@ def test_the_check_shows_a_nested_object_that_is_nearly_the_backgrounds_colour()
 def test_a_figure_of_objects_too_faint_to_find_is_flagged(detector):
     faint = picture(("ellipse", (100, 100, 140, 140), (250, 250, 250)))
     assert detector.detect([faint, picture()]).unfamiliar.tolist() == [True, False]
+
+
+def test_where_two_translucent_shapes_overlap_is_no_third_one(detector):
+    image = Image.new("RGB", (400, 400), "white")
+    pen = ImageDraw.Draw(image, "RGBA")
+    pen.rectangle((100, 100, 220, 220), (255, 0, 0, 150))
+    pen.rectangle((170, 160, 290, 280), (0, 0, 255, 150))
+    detections = detector.detect([np.asarray(image)])
+    assert len(detections.vectors[0]) == 2
+
+
+def test_the_bands_of_a_gradient_are_no_objects(detector):
+    image = np.full((400, 400, 3), 255, np.uint8)
+    image[100:200, 100:300] = np.linspace((255, 0, 0), (120, 0, 0), 200)
+    assert len(detector.detect([image]).vectors[0]) == 1

@@ -13,6 +13,7 @@ _FAINTEST_INK = 20  # Levels.
 _FULL_INK = 0.85  # Of the thickest.
 _HALO = 0.35
 _THIN = 0.17  # Half the width of a stroke, over the longer side.
+_CLOSED = 0.85  # The share of its hull that a tile fills.
 _SOFT = 0.35  # The share of a blot whose ink is not full.
 
 
@@ -25,6 +26,10 @@ class Blot:
     mask: np.ndarray
     """255 on its pixels."""
     ground: Rgb
+
+    @property
+    def side(self) -> float:
+        return float(max(self.box[2:] - self.box[:2]))
 
     @functools.cached_property
     def _thickness(self) -> np.ndarray:
@@ -59,6 +64,12 @@ class Blot:
     def fills_its_box(self) -> bool:
         return filled(self.mask).mean() > 0.96 * 255
 
+    @property
+    def is_open(self) -> bool:
+        """Whether the ground reaches far into its hull, as it does into most letters."""
+        hull = cv2.convexHull(cv2.findNonZero(self.mask))
+        return cv2.countNonZero(filled(self.mask)) < _CLOSED * cv2.contourArea(hull)
+
     def share_under(self, boxes: np.ndarray) -> float:
         """Of its pixels, but for a faint halo, those that lie in any of the boxes."""
         inked = self.mask & (_contrasts(self.colors, self.ground) > _HALO * self._thickness.max())
@@ -84,14 +95,26 @@ class Blot:
         return Blot(box, part[area], ink[area], (red, green, blue))
 
 
-def blots_of(image: np.ndarray, background: Rgb) -> list[Blot]:
-    _, labels, sizes, _ = cv2.connectedComponentsWithStats(_ink(image, background))
+def blots_of(image: np.ndarray, ground: Rgb, margin: Rgb) -> list[Blot]:
+    """Of all that has neither of these colours."""
+    ink = _ink(image, ground) if margin == ground else _ink(image, ground) & _ink(image, margin)
+    _, labels, sizes, _ = cv2.connectedComponentsWithStats(ink)
     blots = []
     for label, (left, top, width, height, _) in enumerate(np.asarray(sizes)[1:].tolist(), 1):
         area = np.s_[top : top + height, left : left + width]
         box = np.array([left, top, left + width, top + height], float)
-        blots.append(Blot(box, image[area], (labels[area] == label) * np.uint8(255), background))
+        blots.append(Blot(box, image[area], (labels[area] == label) * np.uint8(255), ground))
     return blots
+
+
+def union_of(blots: list[Blot]) -> tuple[np.ndarray, np.ndarray]:
+    """The box around them all, and its mask."""
+    boxes = np.array([blot.box for blot in blots], int)
+    low, high = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
+    mask = np.zeros((high - low)[::-1], np.uint8)
+    for blot, (left, top, right, bottom) in zip(blots, boxes - np.tile(low, 2), strict=True):
+        mask[top:bottom, left:right] |= blot.mask
+    return np.append(low, high).astype(float), mask
 
 
 def _ink(image: np.ndarray, ground: Rgb) -> np.ndarray:

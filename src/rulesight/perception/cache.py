@@ -14,7 +14,7 @@ from rulesight.errors import RulesightWarning
 from rulesight.perception.sighting import Sighting
 
 # Raise this with any change to the code that alters what a detector finds in an image.
-_PIPELINE_VERSION = 7
+_PIPELINE_VERSION = 8
 _KEYS_PER_QUERY = 500
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS sightings (digest TEXT PRIMARY KEY, content BLOB, checksum INTEGER)

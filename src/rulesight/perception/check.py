@@ -160,8 +160,8 @@ def _placed(
     return there, cv2.resize(mask, (side, side), interpolation=method)[own]
 
 
-def near(image: np.ndarray, color: Rgb) -> np.ndarray:
-    low, high = ([level + offset for level in color] for offset in (-SAME_PAINT, SAME_PAINT))
+def near(image: np.ndarray, color: Rgb, levels: float = SAME_PAINT) -> np.ndarray:
+    low, high = ([level + offset for level in color] for offset in (-int(levels), int(levels)))
     return cv2.inRange(image, tuple(low), tuple(high))
 
 

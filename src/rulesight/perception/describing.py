@@ -40,7 +40,9 @@ def _name(
         if color in known_colors:
             row[known_colors.index(color)] = 1
         if shape < len(known_shapes):
-            row[len(known_colors) + shape] = _decisive(thing.chances[-1][shape])
+            row[len(known_colors) + shape] = _decisive(
+                max(thing.chances[-1][shape], thing.certainty)
+            )
 
     shape_names = {shape if shape is None else known_shapes[shape] for shape in shapes}
     if {*colors} <= {*STANDARD_VALUES["color"]} and shape_names <= {*STANDARD_VALUES["shape"]}:

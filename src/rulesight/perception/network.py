@@ -9,17 +9,17 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import torch
 
-from rulesight.perception import check, finder, rereading, yolo
+from rulesight.perception import check, finder, yolo
 from rulesight.perception.describing import describe
+from rulesight.perception.exact.repainting import with_shapes_fitted
 from rulesight.perception.examples import INPUT_SIDE
 from rulesight.perception.folder import SavedDetector
 from rulesight.perception.images import scale_image
-from rulesight.perception.overlaps import with_overlaps_reread, with_pieces_joined
+from rulesight.perception.missed import with_missed_found
 from rulesight.perception.pyramid import Pyramid
 from rulesight.perception.reader import Crops, crop
 from rulesight.perception.sighting import Sighting, distinct_boxes
 from rulesight.perception.signs import with_signs_whole
-from rulesight.perception.squares import with_hidden_squares
 from rulesight.perception.survey import CLOSEST, Survey
 from rulesight.perception.things import Thing, things_of
 from rulesight.perception.weights import Networks, load_weights
@@ -28,15 +28,7 @@ _HINT = -3.0  # The logit of objectness at which a box is worth reading.
 _SAME_BOX = 0.62  # IoU.
 _ROUGH = 0.09  # A box that is off by this share of its window is read again.
 _CROPS_AT_ONCE = 128
-_REVISIONS = (
-    rereading.with_missed_found,
-    with_pieces_joined,
-    with_overlaps_reread,
-    rereading.with_nests_reread,
-    with_signs_whole,
-    rereading.with_twins_parted,
-    with_hidden_squares,
-)
+_REVISIONS = (with_missed_found, with_shapes_fitted, with_signs_whole)
 
 Proposals = tuple[np.ndarray, np.ndarray]
 """Boxes in an image's pixels, and the YOLO's logits for them."""
@@ -58,7 +50,8 @@ class TrainedNetwork:
         surveys, views = [], []
         for image in images:
             large = max(image.shape[:2]) > 2 * CLOSEST
-            survey = Survey(scale_image(image, 2 * CLOSEST) if large else image, self._drawn)
+            scaled = scale_image(image, 2 * CLOSEST) if large else image
+            survey = Survey(scaled, self._drawn, self._vocabulary.get("shape", ()))
             views.append(survey.pyramid.view((0, 0, survey.pyramid.side), INPUT_SIDE))
             surveys.append(survey)
         looking, proposals = surveys, self._first_look(surveys, views)
@@ -67,8 +60,8 @@ class TrainedNetwork:
             looking = [survey for survey, things in found if survey.add(things)]
             proposals = [self._closer_look(survey) for survey in looking]
         for survey in surveys if self._drawn else ():
-            for revised in _REVISIONS:
-                things = revised(survey, self._things, self._vocabulary["shape"])
+            for revised in () if survey.foreign else _REVISIONS:
+                things = revised(survey, self._things)
                 if things != survey.things:
                     survey.revise(things)
         return [describe(survey, self._vocabulary, self._drawn) for survey in surveys]
@@ -84,7 +77,7 @@ class TrainedNetwork:
             if is_plot and check.has_long_line(survey.pyramid):
                 survey.furniture = (furniture > -2.5) * np.uint8(255)
             boxes = boxes * (survey.pyramid.side / INPUT_SIDE)
-            wanted = survey.worth_reading(boxes)
+            wanted = survey.choose_boxes(boxes)
             proposals.append((boxes[wanted], logits[wanted]))
         return proposals
 
@@ -94,7 +87,7 @@ class TrainedNetwork:
         grid = finder.find(self._finder, yolo.to_tensor(view[None], self._device))
         ((boxes, logits),) = _proposals(grid)
         boxes = boxes * (window[2] / pixels) + window[:2] * 2
-        wanted = survey.worth_reading(boxes)
+        wanted = survey.choose_boxes(boxes)
         return boxes[wanted], logits[wanted]
 
     def _read(self, surveys: Sequence[Survey], proposals: list[Proposals]) -> list[list[Thing]]:

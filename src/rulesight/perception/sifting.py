@@ -150,6 +150,8 @@ def _body(thing: Thing, other: Thing, overlap: float) -> np.ndarray:
         and not thing.may_be_crowd
         and is_blend(other.paint, thing.paint, thing.ground)
     ):
+        if not other.named and overlap < _PARTLY:
+            return np.ones_like(thing.ink)
         return cv2.dilate(thing.ink.view(np.uint8), _AROUND_A_STROKE) > 0
     is_solid = thing.named and thing.finish == Finish.FILLED and thing.certainty >= SURE
     if is_solid and inside and contrast(thing.paint, other.paint) < _INVISIBLE:

@@ -4,12 +4,14 @@ No training covers all handwriting. But strokes of one paint that hang together,
 shapes do not account for, are one thing whatever they look like.
 """
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
 
 from rulesight.perception import paints
-from rulesight.perception.blots import Blot, blots_of
+from rulesight.perception.blots import Blot, union_of
+from rulesight.perception.exact.templates import CONCAVE
 from rulesight.perception.examples import Finish
 from rulesight.perception.opencv import cv2
 from rulesight.perception.palette import Rgb
@@ -17,7 +19,7 @@ from rulesight.perception.pyramid import sample
 from rulesight.perception.reader import CROP_SIDE, windows_around
 from rulesight.perception.sighting import box_overlaps, shares_within
 from rulesight.perception.survey import Survey
-from rulesight.perception.things import SURE, Read, Thing, box_around, boxes_of
+from rulesight.perception.things import SURE, Read, Thing, boxes_of
 
 _SMALLEST, _LARGEST_SCAN = 12, 120  # Pixels.
 _MOST_BLOTS = 200
@@ -25,32 +27,45 @@ _GOOD_BOX = 0.7  # IoU.
 _WHOLE = 0.95  # The objectness at which a sharp-edged blot is one thing.
 _MOST_TONES = 3  # More are the cells of a coarse scan, however square each is.
 _FEW = 3
+_FURTHEST_DOT = 0.35  # Of its sign's side.
 _LONGEST_SQUARE = 1.2
 
 
-def with_signs_whole(survey: Survey, read: Read, shapes: tuple[str, ...]) -> list[Thing]:
+def with_signs_whole(survey: Survey, read: Read) -> list[Thing]:
     things = survey.things
-    if survey.is_plain or survey.foreign:
+    if survey.is_plain or len(survey.blots) > _MOST_BLOTS:
         return things
-    blots = blots_of(survey.pyramid.image, survey.pyramid.background)
-    for blot in sorted(blots, key=_side, reverse=True) if len(blots) <= _MOST_BLOTS else ():
-        if _side(blot) < _SMALLEST:
+    for blot in survey.blots:
+        if blot.side < _SMALLEST:
             continue
         shares = shares_within(boxes_of(things), blot.box[None])[:, 0]
         parts = [thing for thing, share in zip(things, shares, strict=True) if share > 0.5]
+        if _is_false_tile(blot, parts, survey):
+            things = [one for one in things if one not in parts]
+            things.append(_as_blot(parts[0], blot.box, blot.mask, blot.paint))
+            continue
         if _is_settled(blot, parts, things):
             continue
-        whole = _tile(blot, parts, survey, read, shapes)
+        whole = _tile(blot, parts, survey, read)
         if not whole and survey.furniture is None:  # A plot's labels are signs too.
             parts = [one for one in parts if paints.is_blend(one.paint, blot.paint, blot.ground)]
             whole = _sign(blot, parts, survey, read)
         if whole:
             things = [*(thing for thing in things if thing not in parts), whole]
-    return _with_fragments_joined(things, blots)
+    return _with_fragments_joined(things, survey.blots)
 
 
-def _side(blot: Blot) -> float:
-    return max(blot.box[2:] - blot.box[:2])
+def _is_false_tile(blot: Blot, parts: list[Thing], survey: Survey) -> bool:
+    """Whether bold strokes were seen as a tile, and the ground between them as its marks."""
+    return (
+        len(parts) == 1
+        and parts[0].marked
+        and survey.shape_of(parts[0]) not in CONCAVE
+        and box_overlaps(parts[0].box[None], blot.box[None])[0, 0] > 0.55
+        and shares_within(parts[0].box[None], blot.box[None])[0, 0] > 0.9
+        and blot.is_open
+        and blot.has_one_paint
+    )
 
 
 def _is_settled(blot: Blot, parts: list[Thing], things: list[Thing]) -> bool:
@@ -62,27 +77,25 @@ def _is_settled(blot: Blot, parts: list[Thing], things: list[Thing]) -> bool:
     return len(parts) == 1 and fits and named_and_sure and (parts[0].marked or not blot.inner())
 
 
-def _tile(
-    blot: Blot, parts: list[Thing], survey: Survey, read: Read, shapes: tuple[str, ...]
-) -> Thing | None:
+def _tile(blot: Blot, parts: list[Thing], survey: Survey, read: Read) -> Thing | None:
     """An upright rectangle with strokes of one paint on it."""
-    inner = blot.inner() if blot.fills_its_box and _side(blot) <= 2 * _LARGEST_SCAN else None
+    inner = blot.inner() if blot.fills_its_box and blot.side <= 2 * _LARGEST_SCAN else None
     if not inner or not inner.has_one_paint or not _is_sign(inner, parts):
         return None
     samples = blot.colors.reshape(-1, 3)
     samples = samples[:: 1 + len(samples) // paints.MANY_POINTS]
     paint, many_colored = paints.marked_paint(samples, np.array(blot.ground))
-    stretch = _side(blot) / min(blot.mask.shape)
+    stretch = blot.side / min(blot.mask.shape)
     name = "square" if stretch < _LONGEST_SQUARE else "rectangle"
-    shape = shapes.index(name) if name in shapes else -1
+    shape = survey.shapes.index(name) if name in survey.shapes else -1
     thing = _read(blot, parts, survey, read)
-    thing = _as_blot(thing, blot, paints.filled(blot.mask), paint, shape)
+    thing = _as_blot(thing, blot.box, paints.filled(blot.mask), paint, shape)
     return replace(thing, many_colored=many_colored, finish=Finish.MARKED)
 
 
 def _is_sign(inner: Blot, parts: list[Thing]) -> bool:
     """Whether what lies on a tile is a sign, and not nested shapes, which each stand alone."""
-    if inner.is_soft and _side(inner) >= _SMALLEST:
+    if inner.is_soft and inner.side >= _SMALLEST:
         return True
     pieces = cv2.connectedComponents(inner.mask)[0] - 1
     return not inner.fills_its_box and not (
@@ -96,13 +109,14 @@ def _sign(blot: Blot, parts: list[Thing], survey: Survey, read: Read) -> Thing |
     thing = _read(blot, parts, survey, read)
     if _is_a_shape(blot, thing) and len(parts) == 1:
         return None
-    if blot.is_soft and _side(blot) <= _LARGEST_SCAN and not _is_accounted_for(blot, parts):
-        return _as_blot(thing, blot, blot.mask, paints.at_full_ink(blot.paint, blot.ground), -1)
+    if blot.is_soft and blot.side <= _LARGEST_SCAN and not _is_accounted_for(blot, parts):
+        return _as_blot(thing, blot.box, blot.mask, paints.at_full_ink(blot.paint, blot.ground))
     names = [part.chances[-1].argmax() for part in parts if part.named]
     most = _FEW + (len({*names}) > 1)  # A club is three circles and a triangle.
-    if thing.named or thing.certainty < _WHOLE or len(names) > most:
+    is_whole = thing.certainty >= _WHOLE or (blot.is_thin and len(parts) == 1)
+    if thing.named or not is_whole or len(names) > most:
         return None
-    return _as_blot(thing, blot, blot.mask, blot.paint if blot.is_soft else thing.paint, -1)
+    return _as_blot(thing, blot.box, blot.mask, blot.paint if blot.is_soft else thing.paint)
 
 
 def _is_a_shape(blot: Blot, reading: Thing) -> bool:
@@ -132,18 +146,18 @@ def _read(blot: Blot, parts: list[Thing], survey: Survey, read: Read) -> Thing:
     return read([survey.pyramid], blot.box[None], np.ones(1))[0]
 
 
-def _as_blot(thing: Thing, blot: Blot, mask: np.ndarray, paint: Rgb, shape: int) -> Thing:
-    """The object with the blot's place and pixels, and this paint and index of a shape."""
-    window = windows_around(blot.box[None])[0]
+def _as_blot(thing: Thing, box: np.ndarray, mask: np.ndarray, paint: Rgb, shape: int = -1) -> Thing:
+    """The object with this box, mask of the box, paint, and index of a shape."""
+    window = windows_around(box[None])[0]
     widened = cv2.dilate(np.pad(mask, 2), np.ones((5, 5), np.uint8))
-    body = sample(widened, window - np.append(blot.box[:2] - 2, 0), CROP_SIDE)
+    body = sample(widened, window - np.append(box[:2] - 2, 0), CROP_SIDE)
     return replace(
         thing,
-        box=blot.box,
+        box=box,
         window=window,
         objectness=1,
         certainty=1,
-        chances=[*thing.chances[:-1], np.eye(len(thing.chances[-1]))[shape]],
+        chances=[np.eye(len(thing.chances[-1]))[shape]],
         outline=body,
         ink=body > 0,
         paint=paint,
@@ -153,19 +167,25 @@ def _as_blot(thing: Thing, blot: Blot, mask: np.ndarray, paint: Rgb, shape: int)
 
 
 def _with_fragments_joined(things: list[Thing], blots: list[Blot]) -> list[Thing]:
-    """A small piece beside a sign, in its paint, is a broken stroke or a dot."""
+    """A small piece in or beside a sign, in its paint, is a broken stroke or a dot."""
+    boxes = np.array([blot.box for blot in blots]).reshape(-1, 4)
     for blot in blots:
-        same = [thing for thing in things if thing.box is blot.box and not thing.named]
-        if not same or not (blot.is_soft or blot.is_thin):
+        signs = [thing for thing in things if thing.box is blot.box and not thing.named]
+        if not signs or not (blot.is_soft or blot.is_thin):
             continue
-        pieces = [one for one in things if one not in same and _is_fragment(one, blot)]
-        whole = replace(same[0], box=box_around(same + pieces))
-        things = [*(thing for thing in things if thing not in same + pieces), whole]
+        around = blot.box + np.array([-1, -1, 1, 1]) * _FURTHEST_DOT * blot.side
+        near = itertools.compress(blots, box_overlaps(boxes, around[None]))
+        if fragments := [one for one in near if one is not blot and _is_fragment(one, blot)]:
+            own = np.array([one.box for one in fragments]) + np.array([-2, -2, 2, 2])
+            shares = shares_within(boxes_of(things), own).max(axis=1)
+            things = [one for one in itertools.compress(things, shares < 0.5) if one not in signs]
+            things.append(_as_blot(signs[0], *union_of([blot, *fragments]), signs[0].paint))
     return things
 
 
-def _is_fragment(thing: Thing, sign: Blot) -> bool:
-    shorter, longer = np.sort(thing.box[2:] - thing.box[:2]) / _side(sign)
-    gap = max(*(thing.box[:2] - sign.box[2:]), *(sign.box[:2] - thing.box[2:])) / _side(sign)
-    is_dot, is_stroke = longer < 0.4 and gap < 0.35, shorter < 0.5 and longer < 1.4 and gap < 0.1
-    return (is_dot or is_stroke) and paints.is_blend(thing.paint, sign.paint, sign.ground)
+def _is_fragment(piece: Blot, sign: Blot) -> bool:
+    shorter, longer = np.sort(piece.box[2:] - piece.box[:2]) / sign.side
+    gap = max(*(piece.box[:2] - sign.box[2:]), *(sign.box[:2] - piece.box[2:])) / sign.side
+    is_dot = longer < 0.4 and gap < _FURTHEST_DOT
+    is_stroke = shorter < 0.5 and longer < 1.4 and gap < 0.1
+    return (is_dot or is_stroke) and paints.is_blend(piece.paint, sign.paint, sign.ground)

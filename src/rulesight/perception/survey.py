@@ -1,10 +1,12 @@
 """What is known of one image so far: its objects, and the places that call for a closer look."""
 
+import functools
 import math
 
 import numpy as np
 
 from rulesight.perception import check
+from rulesight.perception.blots import Blot, blots_of
 from rulesight.perception.examples import INPUT_SIDE
 from rulesight.perception.paints import is_blend
 from rulesight.perception.palette import Rgb, contrast
@@ -35,9 +37,10 @@ _FOREIGN_PLACES = 5
 
 
 class Survey:
-    """Only a ``drawn`` figure can be checked against its pixels."""
+    """Only a ``drawn`` figure, whose ``shapes`` have names, can be checked against its pixels."""
 
-    def __init__(self, image: np.ndarray, drawn: bool) -> None:
+    def __init__(self, image: np.ndarray, drawn: bool, shapes: tuple[str, ...] = ()) -> None:
+        self.shapes = shapes
         self.pyramid = Pyramid(image)
         self.side = INPUT_SIDE
         self.things: list[Thing] = []
@@ -57,8 +60,8 @@ class Survey:
         left, top = ((low + high - pixels) / 2).clip(0, self.side - pixels) / scale
         return (left, top, pixels / scale), pixels
 
-    def worth_reading(self, boxes: np.ndarray) -> np.ndarray:
-        """Which of a look's boxes touch an open place, and are not those of a clear object.
+    def choose_boxes(self, boxes: np.ndarray) -> np.ndarray:
+        """Which of a look's boxes to read: those at an open place, but not at a clear object.
 
         A crowd of small boxes is noted for the next look instead, where few of them are wrong.
         """
@@ -100,6 +103,25 @@ class Survey:
         self._unexplained = check.unexplained(
             self.pyramid, things, self.furniture, self._checked_side
         )
+
+    def shape_of(self, thing: Thing) -> str | None:
+        return (*self.shapes, None)[int(thing.chances[-1].argmax())]
+
+    @functools.cached_property
+    def ground(self) -> Rgb:
+        """What the objects lie on. In a plot, that need not be the colour of the margin."""
+        if self.furniture is None:
+            return self.pyramid.background
+        height, width = self.pyramid.height, self.pyramid.width
+        middle = self.pyramid.image[height // 5 : -height // 5 : 4, width // 5 : -width // 5 : 4]
+        red, green, blue = np.median(middle, axis=(0, 1)).astype(int).tolist()
+        return red, green, blue
+
+    @functools.cached_property
+    def blots(self) -> list[Blot]:
+        """Largest first."""
+        blots = blots_of(self.pyramid.image, self.ground, self.pyramid.background)
+        return sorted(blots, key=lambda blot: -blot.side)
 
     @property
     def unexplained_places(self) -> np.ndarray:

@@ -75,11 +75,6 @@ def boxes_of(things: Sequence[Thing]) -> np.ndarray:
     return np.array([thing.box for thing in things]).reshape(-1, 4)
 
 
-def box_around(things: Sequence[Thing]) -> np.ndarray:
-    boxes = boxes_of(things)
-    return np.append(boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0))
-
-
 def things_of(
     reading: Readout, crops: Crops, hints: np.ndarray, images: Sequence[np.ndarray], drawn: bool
 ) -> list[Thing]:
@@ -139,9 +134,7 @@ def _measured_closely(thing: Thing, image: np.ndarray, ink: np.ndarray) -> Thing
         paint, many_colored = paints.marked_paint(_samples(image, points[0]), ground)
         return replace(thing, paint=paint, many_colored=many_colored)
     if thing.hollow:
-        line = paints.line_pixels(image, thing.ink_points, reach, ground)
-        paint = paints.plain_paints(line[None], ground[None])[0]
-        return replace(thing, paint=paints.line_paint(paint, ground))
+        return with_line_measured(thing, image, reach)
     if thing.named:
         return thing
     samples = _samples(image, thing.ink_points)
@@ -149,3 +142,11 @@ def _measured_closely(thing: Thing, image: np.ndarray, ink: np.ndarray) -> Thing
         return thing
     thickest = paints.line_pixels(image, thing.ink_points, reach, ground)
     return replace(thing, paint=paints.stroke_paint(thickest, thing.paint, thing.ground))
+
+
+def with_line_measured(thing: Thing, image: np.ndarray, reach: float) -> Thing:
+    """With the colour of the line that runs within ``reach`` pixels of its ink points."""
+    ground = np.array(thing.ground)
+    line = paints.line_pixels(image, thing.ink_points, reach, ground)
+    paint = paints.plain_paints(line[None], ground[None])[0]
+    return replace(thing, paint=paints.line_paint(paint, ground))
