@@ -104,7 +104,7 @@ def marked_paint(samples: np.ndarray, ground: np.ndarray) -> tuple[Rgb, bool]:
     """
     samples = samples.astype(int)
     differences = np.abs(samples[:, None] - samples).max(axis=2)
-    votes = (differences < _FLAT).sum(axis=1)
+    votes = (differences < _FLAT).sum(axis=1) + (differences == 0).sum(axis=1) / 4
     rivals = np.where(differences[votes.argmax()] > 2 * _SAME_PAINT, votes, 0)
     first, second = (tuple(samples[counts.argmax()].tolist()) for counts in (votes, rivals))
     paints = [first, second] if rivals.max() > _SECOND_PAINT_SHARE * votes.max() else [first]

@@ -54,7 +54,7 @@ def hsv_of(rgb: Rgb) -> tuple[float, float, float]:
 def _reddish(hue: float, saturation: float, value: float, on_mid_grey: bool) -> str | None:
     if saturation < (0.38 if on_mid_grey else 0.48) and value > 0.76:
         return "pink"
-    if value < 0.38 or (6 < hue < 15 and saturation < 0.57 and value < 0.66):
+    if value < 0.38 or (6 < hue < 15 and saturation < 0.66 and value < 0.66):
         return "brown"
     return "red" if saturation > 0.35 else None
 

@@ -40,7 +40,7 @@ def with_signs_whole(survey: Survey, read: Read) -> list[Thing]:
             continue
         shares = shares_within(boxes_of(things), blot.box[None])[:, 0]
         parts = [thing for thing, share in zip(things, shares, strict=True) if share > 0.5]
-        if _is_false_tile(blot, parts, survey):
+        if _is_false_shape(blot, parts, survey):
             things = [one for one in things if one not in parts]
             things.append(_as_blot(parts[0], blot.box, blot.mask, blot.paint))
             continue
@@ -55,11 +55,11 @@ def with_signs_whole(survey: Survey, read: Read) -> list[Thing]:
     return _with_fragments_joined(things, survey.blots)
 
 
-def _is_false_tile(blot: Blot, parts: list[Thing], survey: Survey) -> bool:
-    """Whether bold strokes were seen as a tile, and the ground between them as its marks."""
+def _is_false_shape(blot: Blot, parts: list[Thing], survey: Survey) -> bool:
+    """Whether strokes were seen as a shape, and perhaps the ground between them as its marks."""
     return (
         len(parts) == 1
-        and parts[0].marked
+        and (parts[0].marked or (parts[0].certainty < SURE and blot.is_thin))
         and survey.shape_of(parts[0]) not in CONCAVE
         and box_overlaps(parts[0].box[None], blot.box[None])[0, 0] > 0.55
         and shares_within(parts[0].box[None], blot.box[None])[0, 0] > 0.9

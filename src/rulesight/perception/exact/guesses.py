@@ -15,6 +15,7 @@ from rulesight.perception.things import Thing, boxes_of
 _MOST_PIECES = 5
 _MOST_SEEN_IN_TWINS = 3  # Objects. More are a heap, which one cut does not part.
 _LOOSE_RIM = 0.15  # The share of a rim that may be on no outline.
+_CLOSE = 2  # Pixels from an outline.
 _SAME_BOX = 0.8  # IoU.
 # Costs, in nats.
 _OBJECT, _NO_FIT, _SEEN_SO, _WHOLE_RIM = 1, 8, -2.5, 20
@@ -97,18 +98,25 @@ def _beside(guess: Guess, fitted: list[Guess], kept: list[Thing], pyramid: Pyram
     """With the cost of the rim that neither a fit's outline nor another object's runs along."""
     patch, points = guess.patch, guess.patch.rim.points
     places = np.column_stack([points.real, points.imag])
-    explained = ((places < 2) | (places > (pyramid.width - 2, pyramid.height - 2))).any(axis=1)
+    explained = ((places < _CLOSE) | (places + _CLOSE > (pyramid.width, pyramid.height))).any(
+        axis=1
+    )
     for thing in kept:
         explained |= under(thing.outline > 0, thing.window, places)
-    within = 0
-    for other in fitted:
-        if other.patch is not patch and box_overlaps(patch.surroundings, other.patch.surroundings):
-            distances = other.fits[0].pose.distances(points)[0]
-            within += (distances < 1).all()
-            is_twin = other.patch.paint == patch.paint
-            explained |= (distances < WIDEST_EDGE + 1) & (is_twin | (distances > -2))
-    if explained.mean() > 1 - _LOOSE_RIM and not patch.whole:  # It has no edge of its own.
-        return Guess(patch, [], is_crossing=within > 1)
+    others = [
+        other
+        for other in fitted
+        if other.patch is not patch and box_overlaps(patch.surroundings, other.patch.surroundings)
+    ]
+    distances = np.reshape(
+        [one.fits[0].pose.distances(points) for one in others], (-1, len(points))
+    )
+    around = distances[(distances < _CLOSE).all(axis=1)]
+    if len(around) > 1 and (around > -_CLOSE).any(axis=0).mean() > 1 - _LOOSE_RIM:
+        return Guess(patch, [], is_crossing=True)
+    for other, own in zip(others, distances, strict=True):
+        is_twin = patch.whole is not None and other.patch.whole is patch.whole
+        explained |= (own < WIDEST_EDGE + 1) & (is_twin | (own > -_CLOSE))
     fits = []
     for fit in guess.fits:
         is_own = fit.pose.distances(points)[0] > -0.5 - 2 * noise_of(patch)

@@ -19,9 +19,10 @@ MARGIN = 5  # Pixels around a blot.
 WIDEST_EDGE = 4.5  # Pixels, of a line around a fill.
 FURTHEST_BLEND = 80  # Levels.
 _THICKEST_LINE = 0.2  # Of the radius of the largest disc in the silhouette.
-_THICKEST_STROKE = 5  # Pixels from its middle to its rim.
+_THICKEST_STROKE = 4  # Pixels from its middle to its rim.
 _STOUT = 0.14  # The same, over the longer side.
 _NOTCH = 0.07  # Of the radius of the largest disc in the hull.
+_SPECK = 8  # Pixels.
 _RIM_POINTS = 72
 _MOST_CUTS = 4
 
@@ -148,7 +149,7 @@ class Patch:
 
     @property
     def has_holes(self) -> bool:
-        return cv2.countNonZero(self.pixels) < 0.97 * cv2.countNonZero(self.silhouette)
+        return cv2.countNonZero(self.silhouette & ~self.pixels) > _SPECK
 
     @property
     def is_notched(self) -> bool:

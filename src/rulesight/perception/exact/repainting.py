@@ -117,13 +117,18 @@ def _is_a_nest(box: np.ndarray, patches: list[Patch]) -> bool:
         return False
     if not marks:
         return not (tile.has_holes or tile.is_notched)
-    are_nested = all(outer.encloses(inner) for outer, inner in itertools.pairwise(parts))
-    has_counter = any(mark.paint == tile.paint for mark in marks)
-    return are_nested and not has_counter and _is_no_sign(Guess(marks[0], fits_of(marks[0])))
+    if not all(outer.encloses(inner) for outer, inner in itertools.pairwise(parts)):
+        return False
+    mark = Guess(marks[0], fits_of(marks[0]))
+    has_counter = any(one.paint == tile.paint for one in marks)
+    return _is_no_sign(mark) and not (has_counter and mark.fits[0].name in ("circle", "ellipse"))
 
 
 def _is_no_sign(guess: Guess) -> bool:
-    return bool(guess.fits) and guess.patch.is_stout and not guess.fits[0].is_an_x
+    """Whether it is a shape that no letter has, or stouter than I and O are."""
+    if not guess.fits or guess.fits[0].is_an_x:
+        return False
+    return guess.patch.is_stout or guess.fits[0].name in ("star", "cross")
 
 
 def _is_an_object(guess: Guess, seen: list[Thing], is_on_a_shape: bool, survey: Survey) -> bool:
