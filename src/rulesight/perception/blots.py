@@ -13,7 +13,8 @@ _FAINTEST_INK = 20  # Levels.
 _FULL_INK = 0.85  # Of the thickest.
 _HALO = 0.35
 _THIN = 0.17  # Half the width of a stroke, over the longer side.
-_CLOSED = 0.85  # The share of its hull that a tile fills.
+_STEP = 0.42  # Pixels between a slanted rim and its hull, on average.
+_OPEN = 0.25  # Of its area.
 _SOFT = 0.35  # The share of a blot whose ink is not full.
 
 
@@ -64,11 +65,24 @@ class Blot:
     def fills_its_box(self) -> bool:
         return filled(self.mask).mean() > 0.96 * 255
 
+    @functools.cached_property
+    def _rim(self) -> np.ndarray:
+        return cv2.findContours(self.mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0][0]
+
+    @property
+    def _notches(self) -> float:
+        """The area between its rim and its hull."""
+        return cv2.contourArea(cv2.convexHull(self._rim)) - cv2.contourArea(self._rim)
+
+    @property
+    def is_convex(self) -> bool:
+        """Up to the steps of its pixels."""
+        return self._notches < _STEP * cv2.arcLength(self._rim, True)
+
     @property
     def is_open(self) -> bool:
         """Whether the ground reaches far into its hull, as it does into most letters."""
-        hull = cv2.convexHull(cv2.findNonZero(self.mask))
-        return cv2.countNonZero(filled(self.mask)) < _CLOSED * cv2.contourArea(hull)
+        return self._notches > _OPEN * cv2.contourArea(self._rim)
 
     def share_under(self, boxes: np.ndarray) -> float:
         """Of its pixels, but for a faint halo, those that lie in any of the boxes."""

@@ -64,13 +64,15 @@ def fits_of(patch: Patch) -> list[Fit]:
 
 
 def _settled(patch: Patch) -> Poses:
-    """The best pose of each template."""
+    """The best pose of each template that is not far behind the best of all."""
     poses, precision = starts_for(patch.rim), noise_of(patch) / _EVIDENCE**0.5
     for reaches, count in _ROUNDS:
         for reach in reaches:
             poses = poses.improved(patch.rim, 0.5 + reach * patch.side, precision)
         misfits, depths = _misfits_and_depths(poses, patch)
-        order = np.lexsort((_costs(poses, misfits) + 100 * depths, poses.templates))
+        costs = _costs(poses, misfits) + 100 * depths
+        order = np.lexsort((costs, poses.templates))
+        order = order[costs[order] <= 8 * costs.min() + _DEAREST]
         templates = poses.templates[order]
         poses = poses[order[np.arange(len(order)) - templates.searchsorted(templates) < count]]
     return poses

@@ -42,28 +42,38 @@ _OPEN_MIND = 0.8  # Added to the reader's probabilities, so that they only break
 
 def with_shapes_fitted(survey: Survey, read: Read) -> list[Thing]:
     things = survey.things
-    places = np.vstack([boxes_of(_questionable(survey)), survey.unexplained_places])
+    doubts = np.vstack([boxes_of(_questionable(things)), survey.unexplained_places])
+    places = np.vstack([doubts, boxes_of([one for one in things if _is_long(one, survey)])])
     for blot in survey.blots if len(places) else ():
-        if blot.side >= SMALLEST and box_overlaps(blot.box[None], places).any():
+        asking = doubts if _stands_alone(blot, survey) else places
+        if blot.side >= SMALLEST and box_overlaps(blot.box[None], asking).any():
             things = _repainted(things, blot, places, survey)
     return things
 
 
-def _questionable(survey: Survey) -> list[Thing]:
-    """A long shape may be two objects, or what shows of a plainer one."""
-    boxes = boxes_of(survey.things)
+def _questionable(things: list[Thing]) -> list[Thing]:
+    boxes = boxes_of(things)
     shares = shares_within(boxes, boxes)
     np.fill_diagonal(shares, 0)
     overlapped = np.maximum(shares, shares.T).max(axis=1, initial=0) > _OVERLAPPED
-    extents = boxes[:, 2:] - boxes[:, :2]
-    long = extents.max(axis=1) > _LONG * extents.min(axis=1) + 1
     return [
         thing
-        for thing, is_overlapped, is_long in zip(survey.things, overlapped, long, strict=True)
-        if is_overlapped
-        or (thing.named and (thing.certainty < CERTAIN or thing.marked))
-        or (is_long and survey.shape_of(thing) not in (*CONCAVE, "triangle"))
+        for thing, is_overlapped in zip(things, overlapped, strict=True)
+        if is_overlapped or (thing.named and (thing.certainty < CERTAIN or thing.marked))
     ]
+
+
+def _is_long(thing: Thing, survey: Survey) -> bool:
+    """A long shape may be two objects, or what shows of a plainer one."""
+    shorter, longer = sorted((thing.box[2:] - thing.box[:2]).tolist())
+    return longer > _LONG * shorter + 1 and survey.shape_of(thing) not in (*CONCAVE, "triangle")
+
+
+def _stands_alone(blot: Blot, survey: Survey) -> bool:
+    """Whether it is one convex object, clear of the image's edge."""
+    inside = (blot.box[:2] > 0) & (blot.box[2:] < (survey.pyramid.width, survey.pyramid.height))
+    things = np.count_nonzero(box_overlaps(blot.box[None], boxes_of(survey.things)))
+    return bool(things == 1 and inside.all() and blot.is_convex)
 
 
 def _repainted(things: list[Thing], blot: Blot, places: np.ndarray, survey: Survey) -> list[Thing]:
