@@ -24,9 +24,11 @@ def color_looks(paints: Sequence[Rgb], names: Sequence[str | None]) -> np.ndarra
 
     Some figures vary each object's shade at random, and then light and dark red are both just
     red. Others choose from a palette, in which they are two colours. A palette shows itself by
-    shades that have no name, or by two shades of one name that each occur again exactly.
+    shades that have no name, or by shades that occur again exactly: two of one name, or most.
     """
     repeated = {paint for paint, count in Counter(paints).items() if count > 1}
+    if 2 * sum(paint in repeated for paint in paints) > len(paints):
+        repeated = {*paints}
     shades: dict[str | None, set[Rgb]] = {}
     for paint, name in zip(paints, names, strict=True):
         shades.setdefault(name, set()).add(paint)

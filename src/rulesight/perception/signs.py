@@ -21,7 +21,7 @@ from rulesight.perception.sighting import box_overlaps, shares_within
 from rulesight.perception.survey import Survey
 from rulesight.perception.things import SURE, Read, Thing, boxes_of
 
-_SMALLEST, _LARGEST_SCAN = 12, 120  # Pixels.
+_SPECK, _SMALLEST, _LARGEST_SCAN = 5, 10, 120  # Pixels.
 _MOST_BLOTS = 200
 _GOOD_BOX = 0.7  # IoU.
 _WHOLE = 0.95  # The objectness at which a sharp-edged blot is one thing.
@@ -37,10 +37,10 @@ def with_signs_whole(survey: Survey, read: Read) -> list[Thing]:
         return things
     for blot in survey.blots:
         if blot.side < _SMALLEST:
-            continue
+            break
         shares = shares_within(boxes_of(things), blot.box[None])[:, 0]
         parts = [thing for thing, share in zip(things, shares, strict=True) if share > 0.5]
-        if _is_false_shape(blot, parts, survey):
+        if _is_false_shape(blot, parts, survey) or _is_small_with_a_speck(blot, parts):
             things = [one for one in things if one not in parts]
             things.append(_as_blot(parts[0], blot.box, blot.mask, blot.paint))
             continue
@@ -66,6 +66,12 @@ def _is_false_shape(blot: Blot, parts: list[Thing], survey: Survey) -> bool:
         and blot.is_open
         and blot.has_one_paint
     )
+
+
+def _is_small_with_a_speck(blot: Blot, parts: list[Thing]) -> bool:
+    """Whether a knob on a tiny sign was seen as an object, though none is so small."""
+    sides = np.ptp(boxes_of(parts).reshape(-1, 2, 2), axis=1).max(axis=1)
+    return len(parts) > 1 and sides.min() < _SPECK and blot.side < 3 * _SPECK and blot.has_one_paint
 
 
 def _is_settled(blot: Blot, parts: list[Thing], things: list[Thing]) -> bool:

@@ -22,7 +22,7 @@ SMALLEST = 8
 _ROUNDS = (((0.1, 0.06, 0.04), 3), ((0.03, 0.02, 0.02), 1), ((0.01, 0.01, 0.01, 0.01), 1))
 _EVIDENCE = 8  # A rim counts as this many independent points.
 _STRAYS = 0.04  # The share of a rim that may be anywhere.
-_TILTED, _MOSTLY_HIDDEN, _DEAREST = 1.3, 5, 12  # Nats.
+_TILTED, _MOSTLY_HIDDEN, _DEAREST = 1.3, 5, 9.5  # Nats.
 _USUALLY_HIDDEN, _MOST_HIDDEN, _MOST_EXPOSED = 0.35, 0.55, 0.01  # Of a shape's area.
 _LEAST_WARP = 0.085  # Of an ellipse or a rectangle: a stretch of a fifth.
 _STEEPEST_SQUARE = np.radians(41)
@@ -72,7 +72,7 @@ def _settled(patch: Patch) -> Poses:
         misfits, depths = _misfits_and_depths(poses, patch)
         costs = _costs(poses, misfits) + 100 * depths
         order = np.lexsort((costs, poses.templates))
-        order = order[costs[order] <= 8 * costs.min() + _DEAREST]
+        order = order[costs[order] <= 8 * costs.min() + 2 * _DEAREST]
         templates = poses.templates[order]
         poses = poses[order[np.arange(len(order)) - templates.searchsorted(templates) < count]]
     return poses
