@@ -106,3 +106,33 @@ def the_leftmost_cluster_holds_a_blue_object(scene):
 @rule(symmetric)
 def mirror_partners_share_their_colour(scene):
     return scene[0].form == "mirror" and all(len(colors(group)) == 1 for group in groups(scene))
+
+
+@rule(clumps)
+def exactly_two_clusters_hold_a_red_object(scene):
+    return sum(bool(those(group, "red")) for group in groups(scene)) == 2
+
+
+@rule(parts)
+def at_least_two_parts_are_of_one_shape(scene):
+    return sum(len({thing.shape for thing in part}) == 1 for part in groups(scene)) >= 2
+
+
+@rule(clumps)
+def exactly_one_cluster_has_three_members(scene):
+    return sum(len(group) == 3 for group in groups(scene)) == 1
+
+
+@rule(clumps)
+def an_odd_number_of_clusters_hold_a_square(scene):
+    return sum(bool(those(group, "square")) for group in groups(scene)) % 2 == 1
+
+
+@rule(outlined)
+def exactly_one_outline_holds_a_yellow_circle(scene):
+    return sum(bool(those(group, "yellow", "circle")) for group in groups(scene)) == 1
+
+
+@rule(parts)
+def more_parts_hold_red_than_blue(scene):
+    return sum(bool(those(p, "red")) - bool(those(p, "blue")) for p in groups(scene)) > 0

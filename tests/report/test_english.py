@@ -43,6 +43,8 @@ reach(A,B) :- reach(A,C), link(C,B).
 reach(A,B) :- link(A,B).
 has_red_square(A) :- color(A,red), shape(A,square).
 has_red_square(A) :- in_same_cluster(A,B), color(B,red), shape(B,square).
+first(A) :- \+ (in_same_cluster(A,B), left_of(B,A)),
+    \+ (in_same_cluster(A,B), above(B,A), \+ left_of(A,B)).
 has_leftmost(A) :- leftmost(A).
 has_leftmost(A) :- in_same_cluster(A,B), leftmost(B).
 has_blue(A) :- color(A,blue).

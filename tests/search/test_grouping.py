@@ -67,3 +67,13 @@ def test_a_rule_about_every_part_is_learned_with_parts_of_one_object():
     model = RuleLearner().fit(scenes[:150], labels[:150])
     assert model.predict(scenes[150:]).tolist() == labels[150:]
     assert "has_red" in str(model.program[0])
+
+
+def test_groups_of_a_kind_are_counted_though_their_members_tie_for_a_place():
+    rng = np.random.default_rng(2)
+    figures = [parts(rng) for _ in range(300)]
+    reds = [sum(any(one["color"] == "red" for one in part) for part in own) for own in figures]
+    scenes, labels = [*map(record, figures)], [count == 2 for count in reds]
+    model = RuleLearner().fit(scenes[:200], labels[:200])
+    assert model.predict(scenes[200:]).tolist() == labels[200:]
+    assert "first_of" in str(model.program[0])

@@ -97,7 +97,7 @@ def test_a_mirror_is_found_at_any_angle(degrees):
     half = (scattered(rng, 5) - 0.5) / 3
     turn = np.exp(-1j * np.radians(degrees))
     points = shaken(rng, 0.4 + 0.6j + turn * half, 0.4 + 0.6j + turn * half.conj(), spread=0.001)
-    assert symmetry.mirror_error(figure(points)) < 0.004
+    assert symmetry.of_figure(figure(points), "mirror") < 0.004
     assert symmetry.mirror_axis(figure(points)) == pytest.approx(degrees, abs=1)
     moved = points + 0.1 * (np.arange(10) == 0)
     assert holds("kp(X) :- mirror_symmetric(X).", scene(points), scene(moved)) == [True, False]

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple, Self, dataclass_transform
 
+LEADING_ORDERS = ("left_of", "above")
+
 
 class Cutoff(NamedTuple):
     """Equal cutoffs in a program are one parameter. A ``pinned`` one belongs to the predicate of
@@ -226,6 +228,24 @@ class InEveryGroup(Node):
         return Negated(Exists(pattern_of(2, *lacking), 1))
 
 
+class Leads(Node):
+    """The first member of its group: from the left, and then from the top. Counting those of a
+    kind counts groups."""
+
+    group: Column
+    arity: ClassVar[int] = 1
+
+    @property
+    def spelled(self) -> Column:
+        left_of, above = (Fact(name, (), 2) for name in LEADING_ORDERS)
+        fellow, level = (self.group, (0, 1)), (Negated(left_of), (0, 1))
+        earlier = (
+            pattern_of(2, fellow, (left_of, (1, 0))),
+            pattern_of(2, fellow, (above, (1, 0)), level),
+        )
+        return both(*(Negated(Exists(one, 1)) for one in earlier))
+
+
 class HowMany(Node):
     """The objects that can stand for the pattern's last variable."""
 
@@ -285,6 +305,7 @@ Column = (
     | Closure
     | Holds
     | InEveryGroup
+    | Leads
     | Reaches
     | Odd
     | Exceeds

@@ -13,6 +13,7 @@ from rulesight.search.columns import (
     Holds,
     HowMany,
     InEveryGroup,
+    Leads,
     Least,
     Measured,
     Most,
@@ -92,6 +93,8 @@ class Costs:
                 return tuning.MEMBER + of(node.group) + of(node.kind)
             case InEveryGroup():
                 return tuning.OPERATOR + tuning.VARIABLE + of(node.group) + of(node.likeness)
+            case Leads():  # the rest of its count names the group
+                return tuning.OPERATOR
             case HowMany():
                 return tuning.VARIABLE + of(node.pattern)
             case Reaches():

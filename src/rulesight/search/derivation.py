@@ -292,33 +292,52 @@ class Derivation:
             derived = self.make.distinct(1, [narrowed, cheapest], kinds).take(slice(2 * most))
             derived = self.make.distinct(1, [derived, self._with_a_neighbour], kinds)
             kinds = Bank.join(self.objects, [kinds, derived])
-        return kinds.take(slice(tuning.MOST_COUNT_TESTS // self.facts.objects.longest))
+        return kinds.take(slice(self._most_counted))
+
+    @property
+    def _most_counted(self) -> int:
+        return tuning.MOST_COUNT_TESTS // self.facts.objects.longest
 
     def _about_scenes(self, depth: int, helpers: list[Bank]) -> list[Bank]:
         if not (self.limits.counting and self.objects):
             return []
-        runs, kinds = self.facts.objects, self._counted_kinds(depth, helpers)
-        members = kinds.derived(self.objects, kinds.sets, tuning.VARIABLE, _members)
+        counted = [self._objects_of(self._counted_kinds(depth, helpers))]
         if self.pairs and self._affords_triples:
-            links = self._links if depth else self._likenesses
-            if depth > 1:
-                links = self.make.distinct(
-                    2, [links, self.make.conjunctions(self._likenesses, links)]
-                )
-            if depth:
-                links = self.make.distinct(2, [links, self.grouping.groups])
-            links = self.make.affordable(links, self.pairs * runs.longest * 12)
-            leaders = to_sets(self.facts.pairs.group_leaders(links.words), len(links))
-            groups = links.derived(self.objects, leaders, tuning.OPERATOR, Groups)
-            members = Bank.join(self.objects, [members, groups])
+            counted[0] = Bank.join(self.objects, [counted[0], self._groups_counted(depth)])
+            counted += [self._groups_by_kind] if depth else []
+        majorities = [self._majorities()] if depth and self.limits.negation else []
+        return [test for one in counted for test in self._tests_of_counts(one, depth)] + majorities
+
+    def _objects_of(self, kinds: Bank) -> Bank:
+        return kinds.derived(self.objects, kinds.sets, tuning.VARIABLE, _members)
+
+    def _groups_counted(self, depth: int) -> Bank:
+        """For each relation, one member of each group that it joins."""
+        links = self._links if depth else self._likenesses
+        if depth > 1:
+            links = self.make.distinct(2, [links, self.make.conjunctions(self._likenesses, links)])
+        if depth:
+            links = self.make.distinct(2, [links, self.grouping.groups])
+        links = self.make.affordable(links, self.pairs * self.facts.objects.longest * 12)
+        leaders = to_sets(self.facts.pairs.group_leaders(links.words), len(links))
+        return links.derived(self.objects, leaders, tuning.OPERATOR, Groups)
+
+    @cached_property
+    def _groups_by_kind(self) -> Bank:
+        kinds = self._kinds.take(~self._kinds.graded).take(slice(1, tuning.MEMBER_KINDS))
+        held = self.make.affirmed(kinds).take(slice(tuning.PARTNER_KINDS))
+        leading = self.make.distinct(1, self.grouping.leading(held, self._likenesses))
+        return self._objects_of(leading.take(slice(self._most_counted // 4)))
+
+    def _tests_of_counts(self, members: Bank, depth: int) -> list[Bank]:
+        if not len(members):
+            return []
+        runs = self.facts.objects
         words = runs.levels(members.words, runs.longest + 1)
         levels = np.array([to_sets(one, len(members)) for one in words])
         counts = Counts(members.derived(self.scenes, levels[0], 0, lambda count: count), levels)
-        return [
-            *bounded(counts, runs.longest),
-            *compared(counts, tuning.COMPARED_COUNTS * (2 if depth > 1 else 1)),
-            *([self._majorities()] if depth and self.limits.negation else []),
-        ]
+        most_compared = tuning.COMPARED_COUNTS * (2 if depth > 1 else 1)
+        return [*bounded(counts, runs.longest), *compared(counts, most_compared)]
 
     def _majorities(self) -> Bank:
         """That most objects of a kind have a trait."""

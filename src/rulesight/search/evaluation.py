@@ -19,6 +19,7 @@ from rulesight.search.columns import (
     Holds,
     HowMany,
     InEveryGroup,
+    Leads,
     Least,
     Most,
     Negated,
@@ -76,7 +77,7 @@ class Evaluation:
                 return plain(before[pairs.first] == after[pairs.second]) & pairs.apart
             case Closure(relation):
                 return facts.pairs.closure(self(relation))
-            case Holds() | InEveryGroup():
+            case Holds() | InEveryGroup() | Leads():
                 return self(column.spelled)
             case Reaches(count, number, exactly):
                 return operators.reaches(self._levels(count, number + 1), number, exactly)

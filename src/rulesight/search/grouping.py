@@ -8,10 +8,12 @@ from rulesight.search import tuning
 from rulesight.search.bank import Bank
 from rulesight.search.columns import (
     ANYTHING,
+    LEADING_ORDERS,
     Column,
     Fact,
     Holds,
     InEveryGroup,
+    Leads,
     Thresholded,
 )
 from rulesight.search.counts import bounded, highest
@@ -57,30 +59,62 @@ class Grouping:
 
         ``kinds`` and the ``simple`` ones are about one object; ``likenesses`` compare two.
         """
-        make, groups, limits = self.make, self.groups, self.lexicon.limits
-        if not len(groups):
+        if not len(self.groups):
             return []
-        anything = make.evaluated(1, [ANYTHING])
-        spatial = groups.take(~np.isin(groups.hashes, likenesses.hashes))
-        banks = [self._holding(groups, simple, every=False), self._holding(spatial, kinds, False)]
-        banks += [self._holding(spatial, self._arrangements(simple, likenesses), every=False)]
-        if limits.negation:
-            banks += [self._holding(groups, simple, True), self._holding(spatial, kinds, True)]
-            unlike = make.conjunctions(spatial, self._differences(likenesses))
-            shared = [
+        spatial = self._spatial(likenesses)
+        banks = [*self._holding(self.groups, simple), *self._holding(spatial, kinds)]
+        banks += [self._holds(spatial, self._arrangements(simple, likenesses), every=False)]
+        if self.lexicon.limits.negation:
+            shared: list[Column] = [
                 InEveryGroup(group, likeness)
                 for group in spatial.columns()
                 for likeness in likenesses.columns()
                 if self.lexicon.group_of(likeness)
             ]
-            banks += [make.having(unlike, anything), make.evaluated(1, shared)]
-        if limits.counting and len(spatial):
-            sizes = make.partner_counts(spatial, anything)
-            banks += bounded(sizes, min(tuning.GROUP_SIZES, len(sizes.levels) - 1))
-            banks += [highest(sizes, self.facts.objects)] if sizes.whole else []
+            banks += [self._mixed(spatial, likenesses), self.make.evaluated(1, shared)]
+        return banks + self._sized(spatial)
+
+    def leading(self, held: Bank, likenesses: Bank) -> list[Bank]:
+        """The first members of the groups of each kind, by which such groups are counted.
+
+        Their kinds are what they hold of ``held``, their sizes, and whether their members agree.
+        """
+        orders = {one.predicate for one in self.lexicon.orders()}
+        if not (self.lexicon.limits.negation and orders >= {*LEADING_ORDERS} and len(self.groups)):
+            return []
+        make, spatial, banks = self.make, self._spatial(likenesses), []
+        for index in range(min(len(spatial), tuning.COUNTED_GROUPINGS)):
+            group = spatial.take(slice(index, index + 1))
+            plain = self._mixed(group, likenesses).negations(np.ones(make.objects, bool))
+            kinds = make.distinct(1, [*self._holding(group, held), plain, *self._sized(group)])
+            banks.append(make.conjunctions(make.evaluated(1, [Leads(group.build(0))]), kinds))
         return banks
 
-    def _holding(self, groups: Bank, kinds: Bank, every: bool) -> Bank:
+    def _spatial(self, likenesses: Bank) -> Bank:
+        return self.groups.take(~np.isin(self.groups.hashes, likenesses.hashes))
+
+    def _mixed(self, groups: Bank, likenesses: Bank) -> Bank:
+        """That another member differs from the object."""
+        unlike = self.make.conjunctions(groups, self._differences(likenesses))
+        return self.make.having(unlike, self._anything)
+
+    def _sized(self, groups: Bank) -> list[Bank]:
+        if not (self.lexicon.limits.counting and len(groups)):
+            return []
+        sizes = self.make.partner_counts(groups, self._anything)
+        largest = [highest(sizes, self.facts.objects)] if sizes.whole else []
+        return bounded(sizes, min(tuning.GROUP_SIZES, len(sizes.levels) - 1)) + largest
+
+    @cached_property
+    def _anything(self) -> Bank:
+        return self.make.evaluated(1, [ANYTHING])
+
+    def _holding(self, groups: Bank, kinds: Bank) -> list[Bank]:
+        """That some member is of a kind, and that every one is."""
+        ways = (False, True) if self.lexicon.limits.negation else (False,)
+        return [self._holds(groups, kinds, every) for every in ways]
+
+    def _holds(self, groups: Bank, kinds: Bank, every: bool) -> Bank:
         if not (len(groups) and len(kinds)):
             return kinds.take(slice(0))
         sought = kinds.negations(np.ones(kinds.items, bool)) if every else kinds
@@ -103,9 +137,7 @@ class Grouping:
             return simple.take(slice(0))
         alike = Bank.join(make.pairs, [likenesses, self._at_their_starts("same_size")])
         against = make.distinct(2, [against, make.conjunctions(against, alike)])
-        partners = make.having(
-            against, Bank.join(make.objects, [make.evaluated(1, [ANYTHING]), simple])
-        )
+        partners = make.having(against, Bank.join(make.objects, [self._anything, simple]))
         every = make.distinct(1, [partners, make.conjunctions(simple, partners)])
         return every.take(slice(tuning.ARRANGEMENTS))
 

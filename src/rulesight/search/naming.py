@@ -12,6 +12,7 @@ from rulesight.search.columns import (
     Holds,
     HowMany,
     InEveryGroup,
+    Leads,
     Least,
     Most,
     Negated,
@@ -73,6 +74,8 @@ def _words(column: Column, lexicon: Lexicon, swapped: bool = False) -> list[str]
             return [noun, verb, *own] if 0 < len(own) <= MOST_WORDS - 2 else [noun, "qualifies"]
         case InEveryGroup(group):
             return ["like", "in", "every", lexicon.group_of(group) or "group"]
+        case Leads(group):
+            return ["first", "of", lexicon.group_of(group) or "group"]
         case Closure():
             return ["connected"]
         case Exists(pattern, arity):

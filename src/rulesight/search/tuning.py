@@ -97,6 +97,7 @@ COMPARED_COUNTS = 96  # the cheapest; their pairs grow with the square
 SHOWING_SHARE, SHOWING_SAMPLE = 0.25, 32
 MOST_GROUPED = 300  # objects in a scene; finding groups takes time with their square
 MEMBER_KINDS, ARRANGEMENTS = 128, 512  # the cheapest that a group may hold
+COUNTED_GROUPINGS = 24  # the cheapest, with their tolerances, whose groups are counted by kind
 GROUP_SIZES = 8  # to which a group's other members are counted
 
 MOST_RIVALS, RIVALS_TRIED = 3, 24

@@ -24,6 +24,7 @@ from rulesight.logic.syntax import (
 )
 from rulesight.search.columns import (
     ANYTHING,
+    LEADING_ORDERS,
     Applied,
     Closure,
     Column,
@@ -35,6 +36,7 @@ from rulesight.search.columns import (
     Holds,
     HowMany,
     InEveryGroup,
+    Leads,
     Least,
     Most,
     Negated,
@@ -237,6 +239,10 @@ class Writer:
                 by_another = self._literal(group, [B, C]), self._literal(likeness, [A, C])
                 apart = (self._negation(one, [A, B]) for one in (group, likeness))
                 body = (Not((atom(IN, B, X), *apart, Not(by_another))),)
+            case Leads(group):
+                left_of, above = LEADING_ORDERS
+                fellow, level = self._literal(group, [A, B]), Not((atom(left_of, A, B),))
+                body = Not((fellow, atom(left_of, B, A))), Not((fellow, atom(above, B, A), level))
             case Exists(pattern, 0):
                 objects = _objects(1, pattern.size)
                 body = (*(atom(IN, one, X) for one in objects), *self._body(pattern, objects))

@@ -134,7 +134,7 @@ def _measured(formula: Callable[..., Any], objects: int, noun: str, **more: Any)
 
 def _surveyed(entry: catalogue.Entry) -> Quantity:
     return Quantity(
-        entry.survey.name,
+        entry.quantity,
         ONE * entry.objects or (IMAGE,),
         entry.noun,
         symmetric=entry.converse is None,

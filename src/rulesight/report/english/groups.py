@@ -50,6 +50,7 @@ def idioms(parts: Parts, kinds: Kinds) -> Iterator[Idiom]:
         match part, free(part):
             case No(Some(own=(other,), parts=inner)), [subject]:
                 yield from _agreeing(part, subject, other, inner)
+                yield from _leading(part, subject, other, inner, parts)
                 yield from _largest(part, subject, other, inner)
                 yield from _in_every(part, subject, other, inner)
                 with suppress(AwkwardError):
@@ -72,7 +73,7 @@ def about_groups(statement: Some, absent: bool) -> str:
     noun, phrases, lacking = facts[0].noun, [], []
     is_member = noun not in _PATHS
     for part, fact in zip(statement.parts, facts, strict=True):
-        if fact.membership and isinstance(part, No):
+        if fact.leads or (fact.membership and isinstance(part, No)):
             raise AwkwardError
         is_member |= fact.membership
         if fact.phrase and absent and isinstance(part, No):
@@ -86,6 +87,25 @@ def about_groups(statement: Some, absent: bool) -> str:
         needed = f"{'either ' * (len(lacking) > 1)}{' or '.join(lacking)}"
         return f"every {subject} {f'that {given} ' * bool(given)}{needed}"
     return f"{'no' if absent else 'some'} {subject} {contracted(given)}"
+
+
+def groups_of_a_kind(parts: Parts, plural: bool) -> str | None:
+    """Counting the first members of some groups counts those groups."""
+    said = [without_no(part) for part in parts]
+    facts = [one.group for one in said if isinstance(one, Quality) and one.group]
+    if len(facts) < len(said) or len({one.noun for one in facts}) != 1:
+        return None
+    negated = [isinstance(part, No) for part in parts]
+    affirmed = [fact for fact, lacking in zip(facts, negated, strict=True) if not lacking]
+    phrases = [
+        inflect(fact.phrase, lacking, plural)
+        for fact, lacking in zip(facts, negated, strict=True)
+        if fact.phrase
+    ]
+    if not any(fact.leads for fact in affirmed) or any(fact.membership for fact in facts):
+        return None
+    noun = groups_or_strays(facts[0].noun, plural)
+    return f"{noun} that {' and '.join(phrases)}" if phrases else noun
 
 
 def groups_or_strays(noun: str, plural: bool = False) -> str:
@@ -137,6 +157,36 @@ def _agreeing(part: Statement, subject: Variable, other: Variable, inner: Parts)
                 yield [part], _of_group(subject, group, f"is all of one {same.likeness.attribute}")
             elif same.group:
                 yield [part], _of_group(subject, group, f"lies in one {same.group}")
+
+
+def _leading(
+    part: Statement, subject: Variable, other: Variable, inner: Parts, around: Parts
+) -> Iterator[Idiom]:
+    """No other of its group comes before it in one order, or ties there and does so in another."""
+    for group, rest in _sharing(inner, subject, other):
+        if len(rest) != 1 or not (isinstance(before := rest[0], Link) and before.order):
+            continue
+        after = pattern(before, other, subject)
+        for second in around:
+            match second:
+                case No(Some(own=(rival,), parts=own)):
+                    for noun, ties in _sharing(own, subject, rival):
+                        orders = [one for one in ties if isinstance(one, Link) and one.order]
+                        level = [
+                            pattern(negate(one), subject, rival)
+                            for one in ties
+                            if isinstance(one, No)
+                        ]
+                        if (
+                            (noun, len(ties), level) == (group, 2, [after])
+                            and orders
+                            and orders[0].order != before.order
+                        ):
+                            phrase = f"is the first member of its {group}"
+                            yield (
+                                [part, second],
+                                Quality(subject, phrase, group=OfGroup(group, "", leads=True)),
+                            )
 
 
 def _largest(part: Statement, subject: Variable, other: Variable, inner: Parts) -> Iterator[Idiom]:

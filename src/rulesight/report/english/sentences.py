@@ -16,7 +16,7 @@ from rulesight.report.english.descriptions import (
     shortened,
 )
 from rulesight.report.english.grammar import all_of, enclosed, listed, number, plural_of
-from rulesight.report.english.groups import groups_or_strays
+from rulesight.report.english.groups import groups_of_a_kind, groups_or_strays
 from rulesight.report.english.idioms import steps_of
 from rulesight.report.english.mutual import to_each_other
 from rulesight.report.english.phrasings import Phrasings
@@ -210,7 +210,8 @@ class Speaker(Phrasings):
             if len(amount.counted) > 1:
                 return _groups(amount, plural)
             if is_object:
-                return self.noun(goal.parts, Place(first, names, plural, last))
+                groups = groups_of_a_kind(goal.parts, plural)
+                return groups or self.noun(goal.parts, Place(first, names, plural, last))
             return self._values(first, goal.parts, Place(first, names, plural, last))
         inner, ending = self.named(names, amount.counted), "s" * plural
         condition = f"({self.say(some((), goal.parts), inner)})"

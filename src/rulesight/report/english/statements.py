@@ -25,11 +25,13 @@ class Likeness(NamedTuple):
 
 
 class OfGroup(NamedTuple):
-    """What ``phrase`` says of an object's group. With ``membership``, that it is no stray."""
+    """What ``phrase`` says of an object's group. With ``membership``, that it is no stray; with
+    ``leads``, that it is its group's first member."""
 
     noun: str
     phrase: str
     membership: bool = False
+    leads: bool = False
 
 
 @dataclass(frozen=True)

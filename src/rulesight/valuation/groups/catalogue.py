@@ -10,10 +10,12 @@ class Survey(NamedTuple):
     """A function of a figure. It is imported when called, since describing a run needs no NumPy."""
 
     module: str
-    name: str
+    function: str
+    options: tuple[str, ...] = ()
 
     def __call__(self, figure: Any) -> Any:
-        return getattr(importlib.import_module(f"{__package__}.{self.module}"), self.name)(figure)
+        module = importlib.import_module(f"{__package__}.{self.module}")
+        return getattr(module, self.function)(figure, *self.options)
 
 
 class Tolerance(NamedTuple):
@@ -32,6 +34,7 @@ class Entry(NamedTuple):
     Two objects of which it holds are in one ``group``."""
 
     predicate: str
+    quantity: str
     survey: Survey
     objects: int
     noun: str
@@ -50,48 +53,55 @@ _SMOOTH = Tolerance(0.5, 0.8, "unexpected turns of less than {:.3g} radians", Tr
 _MATCH = Tolerance(0.01, 0.05, "centres within {:.3g} of the image from their images")
 
 
-MIRROR_AXIS, SHOWS_MIRROR = Survey("symmetry", "mirror_axis"), Survey("symmetry", "shows_mirror")
+MIRROR_AXIS, SHOWS_MIRROR = (
+    Survey("symmetry", "mirror_axis"),
+    Survey("symmetry", "shows", ("mirror",)),
+)
+_SHOWS_SYMMETRIC_CLUSTERS = Survey("symmetry", "shows_symmetric_clusters")
 SHOWS_ROWS, SHOWS_COLUMNS = Survey("clusters", "shows_rows"), Survey("clusters", "shows_columns")
 
 
 def _by_proximity(group: str, quantity: str, noun: str, tolerance: Tolerance) -> Entry:
     survey, shown = Survey("clusters", quantity), Survey("clusters", f"shows_{group}s")
     phrase = f"is in the same {group} as"
-    return Entry(IN_SAME + group, survey, 2, noun, shown, tolerance, phrase, group=group)
+    return Entry(IN_SAME + group, quantity, survey, 2, noun, shown, tolerance, phrase, group=group)
 
 
 def _against(predicate: str, part: str, phrase: str, converse: str) -> Entry:
-    survey, shown = Survey("clusters", f"{part}_gap"), Survey("clusters", "shows_stacks_or_rows")
-    return Entry(predicate, survey, 2, f"gap in the {part}", shown, _NEXT, phrase, converse)
+    quantity, noun = f"{part}_gap", f"gap in the {part}"
+    survey, shown = Survey("clusters", quantity), Survey("clusters", "shows_stacks_or_rows")
+    return Entry(predicate, quantity, survey, 2, noun, shown, _NEXT, phrase, converse)
 
 
-def _along(group: str, quantity: str, said: str, tolerance: Tolerance) -> tuple[Entry, Entry]:
+def _along(kind: str, quantity: str, said: str, tolerance: Tolerance) -> tuple[Entry, Entry]:
     """That an object is on such a path, and that two are on the same."""
-    names = quantity, f"shared_{quantity}", f"shows_{group}s"
-    own, shared, shown = (Survey(f"{group}s", name) for name in names)
-    noun, phrase = f"error of the {group}", f"is on the same {group} as"
+    functions = "error_of_each", "error_of_pairs", "shows"
+    own, shared, shown = (Survey("paths", function, (kind,)) for function in functions)
+    about, phrase = (f"error of the {kind}", shown, tolerance), f"is on the same {kind} as"
     return (
-        Entry(f"in_{group}", own, 1, noun, shown, tolerance, f"is on {said}"),
-        Entry(IN_SAME + group, shared, 2, noun, shown, tolerance, phrase, group=group),
+        Entry(f"in_{kind}", quantity, own, 1, *about, f"is on {said}"),
+        Entry(IN_SAME + kind, f"shared_{quantity}", shared, 2, *about, phrase, group=kind),
     )
 
 
 def _outlining(form: str) -> Entry:
-    survey, shown = Survey("outlines", f"{form}_error"), Survey("outlines", "shows_outlines")
+    survey = Survey("paths", "error_of_each", ("outline", form))
+    shown = Survey("paths", "shows", ("outline",))
     noun, phrase = f"error of the {form}'s outline", f"is on the outline of a {form}"
-    return Entry(f"outlines_{form}", survey, 1, noun, shown, _FIT, phrase)
+    return Entry(f"outlines_{form}", f"{form}_error", survey, 1, noun, shown, _FIT, phrase)
 
 
 def _symmetries(kind: str, adjective: str) -> tuple[Entry, ...]:
-    names = f"{kind}_error", f"{kind}_partner_error", f"cluster_{kind}_error"
-    whole, partners, cluster = (Survey("symmetry", name) for name in names)
-    shown, by_clusters = (Survey("symmetry", f"shows_{k}") for k in (kind, "symmetric_clusters"))
-    noun, partner = f"error of {kind} symmetry", f"is the {kind} partner of"
-    within = f"is in a {adjective} cluster"
+    def entry(predicate: str, quantity: str, function: str, objects: int, phrase: str) -> Entry:
+        survey, noun = Survey("symmetry", function, (kind,)), f"error of {kind} symmetry"
+        shown = _SHOWS_SYMMETRIC_CLUSTERS if objects == 1 else Survey("symmetry", "shows", (kind,))
+        return Entry(predicate, quantity, survey, objects, noun, shown, _MATCH, phrase)
+
+    partner, within = f"is the {kind} partner of", f"is in a {adjective} cluster"
     return (
-        Entry(f"{kind}_symmetric", whole, 0, noun, shown, _MATCH, f"is {adjective}"),
-        Entry(f"{kind}_partners", partners, 2, noun, shown, _MATCH, partner),
-        Entry(f"in_{kind}_symmetric_cluster", cluster, 1, noun, by_clusters, _MATCH, within),
+        entry(f"{kind}_symmetric", f"{kind}_error", "of_figure", 0, f"is {adjective}"),
+        entry(f"{kind}_partners", f"{kind}_partner_error", "of_partners", 2, partner),
+        entry(f"in_{kind}_symmetric_cluster", f"cluster_{kind}_error", "of_clusters", 1, within),
     )
 
 

@@ -5,37 +5,15 @@ import math
 import numpy as np
 
 from rulesight.valuation.groups import evidence
-from rulesight.valuation.groups.figure import (
-    TINY,
-    Figure,
-    Group,
-    error_of_each,
-    error_of_pairs,
-    neighbours,
-    remembered,
-)
+from rulesight.valuation.groups.figure import TINY, Group, neighbours, remembered
 
 FEWEST_MEMBERS = 5
 _FIRST_STEPS, _NEXT_STEPS = 5, 12  # the nearest objects that a step may lead to
 _MOST_STEPS = 100
-_SPREADS = (
-    (0.08, 0.07),
-    (0.3, 0.25),
-)  # of a step's log length and heading: drawn well, and roughly
+# Of a step's log length and heading: drawn well, and roughly.
+_SPREADS = ((0.08, 0.07), (0.3, 0.25))
 _KEPT_TURN = 0.6  # how much of its last turn a curve is expected to make again
 _LOST = -2.0  # the evidence of a step at which a trace ends
-
-
-def curve_error(figure: Figure) -> np.ndarray:
-    return error_of_each(curves_of(figure.points), len(figure.points))
-
-
-def shared_curve_error(figure: Figure) -> np.ndarray:
-    return error_of_pairs(curves_of(figure.points), len(figure.points))
-
-
-def shows_curves(figure: Figure) -> bool:
-    return bool(2 * np.isfinite(curve_error(figure)).sum() > len(figure.points))
 
 
 @remembered

@@ -1,6 +1,6 @@
 """The objects of one scene as points, and the groups that are found among them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import lru_cache, wraps
 from typing import NamedTuple, TypeVar
 
@@ -74,20 +74,3 @@ def spanning_tree(lengths: np.ndarray) -> Iterator[tuple[int, int, float]]:
         yield new, via.item(new), reach.item(new)
         left[new], nearer = False, lengths[new] < reach
         reach[nearer], via[nearer] = lengths[new, nearer], new
-
-
-def error_of_each(groups: Sequence[Group], count: int, form: str | None = None) -> np.ndarray:
-    """The error of each object's group, if it has one of this form."""
-    errors = np.full(count, np.nan)
-    for group in groups:
-        if form in (None, group.form):
-            errors[group.members] = group.error
-    return errors
-
-
-def error_of_pairs(groups: Sequence[Group], count: int) -> np.ndarray:
-    """The error of the group that two objects share."""
-    errors = np.full((count, count), np.nan)
-    for group in groups:
-        errors[np.ix_(group.members, group.members)] = group.error
-    return errors

@@ -6,14 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulesight.valuation.groups import evidence
-from rulesight.valuation.groups.figure import (
-    TINY,
-    Figure,
-    Group,
-    error_of_each,
-    error_of_pairs,
-    remembered,
-)
+from rulesight.valuation.groups.figure import TINY, Group, remembered
 
 FEWEST_MEMBERS = 4
 _MOST_SEGMENTS = 3000
@@ -22,18 +15,6 @@ _MOST_SEGMENTS = 3000
 class Segment(NamedTuple):
     members: np.ndarray
     evidence: float
-
-
-def line_fit(figure: Figure) -> np.ndarray:
-    return error_of_each(lines_of(figure.points), len(figure.points))
-
-
-def shared_line_fit(figure: Figure) -> np.ndarray:
-    return error_of_pairs(lines_of(figure.points), len(figure.points))
-
-
-def shows_lines(figure: Figure) -> bool:
-    return bool(3 * np.isfinite(line_fit(figure)).sum() > len(figure.points))
 
 
 @remembered

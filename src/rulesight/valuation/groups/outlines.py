@@ -9,14 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulesight.valuation.groups import evidence
-from rulesight.valuation.groups.figure import (
-    TINY,
-    Figure,
-    Group,
-    error_of_each,
-    error_of_pairs,
-    remembered,
-)
+from rulesight.valuation.groups.figure import TINY, Group, remembered
 from rulesight.valuation.groups.forms import Circles, Forms, circles_through, polygons_along
 
 _WIDEST_OPENING = 0.26  # of the perimeter; with a wider gap, it is an arc or an angle
@@ -29,30 +22,6 @@ class _Outline(NamedTuple):
     form: Forms
     members: np.ndarray
     evidence: float
-
-
-def circle_error(figure: Figure) -> np.ndarray:
-    return error_of_each(outlines_of(figure.points), len(figure.points), "circle")
-
-
-def triangle_error(figure: Figure) -> np.ndarray:
-    return error_of_each(outlines_of(figure.points), len(figure.points), "triangle")
-
-
-def square_error(figure: Figure) -> np.ndarray:
-    return error_of_each(outlines_of(figure.points), len(figure.points), "square")
-
-
-def outline_error(figure: Figure) -> np.ndarray:
-    return error_of_each(outlines_of(figure.points), len(figure.points))
-
-
-def shared_outline_error(figure: Figure) -> np.ndarray:
-    return error_of_pairs(outlines_of(figure.points), len(figure.points))
-
-
-def shows_outlines(figure: Figure) -> bool:
-    return bool(3 * np.isfinite(outline_error(figure)).sum() > len(figure.points))
 
 
 @remembered

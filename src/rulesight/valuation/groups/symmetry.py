@@ -1,6 +1,5 @@
 """Symmetry of the objects' places: in a mirror at any angle, or under a turn."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -24,31 +23,33 @@ class Symmetry(NamedTuple):
     partners: np.ndarray
 
 
-Finder = Callable[[np.ndarray], list[Symmetry]]
+def of_figure(figure: Figure, kind: str) -> np.ndarray:
+    """The error of its best "mirror" or "rotation"."""
+    return np.array(_least_error(_FINDERS[kind](figure.points)))
 
 
-def mirror_error(figure: Figure) -> np.ndarray:
-    return np.array(_least_error(mirrors_of(figure.points)))
+def of_partners(figure: Figure, kind: str) -> np.ndarray:
+    """That error, for the pairs that the symmetry joins.
+
+    Where the places have several symmetries, it is the one whose partners look most alike.
+    """
+
+    def unlikeness(symmetry: Symmetry) -> int:
+        return int((abs(figure.looks - figure.looks[symmetry.partners]) > 0.5).sum())
+
+    errors = np.full((len(figure.points),) * 2, np.nan)
+    if symmetries := _FINDERS[kind](figure.points):
+        every, partners = np.arange(len(errors)), min(symmetries, key=unlikeness).partners
+        errors[every, partners] = errors[partners, every] = _least_error(symmetries)
+    return errors
 
 
-def rotation_error(figure: Figure) -> np.ndarray:
-    return np.array(_least_error(rotations_of(figure.points)))
-
-
-def mirror_partner_error(figure: Figure) -> np.ndarray:
-    return _of_partners(figure, mirrors_of)
-
-
-def rotation_partner_error(figure: Figure) -> np.ndarray:
-    return _of_partners(figure, rotations_of)
-
-
-def cluster_mirror_error(figure: Figure) -> np.ndarray:
-    return _of_clusters(figure, mirrors_of)
-
-
-def cluster_rotation_error(figure: Figure) -> np.ndarray:
-    return _of_clusters(figure, rotations_of)
+def of_clusters(figure: Figure, kind: str) -> np.ndarray:
+    """For each object, the error of its cluster."""
+    errors = np.full(len(figure.points), np.nan)
+    for members in evident_clusters(figure):
+        errors[members] = _least_error(_FINDERS[kind](figure.points[members]))
+    return errors
 
 
 def mirror_axis(figure: Figure) -> np.ndarray:
@@ -63,12 +64,8 @@ def mirror_axis(figure: Figure) -> np.ndarray:
     return np.array((22.5 - np.degrees(mirrors[0].angle)) % 180 - 22.5)
 
 
-def shows_mirror(figure: Figure) -> bool:
-    return _is_evident(figure.points, float(mirror_error(figure)))
-
-
-def shows_rotation(figure: Figure) -> bool:
-    return _is_evident(figure.points, float(rotation_error(figure)))
+def shows(figure: Figure, kind: str) -> bool:
+    return _is_evident(figure.points, float(of_figure(figure, kind)))
 
 
 def shows_symmetric_clusters(figure: Figure) -> bool:
@@ -109,6 +106,9 @@ def rotations_of(points: np.ndarray) -> list[Symmetry]:
     return _best(images[moving], centred, partners[moving], angles[moving])
 
 
+_FINDERS = {"mirror": mirrors_of, "rotation": rotations_of}
+
+
 def _nearest(images: np.ndarray, points: np.ndarray) -> np.ndarray:
     parts = np.array_split(images, min(images.size * len(points) // _CELLS + 1, len(images)))
     return np.vstack([abs(part[..., None] - points).argmin(2) for part in parts])
@@ -124,30 +124,6 @@ def _best(
 
 def _least_error(symmetries: list[Symmetry]) -> float:
     return min((one.error for one in symmetries), default=np.nan)
-
-
-def _likeliest(figure: Figure, find: Finder) -> Symmetry | None:
-    """Where the places have several symmetries, the one whose partners look most alike."""
-
-    def unlikeness(symmetry: Symmetry) -> int:
-        return int((abs(figure.looks - figure.looks[symmetry.partners]) > 0.5).sum())
-
-    return min(find(figure.points), key=unlikeness, default=None)
-
-
-def _of_partners(figure: Figure, find: Finder) -> np.ndarray:
-    errors = np.full((len(figure.points),) * 2, np.nan)
-    if symmetry := _likeliest(figure, find):
-        every, error = np.arange(len(errors)), _least_error(find(figure.points))
-        errors[every, symmetry.partners] = errors[symmetry.partners, every] = error
-    return errors
-
-
-def _of_clusters(figure: Figure, find: Finder) -> np.ndarray:
-    errors = np.full(len(figure.points), np.nan)
-    for members in evident_clusters(figure):
-        errors[members] = _least_error(find(figure.points[members]))
-    return errors
 
 
 def _is_evident(points: np.ndarray, error: float) -> bool:
