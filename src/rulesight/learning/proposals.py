@@ -87,10 +87,10 @@ class Proposer:
         guided = quest.climber.starts or len(self.val.truths)
         if others or guided or self.train.arity or self.clock.over:
             return
-        # One literal that fits beyond chance stands. What else the positives share is a rival.
+        # One fact that fits beyond chance stands. What else the positives share is a rival.
         literals = sum(len(test.pattern.literals) for test in quest.best.tests)
         plain = literals == 1 and is_plain(quest.best) and quest.best.tests[0].pattern.size == 1
-        if plain and quest.exact and quest.belief() is Belief.FOUND:
+        if plain and not quest.best.cutoffs and quest.exact and quest.belief() is Belief.FOUND:
             return
         if quest.has_few_examples and not quest.well_founded:
             reconsider(quest, self.rng)
@@ -170,7 +170,11 @@ class Proposer:
         for quest in quests.values():
             if quest.belief() is Belief.NONE:
                 continue
-            best = polished(quest.best, quest.climber.sample, quest.both, preferred)
+            sample, scorer = quest.climber.sample, quest.both
+            if quest.striking:  # Its cutoffs were not chosen for the labels alone.
+                verdicts = sample.verdicts(quest.best)
+                scorer = Scorer(verdicts, ~verdicts)
+            best = polished(quest.best, sample, scorer, preferred)
             fixed = {
                 one: pinned.setdefault(one.name, one.value) for one in best.cutoffs if one.pinned
             }

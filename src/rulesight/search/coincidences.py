@@ -2,7 +2,8 @@
 
 That all positives are symmetric, or have just two colours, would be a coincidence if it were not
 the rule. That all have a navy object would not. So a test that the positives pass counts as
-shorter, the fewer jumbled scenes pass it.
+shorter, the fewer jumbled scenes pass it. It counts as longer, the more often it fails once the
+positives are shaken a little, as "nothing is right of 0.8" does.
 """
 
 from collections.abc import Iterator
@@ -32,7 +33,7 @@ from rulesight.search.tables import TooManyBindings
 def reconsider(quest: Quest, rng: np.random.Generator) -> None:
     """Puts a rule of striking tests in the place of the best program, if it scores better."""
     climber, scorer = quest.climber, quest.train
-    judge = _Judge(_beside_jumbled(climber.expander, rng), scorer)
+    judge = _Judge(_beside_made_up(climber.expander, scorer, rng), scorer)
     with suppress(TooManyBindings):
         rules = (Hypothesis.of([one]) for one in judge.best_rules(quest.best))
         best = min([quest.best, *rules], key=judge.score)
@@ -40,23 +41,26 @@ def reconsider(quest: Quest, rng: np.random.Generator) -> None:
             best != quest.best
             and judge.score(best) < scorer.baseline - scorer.price * tuning.BELIEF
         ):
-            quest.best = tuned(best, best.cutoffs, climber.sample, scorer)
+            retuned = tuned(best, best.cutoffs, climber.sample, scorer)
+            quest.best = min([best, retuned], key=judge.score)
             quest.striking = True
 
 
 class _Judge:
-    """The expander's sample has the scorer's examples, and then jumbled scenes. What has ``passed``
-    is (those scenes, tests)."""
+    """The expander's sample has the scorer's examples, then jumbled scenes, and then shaken
+    positives. What has ``passed`` is (those scenes, tests)."""
 
     def __init__(self, expander: Expander, scorer: Scorer) -> None:
         self.expander, self.scorer, self.sample = expander, scorer, expander.sample
         self.examples = len(scorer.positive)
 
     def score(self, hypothesis: Hypothesis) -> float:
-        cost = self.expander.costs(hypothesis)
+        cost, verdicts = self.expander.costs(hypothesis), self.sample.verdicts(hypothesis)
         if len(hypothesis.rules) == 1:
             cost -= sum(self.expander.costs(one) - self._cost(one) for one in hypothesis.tests)
-        return self.scorer.score(self.sample.verdicts(hypothesis)[: self.examples], cost)
+        else:
+            cost += self._fragility(verdicts)
+        return self.scorer.score(verdicts[: self.examples], cost)
 
     def best_rules(self, known: Hypothesis) -> Iterator[list[Test]]:
         """The best rule that grows from each of the most promising tests."""
@@ -82,7 +86,8 @@ class _Judge:
             for absent in (False, True)[: 1 + lexicon.limits.negation]:
                 telling = np.flatnonzero(self._is_telling(covers ^ absent))
                 passed = covers[:, telling] ^ absent
-                costs = self._discounted(level.costs[telling] + tuning.NEGATION * absent, passed)
+                costs = level.costs[telling] + tuning.NEGATION * absent + self._fragility(passed)
+                costs = self._discounted(costs, passed)
                 scores = self._scores(passed, costs)
                 for index in _lowest(scores, costs, most=tuning.STRIKING_TESTS):
                     if lexicon.allows(pattern := level.build(telling.item(index))):
@@ -99,16 +104,22 @@ class _Judge:
         return (hits >= tuning.STRIKING_SHARE * positives) & (false_alarms < negatives)
 
     def _cost(self, test: Test) -> float:
-        cost, passed = self.expander.costs(test), self.sample.passing((test,))
+        passed = self.sample.passing((test,))
+        cost = self.expander.costs(test) + self._fragility(passed)
         if _only_seems_striking(test) or not self._is_telling(passed):
-            return cost
-        return float(self._discounted(np.array(cost), passed))
+            return float(cost)
+        return float(self._discounted(cost, passed))
+
+    def _fragility(self, passed: np.ndarray) -> np.ndarray:
+        """The bits for the share of the positives that pass only until they are shaken."""
+        positives = passed[: self.examples][self.scorer.positive]
+        shaken = passed[self.examples + tuning.JUMBLED :]
+        return tuning.FRAGILE * (positives.mean(0) - shaken.mean(0)).clip(0)
 
     def _discounted(self, costs: np.ndarray, passed: np.ndarray) -> np.ndarray:
-        real, jumbled = passed[: self.examples], passed[self.examples :]
+        real, jumbled = passed[: self.examples], passed[self.examples :][: tuning.JUMBLED]
         surprise = np.log2(real.mean(0) / (jumbled.mean(0) + 1 / len(jumbled)))
-        most = tuning.MOST_DISCOUNT + tuning.UNREFUTED / max(self.scorer.totals[1], 1)
-        return costs - np.clip(tuning.SURPRISE * surprise, 0, most * costs)
+        return costs - np.clip(tuning.SURPRISE * surprise, 0, tuning.MOST_DISCOUNT * costs)
 
 
 def _lowest(*keys: np.ndarray, most: int) -> list[int]:
@@ -123,9 +134,10 @@ def _only_seems_striking(test: Test) -> bool:
     return lacks_values or any(isinstance(one, Equals | Exceeds) for one in columns)
 
 
-def _beside_jumbled(expander: Expander, rng: np.random.Generator) -> Expander:
+def _beside_made_up(expander: Expander, scorer: Scorer, rng: np.random.Generator) -> Expander:
     facts = expander.facts
-    scenes = Scenes.join([facts.scenes, _jumbled(facts.scenes, rng)])
+    positives = facts.scenes[np.flatnonzero(scorer.positive)]
+    scenes = Scenes.join([facts.scenes, _jumbled(facts.scenes, rng), _shaken(positives, rng)])
     sample = Sample(Facts(scenes, facts.lexicon, facts.with_pairs))
     joint = Expander(sample, expander.costs, Budget(np.inf, expander.budget.clock))
     joint.derivation.grouping.figures = expander.derivation.grouping.figures
@@ -139,3 +151,18 @@ def _jumbled(scenes: Scenes, rng: np.random.Generator) -> Scenes:
     placed = np.flatnonzero(vectors[:, BOX].any(1))
     vectors[placed, BOX] = vectors[rng.permutation(placed), BOX]
     return replace(made, vectors=vectors)
+
+
+def _shaken(scenes: Scenes, rng: np.random.Generator) -> Scenes:
+    """Copies, each shifted and zoomed a little as a whole, and its objects less by themselves."""
+    copies = Scenes.join([scenes] * -(-tuning.SHAKEN // len(scenes)))
+    vectors, owners = copies.vectors.copy(), copies.owners
+    corners = vectors[:, BOX].reshape(-1, 2, 2)
+    centres, halves = corners.mean(1), (corners[:, 1] - corners[:, 0]) / 2
+    zooms = rng.lognormal(0, tuning.ZOOM, (len(copies), 1))[owners]
+    centres = 0.5 + (centres - 0.5) * zooms + rng.normal(0, tuning.SHIFT, (len(copies), 2))[owners]
+    centres += rng.normal(0, tuning.JITTER, centres.shape)
+    halves = halves * zooms * rng.lognormal(0, tuning.SIZE_JITTER, (len(halves), 1))
+    placed = np.flatnonzero(vectors[:, BOX].any(1))
+    vectors[placed, BOX] = np.hstack([centres - halves, centres + halves])[placed]
+    return replace(copies, vectors=vectors)

@@ -42,7 +42,9 @@ AMPLE = 30.0  # a part that saves this much is no accident, so the search may st
 # With few examples, a test that the positives pass is compared on scenes that have been jumbled.
 JUMBLED = 24
 SURPRISE, MOST_DISCOUNT = 3.5, 0.9  # bits off for each halving of the share that passes; at most
-UNREFUTED = 0.75  # more off, over the number of negatives: a few may not show that a test is needed
+SHAKEN, FRAGILE = 18, 24.0  # copies of the positives; the bits for a test that fails on them all
+SHIFT, ZOOM = 0.06, 0.1  # how far a shaken figure typically moves, and its logarithmic scale
+JITTER, SIZE_JITTER = 0.003, 0.03  # the same for each object: a little more than detection errs
 STRIKING_SHARE = 0.95  # of the positives; a detector's slip may cost one
 STRIKING_ROOTS, STRIKING_TESTS = 4, 24  # literals that are refined; tests that are kept of each
 
