@@ -144,6 +144,8 @@ class Expander:
         breadth = effort.breadth / tuning.NARROWING ** max(
             length - (1 if self.sample.arity else 2), 0
         )
+        if effort.depth > 1 and not length:  # the longest columns are tried at least by themselves
+            breadth = len(stocks[1].bank)
         sizes = [0 if pattern.literals else len(stocks[0].bank)]
         for (bank, plain), rich in zip(stocks[1:], (breadth, min(breadth, 1024)), strict=True):
             sizes.append(min(int(plain + rich) // 64 * 64, len(bank)) if rich >= 64 else plain)
