@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from rulesight.errors import RulesightError
 from rulesight.logic.language import Language, Signature, look_up
 from rulesight.logic.syntax import Atom, Constant
+from rulesight.scenes.schema import BOX
 from rulesight.valuation.batch import Batch
 from rulesight.valuation.concepts import SIDE, WIDTH, Concept
 from rulesight.valuation.crops import MAX_GRADIENT_PIXELS, in_calls
@@ -74,10 +75,13 @@ class Valuation:
         measure, batch = self.grounding.measures[quantity], self.batch
         if measure.quantity.survey:
             return self.measured(quantity).movedim(0, -1)[(scene, *objects)].T
-        measured = measure(*(batch.exact[scene, one] for one in objects))
-        if measure.quantity.geometric:
-            return measured * math.prod(batch.placed[scene, one] for one in objects)
-        return measured
+        if not measure.quantity.geometric:
+            return measure(*(batch.exact[scene, one] for one in objects))
+        # A vector may have hundreds of columns, and gathering them is most of the work.
+        boxes, placed = batch.by_column[..., BOX].flatten(0, 1).T, batch.placed.flatten()
+        cells = [scene * batch.mask.shape[1] + one for one in objects]
+        measured = measure(*(boxes.index_select(1, one).T for one in cells))
+        return measured * math.prod(placed.index_select(0, one) for one in cells)
 
     def embeddings(self, encoder: nn.Module) -> Tensor:
         """(scenes, objects, WIDTH), computed once for all concepts that share the encoder."""
