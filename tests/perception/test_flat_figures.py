@@ -108,6 +108,10 @@ CASES = {
         ],
         ["blue ellipse", "green square", "purple pentagon"],
     ),
+    "a fine outline on a filled shape": (
+        [("ellipse", (60, 60, 340, 340), "yellow"), ("polygon", TRIANGLE, None, "blue", 2)],
+        ["blue triangle", "yellow circle"],
+    ),
     "a thin arrow": (
         [
             ("line", (100, 200, 170, 200), "red", 8),

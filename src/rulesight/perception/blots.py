@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rulesight.perception.opencv import cv2
-from rulesight.perception.paints import are_blends, filled
+from rulesight.perception.paints import are_blends, filled, is_flat
 from rulesight.perception.palette import Rgb
 
 _FAINTEST_INK = 20  # Levels.
 _FULL_INK = 0.85  # Of the thickest.
+_LEAST_FILL = 8  # Pixels.
 _HALO = 0.35
 _THIN = 0.17  # Half the width of a stroke, over the longer side.
 _STEP = 0.42  # Pixels between a slanted rim and its hull, on average.
@@ -43,6 +44,16 @@ class Blot:
         thickest = order[-1 if self.is_soft else len(order) * 3 // 4]
         red, green, blue = self.colors[self.mask > 0][thickest].tolist()
         return red, green, blue
+
+    @property
+    def fill(self) -> Rgb | None:
+        """The one colour within its rim, if it is drawn with one, whatever its edge is like."""
+        depths = cv2.distanceTransform(np.pad(self.mask, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
+        inside = self.colors[depths > max(2, depths.max() / 2)]
+        if len(inside) < _LEAST_FILL:
+            return None
+        red, green, blue = np.median(inside, axis=0).astype(int).tolist()
+        return (red, green, blue) if is_flat(inside, (red, green, blue)) else None
 
     @property
     def has_one_paint(self) -> bool:

@@ -35,15 +35,13 @@ def with_signs_whole(survey: Survey, read: Read) -> list[Thing]:
     things = survey.things
     if survey.is_plain or len(survey.blots) > _MOST_BLOTS:
         return things
-    for blot in survey.blots:
-        if blot.side < _SMALLEST:
-            break
-        shares = shares_within(boxes_of(things), blot.box[None])[:, 0]
-        parts = [thing for thing, share in zip(things, shares, strict=True) if share > 0.5]
-        if _is_false_shape(blot, parts, survey) or _is_small_with_a_speck(blot, parts):
-            things = [one for one in things if one not in parts]
-            things.append(_as_blot(parts[0], blot.box, blot.mask, blot.paint))
-            continue
+    for thing in survey.things:
+        if thing in things and (strokes := _strokes_seen_as(thing, survey)):
+            box, mask = union_of(strokes)
+            rest = [one for one in things if one not in _within(box, things)]
+            things = [*rest, _as_blot(thing, box, mask, strokes[0].paint)]
+    for blot in itertools.takewhile(lambda blot: blot.side >= _SMALLEST, survey.blots):
+        parts = _within(blot.box, things)
         if _is_settled(blot, parts, things):
             continue
         whole = _tile(blot, parts, survey, read)
@@ -55,23 +53,33 @@ def with_signs_whole(survey: Survey, read: Read) -> list[Thing]:
     return _with_fragments_joined(things, survey.blots)
 
 
-def _is_false_shape(blot: Blot, parts: list[Thing], survey: Survey) -> bool:
-    """Whether strokes were seen as a shape, and perhaps the ground between them as its marks."""
-    return (
-        len(parts) == 1
-        and (parts[0].marked or (parts[0].certainty < SURE and blot.is_thin))
-        and survey.shape_of(parts[0]) not in CONCAVE
-        and box_overlaps(parts[0].box[None], blot.box[None])[0, 0] > 0.55
-        and shares_within(parts[0].box[None], blot.box[None])[0, 0] > 0.9
-        and blot.is_open
-        and blot.has_one_paint
+def _within(box: np.ndarray, things: list[Thing]) -> list[Thing]:
+    return [*itertools.compress(things, shares_within(boxes_of(things), box[None]) > 0.5)]
+
+
+def _strokes_seen_as(thing: Thing, survey: Survey) -> list[Blot]:
+    """The blots of a bold sign that was seen as a shape, with the ground as its marks.
+
+    A real tile is closed, or else cut into stripes, which are convex.
+    """
+    if survey.shape_of(thing) in CONCAVE or not (thing.marked or thing.certainty < SURE):
+        return []
+    boxes = np.array([blot.box for blot in survey.blots]).reshape(-1, 4)
+    blots = [*itertools.compress(survey.blots, shares_within(boxes, thing.box[None]) > 0.4)]
+    if not 0 < len(blots) <= _FEW or box_overlaps(union_of(blots)[0][None], thing.box[None]) < 0.55:
+        return []
+    one_paint = all(
+        one.has_one_paint and paints.is_blend(one.paint, blots[0].paint, one.ground)
+        for one in blots
     )
+    is_open = blots[0].is_open or (len(blots) > 1 and not all(one.is_convex for one in blots))
+    return blots if one_paint and is_open and (thing.marked or blots[0].is_thin) else []
 
 
 def _is_small_with_a_speck(blot: Blot, parts: list[Thing]) -> bool:
     """Whether a knob on a tiny sign was seen as an object, though none is so small."""
     sides = np.ptp(boxes_of(parts).reshape(-1, 2, 2), axis=1).max(axis=1)
-    return len(parts) > 1 and sides.min() < _SPECK and blot.side < 3 * _SPECK and blot.has_one_paint
+    return len(parts) > 1 and sides.min() < _SPECK and blot.side < 3 * _SPECK
 
 
 def _is_settled(blot: Blot, parts: list[Thing], things: list[Thing]) -> bool:
@@ -113,16 +121,22 @@ def _sign(blot: Blot, parts: list[Thing], survey: Survey, read: Read) -> Thing |
     if not blot.has_one_paint or any(part.marked and part.certainty >= SURE for part in parts):
         return None
     thing = _read(blot, parts, survey, read)
+    if _is_small_with_a_speck(blot, parts):
+        return _as_blot(thing, blot.box, blot.mask, blot.paint)
     if _is_a_shape(blot, thing) and len(parts) == 1:
         return None
     if blot.is_soft and blot.side <= _LARGEST_SCAN and not _is_accounted_for(blot, parts):
-        return _as_blot(thing, blot.box, blot.mask, paints.at_full_ink(blot.paint, blot.ground))
+        return _as_blot(
+            thing, blot.box, blot.mask, blot.fill or paints.at_full_ink(blot.paint, blot.ground)
+        )
     names = [part.chances[-1].argmax() for part in parts if part.named]
     most = _FEW + (len({*names}) > 1)  # A club is three circles and a triangle.
-    is_whole = thing.certainty >= _WHOLE or (blot.is_thin and len(parts) == 1)
+    is_whole = thing.certainty >= _WHOLE or (blot.is_thin and (len(parts) == 1 or not names))
     if thing.named or not is_whole or len(names) > most:
         return None
-    return _as_blot(thing, blot.box, blot.mask, blot.paint if blot.is_soft else thing.paint)
+    return _as_blot(
+        thing, blot.box, blot.mask, blot.fill or (blot.paint if blot.is_soft else thing.paint)
+    )
 
 
 def _is_a_shape(blot: Blot, reading: Thing) -> bool:

@@ -98,9 +98,8 @@ def _beside(guess: Guess, fitted: list[Guess], kept: list[Thing], pyramid: Pyram
     """With the cost of the rim that neither a fit's outline nor another object's runs along."""
     patch, points = guess.patch, guess.patch.rim.points
     places = np.column_stack([points.real, points.imag])
-    explained = ((places < _CLOSE) | (places + _CLOSE > (pyramid.width, pyramid.height))).any(
-        axis=1
-    )
+    room = np.minimum(places, (pyramid.width, pyramid.height) - places)
+    explained = room.min(axis=1) < _CLOSE
     for thing in kept:
         explained |= under(thing.outline > 0, thing.window, places)
     others = [

@@ -136,12 +136,15 @@ class Patch:
             overlap = box_overlaps(self.box[None], thing.box[None])[0, 0]
             if overlap > (0.7 if alike else 0.9):
                 return True
-        return self.share_of(thing) > (0.5 if alike or thing.marked else 0.8)
-
-    def share_of(self, thing: Thing) -> float:
-        """How much of the object's ink lies on it."""
+        if not alike:
+            return self.lies_under(thing)
         around = cv2.dilate(self.pixels, square(3))
-        return float(self.at(around, thing.ink_points @ (1, 1j)).mean())
+        return bool(self.at(around, thing.ink_points @ (1, 1j)).mean() > 0.5)
+
+    def lies_under(self, thing: Thing) -> bool:
+        """Whether most of a solid object's ink lies on it, whatever its colour was taken for."""
+        share = self.at(self.pixels, thing.ink_points @ (1, 1j)).mean()
+        return not thing.hollow and bool(share > (0.5 if thing.marked else 0.8))
 
     def encloses(self, other: "Patch") -> bool:
         within = (other.box - self.box) * (1, 1, -1, -1) > 0

@@ -33,7 +33,7 @@ from rulesight.perception.things import (
 )
 
 _OVERLAPPED = 0.15  # Of a box.
-_WITHIN, _PARTLY = 0.85, 0.2
+_WITHIN = 0.85
 _SAME_BOX = 0.7  # IoU.
 _LONG = 1.15
 _LARGEST = 0.9  # Of the image's side. A larger shape is a frame.
@@ -79,10 +79,9 @@ def _stands_alone(blot: Blot, survey: Survey) -> bool:
 def _repainted(things: list[Thing], blot: Blot, places: np.ndarray, survey: Survey) -> list[Thing]:
     patches = patches_of(blot, survey.pyramid.width, survey.pyramid.height)
     seen = [*itertools.compress(things, box_overlaps(boxes_of(things), blot.box[None]))]
+    marks = _of_tiles(patches, seen)
     asked = [
-        patch
-        for patch in patches
-        if box_overlaps(patch.box[None], places).any() and not _is_of_a_tile(patch, patches, seen)
+        one for one in patches if one not in marks and box_overlaps(one.box[None], places).any()
     ]
     guesses = guesses_for(asked, seen, survey.pyramid)
     accepted: list[Patch] = []
@@ -99,7 +98,7 @@ def _repainted(things: list[Thing], blot: Blot, places: np.ndarray, survey: Surv
         elif len(old) == 1 and _is_contradicted(old[0], guess.patch, survey):
             things = [replace(one, certainty=0.5) if one in old else one for one in things]
     # Such as a reading of two objects as one.
-    left_over = [one for one in seen if accepted and joined(accepted).share_of(one) > _WITHIN]
+    left_over = [one for one in seen if accepted and joined(accepted).lies_under(one)]
     return [thing for thing in things if thing not in left_over or thing.marked]
 
 
@@ -108,23 +107,23 @@ def _is_contradicted(thing: Thing, patch: Patch, survey: Survey) -> bool:
     return is_solid and patch.is_notched
 
 
-def _is_of_a_tile(patch: Patch, patches: list[Patch], seen: list[Thing]) -> bool:
-    """Whether it is part of an object with a pattern or a sign."""
+def _of_tiles(patches: list[Patch], seen: list[Thing]) -> set[Patch]:
+    """Those that belong to an object with a pattern or a sign, whose box may miss a stripe."""
+    found = set()
     for tile in (thing for thing in seen if thing.marked):
-        share = shares_within(patch.box[None], tile.box[None])
-        if share > _WITHIN and not _is_a_nest(tile.box, patches):
-            return True
-        if _PARTLY < share <= _WITHIN and contrast(patch.paint, tile.paint) <= FLAT:
-            return True
-    return False
+        parts = [one for one in patches if shares_within(one.box[None], tile.box[None]) > _WITHIN]
+        if not _is_a_nest(parts, tile.box):
+            own = [tile.paint, *(part.paint for part in parts)]
+            beside = (one for one in patches if box_overlaps(one.surroundings, tile.box[None]))
+            found |= {one for one in beside if any(contrast(one.paint, it) <= FLAT for it in own)}
+    return found
 
 
-def _is_a_nest(box: np.ndarray, patches: list[Patch]) -> bool:
+def _is_a_nest(parts: list[Patch], box: np.ndarray) -> bool:
     """Whether a patch fills the box, each further one lies on the last, and they are no letter."""
-    shares = shares_within(np.array([one.box for one in patches]), box[None])
-    tile, *marks = parts = [*itertools.compress(patches, shares > _WITHIN)]
-    if box_overlaps(tile.box[None], box[None]) < _SAME_BOX:
+    if not parts or box_overlaps(parts[0].box[None], box[None]) < _SAME_BOX:
         return False
+    tile, *marks = parts
     if not marks:
         return not (tile.has_holes or tile.is_notched)
     if not all(outer.encloses(inner) for outer, inner in itertools.pairwise(parts)):
@@ -145,16 +144,17 @@ def _is_an_object(guess: Guess, seen: list[Thing], is_on_a_shape: bool, survey: 
     """Gaps, frames, a plot's cells, and the parts of a sign have shapes too."""
     patch = guess.patch
     shown = [thing for thing in seen if patch.shows(thing)]
-    if contrast(patch.paint, survey.ground) <= FLAT and not is_on_a_shape:
+    is_gap = contrast(patch.paint, survey.ground) <= FLAT and not is_on_a_shape
+    if is_gap or guess.fits[0].name not in survey.shapes:
         return False
     if any(thing.named and not thing.marked for thing in shown):
         return True
     if is_on_a_shape:
         return _is_no_sign(guess)
     may_be_furniture = survey.furniture is not None or patch.side > _LARGEST * survey.pyramid.side
-    return bool(shown or not may_be_furniture) and not any(
-        _is_of_a_sign(patch, one) for one in seen
-    )
+    if may_be_furniture and not shown:
+        return False
+    return not any(_is_of_a_sign(patch, thing) for thing in seen)
 
 
 def _is_of_a_sign(patch: Patch, thing: Thing) -> bool:

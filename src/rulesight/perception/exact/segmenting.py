@@ -8,7 +8,14 @@ import numpy as np
 
 from rulesight.perception import check
 from rulesight.perception.blots import Blot
-from rulesight.perception.exact.patches import FURTHEST_BLEND, MARGIN, WIDEST_EDGE, Patch, square
+from rulesight.perception.exact.patches import (
+    FURTHEST_BLEND,
+    MARGIN,
+    WIDEST_EDGE,
+    Patch,
+    joined,
+    square,
+)
 from rulesight.perception.images import blank_image
 from rulesight.perception.opencv import cv2
 from rulesight.perception.paints import are_blends, filled
@@ -46,7 +53,7 @@ def patches_of(blot: Blot, width: int, height: int) -> list[Patch]:
     patches = [Patch(corner, pixels, paint, beyond, mask) for pixels, paint in painted]
     fills = [patch for patch in patches if not _is_line(patch, mask)]
     fills.sort(key=lambda patch: -cv2.countNonZero(patch.silhouette))
-    return _with_covers(fills, mask, beyond, blot.ground)
+    return [*_with_covers(fills, mask, beyond, blot.ground)]
 
 
 def _is_line(patch: Patch, blot_mask: np.ndarray) -> bool:
@@ -58,19 +65,19 @@ def _is_line(patch: Patch, blot_mask: np.ndarray) -> bool:
 
 def _with_covers(
     patches: list[Patch], blot_mask: np.ndarray, beyond: np.ndarray, ground: Rgb
-) -> list[Patch]:
+) -> Iterator[Patch]:
     """Each with what may hide it, which is never what it lies on."""
     inked = [patch for patch in patches if contrast(patch.paint, ground) > FLAT]
-    hosts = {patch: [one.pixels for one in inked if one.encloses(patch)] for patch in patches}
-    # In the ground's colour, a hole in a shape is an object, but a gap in a heap is not.
-    patches = [patch for patch in patches if hosts[patch] or patch in inked]
+    hosts = {patch: [one for one in inked if one.encloses(patch)] for patch in patches}
+    # In the colour of what lies around it, a patch is a gap in a heap, or the inside of an outline.
+    around = {patch: own[-1].paint if own else ground for patch, own in hosts.items()}
+    patches = [patch for patch in patches if contrast(patch.paint, around[patch]) > FLAT]
     painted = np.max([beyond, *(patch.pixels for patch in patches)], axis=0)
     loose = blot_mask & ~painted
     covers = painted | cv2.morphologyEx(loose, cv2.MORPH_OPEN, square(6))
-    return [
-        replace(patch, covers=covers & ~np.max([loose * 0, *hosts[patch]], axis=0), loose=loose)
-        for patch in patches
-    ]
+    for patch in patches:
+        beneath = joined(hosts[patch]).pixels if hosts[patch] else np.zeros_like(covers)
+        yield replace(patch, covers=covers & ~beneath, loose=loose)
 
 
 def _painted(colors: np.ndarray, mask: np.ndarray, ground: Rgb) -> Iterator[tuple[np.ndarray, Rgb]]:
