@@ -99,17 +99,6 @@ def edge_points(pyramid: Pyramid, thing: Thing) -> np.ndarray:
     return (np.column_stack([columns + there[1].start, rows + there[0].start]) + 0.5) * factor
 
 
-def unclaimed(pyramid: Pyramid, things: Sequence[Thing]) -> np.ndarray:
-    """The boxes of the solid patches that are neither background nor any object's ink."""
-    image = pyramid.image
-    claimed = near(image, pyramid.background)
-    for thing in things:
-        there, ink = _placed(thing.ink * np.uint8(255), thing.window, claimed.shape)
-        claimed[there] |= (ink > 64) * np.uint8(255)
-    solid = cv2.morphologyEx(cv2.bitwise_not(claimed), cv2.MORPH_OPEN, np.ones((4, 4), np.uint8))
-    return _boxes(solid, _SPECK)
-
-
 def edge_strength(image: np.ndarray) -> np.ndarray:
     red, green, blue = cv2.split(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _NEIGHBOURS))
     return cv2.max(cv2.max(red, green), blue)

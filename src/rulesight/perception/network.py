@@ -15,7 +15,6 @@ from rulesight.perception.exact.repainting import with_shapes_fitted
 from rulesight.perception.examples import INPUT_SIDE
 from rulesight.perception.folder import SavedDetector
 from rulesight.perception.images import scale_image
-from rulesight.perception.missed import with_missed_found
 from rulesight.perception.pyramid import Pyramid
 from rulesight.perception.reader import Crops, crop
 from rulesight.perception.sighting import Sighting, distinct_boxes
@@ -28,7 +27,6 @@ _HINT = -3.0  # The logit of objectness at which a box is worth reading.
 _SAME_BOX = 0.62  # IoU.
 _ROUGH = 0.09  # A box that is off by this share of its window is read again.
 _CROPS_AT_ONCE = 128
-_REVISIONS = (with_missed_found, with_shapes_fitted, with_signs_whole)
 
 Proposals = tuple[np.ndarray, np.ndarray]
 """Boxes in an image's pixels, and the YOLO's logits for them."""
@@ -59,11 +57,10 @@ class TrainedNetwork:
             found = zip(looking, self._read(looking, proposals), strict=True)
             looking = [survey for survey, things in found if survey.add(things)]
             proposals = [self._closer_look(survey) for survey in looking]
-        for survey in surveys if self._drawn else ():
-            for revised in () if survey.foreign else _REVISIONS:
-                things = revised(survey, self._things)
-                if things != survey.things:
-                    survey.revise(things)
+        for survey in surveys:
+            if self._drawn and not survey.foreign:
+                survey.revise(with_shapes_fitted(survey))
+                survey.revise(with_signs_whole(survey, self._things))
         return [describe(survey, self._vocabulary, self._drawn) for survey in surveys]
 
     def _first_look(self, surveys: Sequence[Survey], views: list[np.ndarray]) -> list[Proposals]:

@@ -206,6 +206,7 @@ def _with_fragments_joined(things: list[Thing], blots: list[Blot]) -> list[Thing
 def _is_fragment(piece: Blot, sign: Blot) -> bool:
     shorter, longer = np.sort(piece.box[2:] - piece.box[:2]) / sign.side
     gap = max(*(piece.box[:2] - sign.box[2:]), *(sign.box[:2] - piece.box[2:])) / sign.side
-    is_dot = longer < 0.4 and gap < _FURTHEST_DOT
-    is_stroke = shorter < 0.5 and longer < 1.4 and gap < 0.1
+    in_column = sign.box[0] < piece.box[::2].mean() < sign.box[2]
+    is_dot = longer < 0.4 and gap < _FURTHEST_DOT and (in_column or piece.side < _SPECK)
+    is_stroke = shorter < 0.5 and longer < 1.4 and gap < 0.1 and (sign.is_soft or gap < 0)
     return (is_dot or is_stroke) and paints.is_blend(piece.paint, sign.paint, sign.ground)

@@ -79,7 +79,8 @@ class Survey:
         if self._drawn:
             self._checked_side = self.side
             things = [thing for thing in things if not self._is_lettering(thing)]
-            self.revise(distinct_by_pixels(self.things + things, self.pyramid))
+            self.things = distinct_by_pixels(self.things + things, self.pyramid)
+            self._check()
         else:
             self.things = distinct_by_box(self.things + things)
         places = [self._unexplained.edges, self._unsettled(), self._waiting]
@@ -99,9 +100,13 @@ class Survey:
 
     def revise(self, things: list[Thing]) -> None:
         """Puts these in the place of the objects so far, and checks them against the pixels."""
-        self.things = things
+        if things != self.things:
+            self.things = things
+            self._check()
+
+    def _check(self) -> None:
         self._unexplained = check.unexplained(
-            self.pyramid, things, self.furniture, self._checked_side
+            self.pyramid, self.things, self.furniture, self._checked_side
         )
 
     def shape_of(self, thing: Thing) -> str | None:

@@ -10,7 +10,10 @@ from rulesight.perception.exact.patches import WIDEST_EDGE, Patch, joined
 from rulesight.perception.pyramid import Pyramid
 from rulesight.perception.sifting import under
 from rulesight.perception.sighting import box_overlaps
-from rulesight.perception.things import Thing, boxes_of
+from rulesight.perception.things import CERTAIN, Thing, boxes_of
+
+LARGE = 24
+"""The pixels across a patch from which its rim may contradict a sure reading."""
 
 _MOST_PIECES = 5
 _MOST_SEEN_IN_TWINS = 3  # Objects. More are a heap, which one cut does not part.
@@ -86,8 +89,9 @@ def _whole_or_halves(patch: Patch, seen: list[Thing]) -> list[Guess]:
     """An arrow is a triangle and a rectangle too, so only what was seen as shapes is cut."""
     whole = _guess(patch)
     shown = [thing for thing in seen if patch.shows(thing)]
+    is_settled = len(shown) > 1 and all(thing.certainty > CERTAIN for thing in shown)
     may_be_twins = len(shown) <= _MOST_SEEN_IN_TWINS and any(thing.named for thing in shown)
-    if may_be_twins and not whole.fits and not patch.is_line:
+    if may_be_twins and patch.side >= LARGE and not (whole.fits or is_settled or patch.is_line):
         for smaller, larger in patch.halves():
             if (first := _guess(smaller)).fits and (second := _guess(larger)).fits:
                 return [first, second]

@@ -12,7 +12,7 @@ import numpy as np
 from rulesight.perception import paints
 from rulesight.perception.blots import Blot
 from rulesight.perception.exact.fitting import SMALLEST, fits_of
-from rulesight.perception.exact.guesses import Guess, guesses_for
+from rulesight.perception.exact.guesses import LARGE, Guess, guesses_for
 from rulesight.perception.exact.patches import Patch, joined
 from rulesight.perception.exact.segmenting import FLAT, patches_of
 from rulesight.perception.exact.templates import CONCAVE
@@ -26,7 +26,6 @@ from rulesight.perception.things import (
     CERTAIN,
     SAME_PAINT,
     SURE,
-    Read,
     Thing,
     boxes_of,
     with_line_measured,
@@ -35,12 +34,14 @@ from rulesight.perception.things import (
 _OVERLAPPED = 0.15  # Of a box.
 _WITHIN = 0.85
 _SAME_BOX = 0.7  # IoU.
+_LEGIBLE = 16  # Pixels.
+_GOOD_FIT = 5  # Nats.
 _LONG = 1.15
 _LARGEST = 0.9  # Of the image's side. A larger shape is a frame.
 _OPEN_MIND = 0.8  # Added to the reader's probabilities, so that they only break ties.
 
 
-def with_shapes_fitted(survey: Survey, read: Read) -> list[Thing]:
+def with_shapes_fitted(survey: Survey) -> list[Thing]:
     things = survey.things
     doubts = np.vstack([boxes_of(_questionable(things)), survey.unexplained_places])
     places = np.vstack([doubts, boxes_of([one for one in things if _is_long(one, survey)])])
@@ -90,7 +91,7 @@ def _repainted(things: list[Thing], blot: Blot, places: np.ndarray, survey: Surv
         is_on_a_shape = any(patch.encloses(guess.patch) for patch in accepted)
         if guess.fits and _is_an_object(guess, seen, is_on_a_shape, survey):
             new = _fitted_thing(guess, old, survey)
-            if new.certainty >= (0.5 if old else SURE):
+            if _overrules(new, guess, old):
                 things = [*(thing for thing in things if thing not in old), new]
                 accepted.append(guess.patch)
         elif guess.is_crossing:
@@ -100,6 +101,19 @@ def _repainted(things: list[Thing], blot: Blot, places: np.ndarray, survey: Surv
     # Such as a reading of two objects as one.
     left_over = [one for one in seen if accepted and joined(accepted).lies_under(one)]
     return [thing for thing in things if thing not in left_over or thing.marked]
+
+
+def _overrules(new: Thing, guess: Guess, old: list[Thing]) -> bool:
+    """In few pixels, or with a poor fit, the networks know better than an outline does."""
+    side = guess.patch.side
+    if not old:
+        return new.certainty >= SURE and side >= _LEGIBLE
+    if all(thing.certainty > CERTAIN for thing in old):
+        agrees = len(old) == 1 and old[0].chances[-1].argmax() == new.chances[-1].argmax()
+        is_plain = side >= LARGE and guess.fits[0].cost <= _GOOD_FIT
+        if side < _LEGIBLE or not (agrees or is_plain):
+            return False
+    return new.certainty >= 0.5
 
 
 def _is_contradicted(thing: Thing, patch: Patch, survey: Survey) -> bool:
