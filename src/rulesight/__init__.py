@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rulesight.valuation.custom import LogisticRegression, grouping, neural_predicate
     from rulesight.valuation.grounding import Grounding
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "Grounding",
     "LogisticRegression",

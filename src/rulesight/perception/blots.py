@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rulesight.perception.check import near
 from rulesight.perception.opencv import cv2
 from rulesight.perception.paints import are_blends, filled, is_flat
-from rulesight.perception.palette import Rgb
+from rulesight.perception.palette import Rgb, median_color
 
 _FAINTEST_INK = 20  # Levels.
 _FULL_INK = 0.85  # Of the thickest.
@@ -52,8 +53,8 @@ class Blot:
         inside = self.colors[depths > max(2, depths.max() / 2)]
         if len(inside) < _LEAST_FILL:
             return None
-        red, green, blue = np.median(inside, axis=0).astype(int).tolist()
-        return (red, green, blue) if is_flat(inside, (red, green, blue)) else None
+        color = median_color(inside)
+        return color if is_flat(inside, color) else None
 
     @property
     def has_one_paint(self) -> bool:
@@ -110,14 +111,14 @@ class Blot:
             return None
         part = self.colors[1:-1, 1:-1]
         rim = np.concatenate([part[0], part[-1], part[:, 0], part[:, -1]])
-        red, green, blue = np.median(rim, axis=0).astype(int).tolist()
-        ink = _ink(part, (red, green, blue))
+        ground = median_color(rim)
+        ink = _ink(part, ground)
         if not 0.02 < ink.mean() / 255 < 0.7 or ink[1:-1, 1:-1].sum() < 0.85 * ink.sum():
             return None
         left, top, width, height = cv2.boundingRect(ink)
         area = np.s_[top : top + height, left : left + width]
         box = np.array([left, top, left + width, top + height]) + np.tile(self.box[:2] + 1, 2)
-        return Blot(box, part[area], ink[area], (red, green, blue))
+        return Blot(box, part[area], ink[area], ground)
 
 
 def blots_of(image: np.ndarray, ground: Rgb, margin: Rgb) -> list[Blot]:
@@ -143,8 +144,7 @@ def union_of(blots: list[Blot]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _ink(image: np.ndarray, ground: Rgb) -> np.ndarray:
-    low, high = ([level + step for level in ground] for step in (-_FAINTEST_INK, _FAINTEST_INK))
-    return cv2.bitwise_not(cv2.inRange(image, tuple(low), tuple(high)))
+    return cv2.bitwise_not(near(image, ground, _FAINTEST_INK))
 
 
 def _contrasts(colors: np.ndarray, ground: Rgb) -> np.ndarray:

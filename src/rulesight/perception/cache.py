@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-import warnings
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -10,11 +9,11 @@ from contextlib import closing, contextmanager, suppress
 import numpy as np
 import platformdirs
 
-from rulesight.errors import RulesightWarning
+from rulesight.errors import warn
 from rulesight.perception.sighting import Sighting
 
 # Raise this with any change to the code that alters what a detector finds in an image.
-_PIPELINE_VERSION = 8
+_PIPELINE_VERSION = 9
 _KEYS_PER_QUERY = 500
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS sightings (digest TEXT PRIMARY KEY, content BLOB, checksum INTEGER)
@@ -72,7 +71,7 @@ class DetectionCache:
             elif not self._warned:
                 self._warned = True
                 message = f"Detections are not being cached in {self.path.parent}: {error}."
-                warnings.warn(message, RulesightWarning, stacklevel=2)
+                warn(message)
 
 
 def _encode(sighting: Sighting) -> bytes:

@@ -4,7 +4,6 @@ import io
 import os
 import struct
 import sys
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from PIL.TiffImagePlugin import BITSPERSAMPLE, SAMPLEFORMAT, TiffImageFile
 
-from rulesight.errors import RulesightError, RulesightWarning
+from rulesight.errors import RulesightError, warn
 from rulesight.perception.opencv import cv2
 
 MAX_PIXELS = 64_000_000
@@ -77,7 +76,7 @@ def rgb_from_pil(image: Image.Image) -> np.ndarray:
             f"{name} is nearly black. If its file has 10 or 12 bits a colour, Pillow has dropped "
             "most of them: give the file's path instead."
         )
-        warnings.warn(message, RulesightWarning, stacklevel=2)
+        warn(message)
     return pixels
 
 

@@ -3,6 +3,8 @@
 import colorsys
 import functools
 
+import numpy as np
+
 Rgb = tuple[int, int, int]
 
 # Libraries draw this for "brown", though the red of the public Kandinsky sets is (173, 35, 35).
@@ -45,6 +47,12 @@ def contrast(one: Rgb, other: Rgb) -> int:
     return max(abs(one[0] - other[0]), abs(one[1] - other[1]), abs(one[2] - other[2]))
 
 
+def median_color(pixels: np.ndarray) -> Rgb:
+    """Of an image, or of a list of pixels."""
+    red, green, blue = np.median(pixels.reshape(-1, 3), axis=0).astype(int).tolist()
+    return red, green, blue
+
+
 def hsv_of(rgb: Rgb) -> tuple[float, float, float]:
     """Hue in degrees; saturation and value from 0 to 1."""
     hue, saturation, value = colorsys.rgb_to_hsv(*(level / 255 for level in rgb))
@@ -54,7 +62,8 @@ def hsv_of(rgb: Rgb) -> tuple[float, float, float]:
 def _reddish(hue: float, saturation: float, value: float, on_mid_grey: bool) -> str | None:
     if saturation < (0.38 if on_mid_grey else 0.48) and value > 0.76:
         return "pink"
-    if value < 0.38 or (6 < hue < 15 and saturation < 0.66 and value < 0.66):
+    is_dull = saturation < (0.66 if value < 0.53 else 0.57) and value < 0.66
+    if value < 0.38 or (6 < hue < 15 and is_dull):
         return "brown"
     return "red" if saturation > 0.35 else None
 

@@ -44,6 +44,10 @@ def shares_within(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
     return _intersections(boxes, others) / (box_areas(boxes)[:, None] + 1e-9)
 
 
+def grown(boxes: np.ndarray, margin: float) -> np.ndarray:
+    return boxes + margin * np.array([-1, -1, 1, 1])
+
+
 def box_areas(boxes: np.ndarray) -> np.ndarray:
     return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
 

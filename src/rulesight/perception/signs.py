@@ -17,7 +17,7 @@ from rulesight.perception.opencv import cv2
 from rulesight.perception.palette import Rgb
 from rulesight.perception.pyramid import sample
 from rulesight.perception.reader import CROP_SIDE, windows_around
-from rulesight.perception.sighting import box_overlaps, shares_within
+from rulesight.perception.sighting import box_overlaps, grown, shares_within
 from rulesight.perception.survey import Survey
 from rulesight.perception.things import SURE, Read, Thing, boxes_of
 
@@ -193,10 +193,10 @@ def _with_fragments_joined(things: list[Thing], blots: list[Blot]) -> list[Thing
         signs = [thing for thing in things if thing.box is blot.box and not thing.named]
         if not signs or not (blot.is_soft or blot.is_thin):
             continue
-        around = blot.box + np.array([-1, -1, 1, 1]) * _FURTHEST_DOT * blot.side
+        around = grown(blot.box, _FURTHEST_DOT * blot.side)
         near = itertools.compress(blots, box_overlaps(boxes, around[None]))
         if fragments := [one for one in near if one is not blot and _is_fragment(one, blot)]:
-            own = np.array([one.box for one in fragments]) + np.array([-2, -2, 2, 2])
+            own = grown(np.array([one.box for one in fragments]), 2)
             shares = shares_within(boxes_of(things), own).max(axis=1)
             things = [one for one in itertools.compress(things, shares < 0.5) if one not in signs]
             things.append(_as_blot(signs[0], *union_of([blot, *fragments]), signs[0].paint))

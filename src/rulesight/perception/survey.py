@@ -9,10 +9,10 @@ from rulesight.perception import check
 from rulesight.perception.blots import Blot, blots_of
 from rulesight.perception.examples import INPUT_SIDE
 from rulesight.perception.paints import is_blend
-from rulesight.perception.palette import Rgb, contrast
+from rulesight.perception.palette import Rgb, contrast, median_color
 from rulesight.perception.pyramid import Pyramid
 from rulesight.perception.sifting import distinct_by_box, distinct_by_pixels
-from rulesight.perception.sighting import box_overlaps, shares_within
+from rulesight.perception.sighting import box_overlaps, grown, shares_within
 from rulesight.perception.things import CLEAR, SAME_PAINT, SURE, Thing, boxes_of
 
 CLOSEST = 1024
@@ -119,8 +119,7 @@ class Survey:
             return self.pyramid.background
         height, width = self.pyramid.height, self.pyramid.width
         middle = self.pyramid.image[height // 5 : -height // 5 : 4, width // 5 : -width // 5 : 4]
-        red, green, blue = np.median(middle, axis=(0, 1)).astype(int).tolist()
-        return red, green, blue
+        return median_color(middle)
 
     @functools.cached_property
     def blots(self) -> list[Blot]:
@@ -138,7 +137,7 @@ class Survey:
         if self.unfamiliar or not all(thing.named for thing in self.things):
             return False
         boxes = boxes_of(self.things)
-        shares = shares_within(boxes + np.array([-1, -1, 1, 1]), boxes)
+        shares = shares_within(grown(boxes, 1), boxes)
         np.fill_diagonal(shares, 0)
         pairs = ((self.things[one], self.things[other]) for one, other in np.argwhere(shares))
         return shares.max(initial=0) <= _NESTED and not any(
@@ -173,7 +172,7 @@ class Survey:
         boxes = boxes_of(self.things)
         pixel = self.pyramid.side / self.side
         sizes = (boxes[:, 2:] - boxes[:, :2]).max(axis=1) / pixel
-        around = boxes + np.array([-1, -1, 1, 1]) * _NEAR * pixel
+        around = grown(boxes, _NEAR * pixel)
         crowded = np.count_nonzero(box_overlaps(around, boxes), axis=1) > 1
         doubtful = np.array([thing.certainty < SURE for thing in self.things], bool)
         unclear = np.array([thing.certainty < CLEAR for thing in self.things], bool)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import platformdirs
 
-from rulesight.errors import Location, RulesightError, RulesightWarning
+from rulesight.errors import Location, RulesightError, warn
 from rulesight.files import IMAGE_SUFFIXES, read_text, read_yaml
 
 MAX_CLASSES = 100_000
@@ -107,7 +106,7 @@ class YoloDataSet:
                             f"{self.source}: '{entry}' is read as {found[0]}, but could mean "
                             f"{other}. Make 'path' absolute."
                         )
-                        warnings.warn(message, RulesightWarning, stacklevel=2)
+                        warn(message)
                 return found[0]
         raise RulesightError(
             f"{self.source}: {places[0]} does not exist. Paths count from this file's folder or "

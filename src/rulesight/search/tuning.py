@@ -70,9 +70,7 @@ CHECKING_WIDTH, CHECKING_CELLS = 4, 5e8  # for what may only be wrong labels
 NARROWING = 6  # each further literal or variable divides the breadth by this
 PURE = 0.02  # the share of errors on one side that a climb assumes, to find several rules or tests
 PATIENCE = 2  # lengths at which the evidence may fail to grow: some rules show only when whole
-HURDLE_FROM = (
-    11.0  # a longer derived column must tell as many bits about the labels as it is longer
-)
+HURDLE_FROM = 11.0  # a longer derived column must tell as many bits as it is longer
 OFFERS = 3  # candidates of each place that are evaluated exactly
 NEAR = 5.0  # bits; a test this close to the best may still win on validation examples
 PAIRED_ROOTS, PAIRED_TESTS = 24, 400  # the shortest, whose pairs are all tried

@@ -54,10 +54,8 @@ class Valuation:
     def measured(self, quantity: str) -> Tensor:
         """(1 + parts, scenes, *objects): where a quantity is known, and then its parts."""
         if quantity not in self._measured:
-            measure, signature = (
-                self.grounding.measures[quantity],
-                self.language.quantities[quantity],
-            )
+            measure = self.grounding.measures[quantity]
+            signature = self.language.quantities[quantity]
             self.shape(signature)
             if survey := measure.quantity.survey:
                 measured = surveyed(survey, signature.objects, self.batch)
@@ -159,6 +157,8 @@ class Valuation:
         vectors = self.batch.exact if isinstance(function, Builtin) else self.batch.vectors
         if isinstance(function, Concept):
             vectors = self.embeddings(function.encoder)
+        elif isinstance(function, Logistic) and function.geometric:
+            vectors = vectors[..., BOX]
         vectors = vectors.flatten(0, 1)
         sizes = [len(self.language.domains[type_]) for type_ in signature.constant_types]
         choices = torch.tensor([*itertools.product(*map(range, sizes))], device=vectors.device)

@@ -12,7 +12,7 @@ from rulesight.perception.opencv import cv2
 from rulesight.perception.paints import filled
 from rulesight.perception.palette import Rgb, contrast
 from rulesight.perception.pyramid import sample
-from rulesight.perception.sighting import box_overlaps
+from rulesight.perception.sighting import box_overlaps, grown
 from rulesight.perception.things import Thing
 
 MARGIN = 5  # Pixels around a blot.
@@ -125,7 +125,7 @@ class Patch:
     @property
     def surroundings(self) -> np.ndarray:
         """(1, 4): its box, with a margin."""
-        return self.box[None] + np.array([-1, -1, 1, 1]) * MARGIN
+        return grown(self.box[None], MARGIN)
 
     def shows(self, thing: Thing) -> bool:
         """Whether the object was read from it. A line is too fine for a mask of ink to say."""

@@ -107,7 +107,7 @@ def _overrules(new: Thing, guess: Guess, old: list[Thing]) -> bool:
     """In few pixels, or with a poor fit, the networks know better than an outline does."""
     side = guess.patch.side
     if not old:
-        return new.certainty >= SURE and side >= _LEGIBLE
+        return new.certainty >= SURE and (side >= _LEGIBLE or bool(guess.patch.rim.bare.all()))
     if all(thing.certainty > CERTAIN for thing in old):
         agrees = len(old) == 1 and old[0].chances[-1].argmax() == new.chances[-1].argmax()
         is_plain = side >= LARGE and guess.fits[0].cost <= _GOOD_FIT
