@@ -17,7 +17,7 @@ from rulesight.scenes.schema import BOX
 from rulesight.search import tuning
 from rulesight.search.bits import unpack
 from rulesight.search.budget import Budget
-from rulesight.search.columns import Equals, Exceeds, Fact
+from rulesight.search.columns import Equals, Exceeds, Fact, Measured, Negated
 from rulesight.search.cutoffs import tuned
 from rulesight.search.expansion import Expander
 from rulesight.search.facts import Facts
@@ -80,7 +80,9 @@ class _Judge:
             yield [tests[index] for index in rule]
 
     def _promising_tests(self) -> Iterator[Test]:
+        """The cheapest; those that do best alone; and those that best complete the best so far."""
         lexicon, effort = self.expander.lexicon, tuning.EFFORTS[1]
+        leader, lowest = np.ones((len(self.sample), 1), bool), np.inf
         for level in short_patterns(self.expander, effort, tuning.STRIKING_ROOTS):
             covers = unpack(level.covers.T, len(self.sample)).T
             for absent in (False, True)[: 1 + lexicon.limits.negation]:
@@ -88,8 +90,11 @@ class _Judge:
                 passed = covers[:, telling] ^ absent
                 costs = level.costs[telling] + tuning.NEGATION * absent + self._fragility(passed)
                 costs = self._discounted(costs, passed)
-                scores = self._scores(passed, costs)
-                for index in _lowest(scores, costs, most=tuning.STRIKING_TESTS):
+                alone = self._scores(passed, costs)
+                if alone.min(initial=np.inf) < lowest:
+                    leader, lowest = passed[:, [alone.argmin()]], alone.min()
+                together = self._scores(passed & leader, costs)
+                for index in _lowest(costs, alone, together, most=tuning.STRIKING_TESTS):
                     if lexicon.allows(pattern := level.build(telling.item(index))):
                         yield Test(pattern, absent)
 
@@ -98,10 +103,11 @@ class _Judge:
         return bits + self.scorer.price * costs
 
     def _is_telling(self, passed: np.ndarray) -> np.ndarray:
-        """That nearly all positives pass, and not all negatives."""
+        """That nearly all positives pass, and a smaller share of the negatives."""
         hits, false_alarms = self.scorer.tally(passed[: self.examples])
         positives, negatives = self.scorer.totals
-        return (hits >= tuning.STRIKING_SHARE * positives) & (false_alarms < negatives)
+        informative = false_alarms * positives < hits * negatives
+        return (hits >= tuning.STRIKING_SHARE * positives) & informative
 
     def _cost(self, test: Test) -> float:
         passed = self.sample.passing((test,))
@@ -129,9 +135,13 @@ def _lowest(*keys: np.ndarray, most: int) -> list[int]:
 
 def _only_seems_striking(test: Test) -> bool:
     """Jumbling spreads every value over all scenes, and upsets any accident of two counts."""
-    columns = [one.column for one in test.pattern.literals]
-    lacks_values = test.absent and all(isinstance(one, Fact) and one.constants for one in columns)
-    return lacks_values or any(isinstance(one, Equals | Exceeds) for one in columns)
+    parts = [*test.parts()]
+    said = [one for one in parts if isinstance(one, Fact | Measured)]
+    only_values = all(isinstance(one, Fact) and one.constants for one in said)
+    lacks_values = (
+        test.absent and only_values and not any(isinstance(one, Negated) for one in parts)
+    )
+    return lacks_values or any(isinstance(one, Equals | Exceeds) for one in parts)
 
 
 def _beside_made_up(expander: Expander, scorer: Scorer, rng: np.random.Generator) -> Expander:

@@ -46,7 +46,7 @@ SHAKEN, FRAGILE = 18, 24.0  # copies of the positives; the bits for a test that 
 SHIFT, ZOOM = 0.06, 0.1  # how far a shaken figure typically moves, and its logarithmic scale
 JITTER, SIZE_JITTER = 0.003, 0.03  # the same for each object: a little more than detection errs
 STRIKING_SHARE = 0.95  # of the positives; a detector's slip may cost one
-STRIKING_ROOTS, STRIKING_TESTS = 4, 24  # literals that are refined; tests that are kept of each
+STRIKING_ROOTS, STRIKING_TESTS = 4, 16  # literals that are refined; tests kept of each, by a key
 
 
 class Effort(NamedTuple):
