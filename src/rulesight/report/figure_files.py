@@ -40,8 +40,12 @@ def file_content(figure: Figure, format_: str) -> bytes:
     }
     with paper_style(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a user's name shows as boxes there
+        # Asking for "tight" would draw everything twice.
+        around = (
+            figure.get_tightbbox().padded(0.1) if figure.get_layout_engine() is None else "tight"
+        )
         figure.savefig(
-            content, format=format_, dpi=PNG_DPI, bbox_inches="tight", metadata=notes[format_]
+            content, format=format_, dpi=PNG_DPI, bbox_inches=around, metadata=notes[format_]
         )
     if format_ == "png":
         return content.getvalue()
