@@ -2,7 +2,7 @@
 
     python benchmarks/elvis.py FOLDER [--images] [--examples 3] [--only SUBSTRING] [--held-out]
 
-Every third task is held out: it is not to be looked at during development.
+Every third task is left out unless --held-out is given.
 """
 
 import argparse

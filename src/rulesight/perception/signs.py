@@ -38,7 +38,8 @@ def with_signs_whole(survey: Survey, read: Read) -> list[Thing]:
     for thing in survey.things:
         if thing in things and (strokes := _strokes_seen_as(thing, survey)):
             box, mask = union_of(strokes)
-            rest = [one for one in things if one not in _within(box, things)]
+            parts = _within(box, things)
+            rest = [one for one in things if one not in parts]
             things = [*rest, _as_blot(thing, box, mask, strokes[0].paint)]
     for blot in itertools.takewhile(lambda blot: blot.side >= _SMALLEST, survey.blots):
         parts = _within(blot.box, things)
@@ -126,9 +127,8 @@ def _sign(blot: Blot, parts: list[Thing], survey: Survey, read: Read) -> Thing |
     if _is_a_shape(blot, thing) and len(parts) == 1:
         return None
     if blot.is_soft and blot.side <= _LARGEST_SCAN and not _is_accounted_for(blot, parts):
-        return _as_blot(
-            thing, blot.box, blot.mask, blot.fill or paints.at_full_ink(blot.paint, blot.ground)
-        )
+        paint = blot.fill or paints.at_full_ink(blot.paint, blot.ground)
+        return _as_blot(thing, blot.box, blot.mask, paint)
     names = [part.chances[-1].argmax() for part in parts if part.named]
     most = _FEW + (len({*names}) > 1)  # A club is three circles and a triangle.
     is_whole = thing.certainty >= _WHOLE or (blot.is_thin and (len(parts) == 1 or not names))

@@ -95,15 +95,11 @@ def groups_of_a_kind(parts: Parts, plural: bool) -> str | None:
     facts = [one.group for one in said if isinstance(one, Quality) and one.group]
     if len(facts) < len(said) or len({one.noun for one in facts}) != 1:
         return None
-    negated = [isinstance(part, No) for part in parts]
-    affirmed = [fact for fact, lacking in zip(facts, negated, strict=True) if not lacking]
-    phrases = [
-        inflect(fact.phrase, lacking, plural)
-        for fact, lacking in zip(facts, negated, strict=True)
-        if fact.phrase
-    ]
-    if not any(fact.leads for fact in affirmed) or any(fact.membership for fact in facts):
+    signed = [(fact, isinstance(part, No)) for fact, part in zip(facts, parts, strict=True)]
+    leads = any(fact.leads and not negated for fact, negated in signed)
+    if not leads or any(fact.membership for fact in facts):
         return None
+    phrases = [inflect(fact.phrase, negated, plural) for fact, negated in signed if fact.phrase]
     noun = groups_or_strays(facts[0].noun, plural)
     return f"{noun} that {' and '.join(phrases)}" if phrases else noun
 
@@ -164,29 +160,24 @@ def _leading(
 ) -> Iterator[Idiom]:
     """No other of its group comes before it in one order, or ties there and does so in another."""
     for group, rest in _sharing(inner, subject, other):
-        if len(rest) != 1 or not (isinstance(before := rest[0], Link) and before.order):
-            continue
-        after = pattern(before, other, subject)
-        for second in around:
-            match second:
-                case No(Some(own=(rival,), parts=own)):
-                    for noun, ties in _sharing(own, subject, rival):
-                        orders = [one for one in ties if isinstance(one, Link) and one.order]
-                        level = [
-                            pattern(negate(one), subject, rival)
-                            for one in ties
-                            if isinstance(one, No)
-                        ]
-                        if (
-                            (noun, len(ties), level) == (group, 2, [after])
-                            and orders
-                            and orders[0].order != before.order
-                        ):
-                            phrase = f"is the first member of its {group}"
-                            yield (
-                                [part, second],
-                                Quality(subject, phrase, group=OfGroup(group, "", leads=True)),
-                            )
+        if len(rest) == 1 and isinstance(before := rest[0], Link) and before.order:
+            after = pattern(before, other, subject)
+            for second in around:
+                if _breaks_ties(second, subject, group, before, after):
+                    fact = OfGroup(group, "", leads=True)
+                    phrase = f"is the first member of its {group}"
+                    yield [part, second], Quality(subject, phrase, group=fact)
+
+
+def _breaks_ties(part: Statement, subject: Variable, group: str, by: Link, after: object) -> bool:
+    """No other of its group that is not ``after`` it comes first in another order than ``by``."""
+    match part:
+        case No(Some(own=(rival,), parts=inner)):
+            for noun, rest in _sharing(inner, subject, rival):
+                match sorted(rest, key=lambda one: isinstance(one, No)):
+                    case [Link(order=order), No(level)] if order and order != by.order:
+                        return noun == group and pattern(level, subject, rival) == after
+    return False
 
 
 def _largest(part: Statement, subject: Variable, other: Variable, inner: Parts) -> Iterator[Idiom]:
