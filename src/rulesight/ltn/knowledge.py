@@ -1,6 +1,5 @@
 """A knowledge base written as text, over tensors and predicates given by name."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -8,7 +7,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
-from rulesight.errors import RulesightError, RulesightWarning, abridge, suggest
+from rulesight.errors import RulesightError, abridge, suggest, warn
 from rulesight.fuzzy.aggregators import satisfaction
 from rulesight.fuzzy.connectives import pi_1
 from rulesight.logic.formulas import parse_axioms, read_axioms
@@ -77,7 +76,7 @@ class KnowledgeBase:
             score=self.satisfaction,
         )
         for message in trivial_predicates(self._formulas, self._symbols, self.semantics):
-            warnings.warn(message, RulesightWarning, stacklevel=2)
+            warn(message)
         return fit
 
     def save(self, path: str | Path) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -14,7 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from rulesight.errors import RulesightWarning
+from rulesight.errors import warn
 from rulesight.ltn.axes import Sizes, as_rows
 from rulesight.ltn.objects import LTNObject, is_plain
 from rulesight.ltn.pieces import keep_freed_memory, piece_size
@@ -99,7 +98,7 @@ def record(
     before = State(function)
     output = _on_all_rows(function, arguments, sizes)
     if before.has_changed():
-        warnings.warn(_RAN_TWICE, RulesightWarning, stacklevel=2)
+        warn(_RAN_TWICE)
     return output
 
 

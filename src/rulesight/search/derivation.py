@@ -81,15 +81,18 @@ class Derivation:
         return Bank.join(bank.items, [bank, more])
 
     @cached_property
+    def _member_kinds(self) -> Bank:
+        return self._kinds.take(~self._kinds.graded).take(slice(1, tuning.MEMBER_KINDS))
+
+    @cached_property
     def _about_groups(self) -> list[Bank]:
         if not self._affords_triples:
             return []
         of_one = self.grouping.literals[1]
         simple = self._simple_kinds.take(slice(1, None))
-        ungraded = self._kinds.take(~self._kinds.graded).take(slice(1, tuning.MEMBER_KINDS))
         placed = self._with_extremes.take(slice(len(self.basic[1]), None))
         placed = Bank.join(self.objects, [placed, of_one])
-        kinds = Bank.join(self.objects, [ungraded, placed])
+        kinds = Bank.join(self.objects, [self._member_kinds, placed])
         members = self.grouping.about_members(self.make.affirmed(kinds), simple, self._likenesses)
         every = self.make.distinct(1, [of_one, *members, self.make.conjunctions(of_one, simple)])
         possible = np.ones(self.objects, dtype=bool)
@@ -324,8 +327,7 @@ class Derivation:
 
     @cached_property
     def _groups_by_kind(self) -> Bank:
-        kinds = self._kinds.take(~self._kinds.graded).take(slice(1, tuning.MEMBER_KINDS))
-        held = self.make.affirmed(kinds).take(slice(tuning.PARTNER_KINDS))
+        held = self.make.affirmed(self._member_kinds).take(slice(tuning.PARTNER_KINDS))
         leading = self.make.distinct(1, self.grouping.leading(held, self._likenesses))
         return self._objects_of(leading.take(slice(self._most_counted // 4)))
 

@@ -98,8 +98,11 @@ def _repainted(things: list[Thing], blot: Blot, places: np.ndarray, survey: Surv
             things = [thing for thing in things if thing not in old]
         elif len(old) == 1 and _is_contradicted(old[0], guess.patch, survey):
             things = [replace(one, certainty=0.5) if one in old else one for one in things]
+    if not accepted:
+        return things
+    explained = joined(accepted)
     # Such as a reading of two objects as one.
-    left_over = [one for one in seen if accepted and joined(accepted).lies_under(one)]
+    left_over = [one for one in seen if explained.lies_under(one)]
     return [thing for thing in things if thing not in left_over or thing.marked]
 
 

@@ -66,9 +66,8 @@ def idioms(parts: Parts, kinds: Kinds) -> Iterator[Idiom]:
 
 def about_groups(statement: Some, absent: bool) -> str:
     """A sentence whose subject is a group, if nothing else is said of the one object."""
-    said = [without_no(part) for part in statement.parts]
-    facts = [one.group for one in said if isinstance(one, Quality) and one.group]
-    if len(statement.own) > 1 or len(facts) < len(said) or len({one.noun for one in facts}) != 1:
+    facts = _facts_of_one_group(statement.parts)
+    if len(statement.own) > 1 or not facts:
         raise AwkwardError
     noun, phrases, lacking = facts[0].noun, [], []
     is_member = noun not in _PATHS
@@ -91,9 +90,8 @@ def about_groups(statement: Some, absent: bool) -> str:
 
 def groups_of_a_kind(parts: Parts, plural: bool) -> str | None:
     """Counting the first members of some groups counts those groups."""
-    said = [without_no(part) for part in parts]
-    facts = [one.group for one in said if isinstance(one, Quality) and one.group]
-    if len(facts) < len(said) or len({one.noun for one in facts}) != 1:
+    facts = _facts_of_one_group(parts)
+    if not facts:
         return None
     signed = [(fact, isinstance(part, No)) for fact, part in zip(facts, parts, strict=True)]
     leads = any(fact.leads and not negated for fact, negated in signed)
@@ -108,6 +106,13 @@ def groups_or_strays(noun: str, plural: bool = False) -> str:
     """An object that is in no group counts as a group of one."""
     said = plural_of(noun) if plural else noun
     return said + (" and stray objects" if plural else " or stray object") * (noun in _PATHS)
+
+
+def _facts_of_one_group(parts: Parts) -> list[OfGroup]:
+    """What each part says of a group; empty unless all speak of the same sort of group."""
+    said = [without_no(part) for part in parts]
+    facts = [one.group for one in said if isinstance(one, Quality) and one.group]
+    return facts if len(facts) == len(said) and len({one.noun for one in facts}) == 1 else []
 
 
 def _of_group(subject: Variable, noun: str, phrase: str) -> Quality:
